@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
+from PIL import Image
 
+import napari_aam as aam
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.project.learning import weights_of
@@ -50,3 +53,66 @@ def test_the_manuals_example_opens(tmp_path):
     (tmp_path / "a.png").touch()
     [shape] = Project(tmp_path)["a.png"].shapes
     assert (shape.surface().area, shape.lone.tolist()) == (600, [3])
+
+
+def test_every_field_of_version_1_survives(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "stack.tif", np.zeros((2, 3, 64, 64), np.uint8), imagej=True, metadata={"axes": "TZYX"}
+    )
+    for name in ("größe 1.png", "b.png"):
+        Image.new("L", (64, 64)).save(tmp_path / name)
+    shutil.copyfile(Path(__file__).with_name("version1-every-field.json"), tmp_path / "aam-project.json")
+    project = Project(tmp_path)
+    project.images.count_planes()
+    statuses = [project["stack.tif", plane].status for plane in range(6)]
+    assert statuses == ["accepted", "proposed", "proposed", "empty", "accepted", "empty"]
+    assert project.accepted() == [("stack.tif", 4), ("größe 1.png", 0)]
+
+    large, small = project["stack.tif", 4].shapes
+    assert (large.points.sum(), small.points.sum()) == (728, 364)
+    assert large.names == (*"abcdefghij", "tip")
+    assert large.paths == (
+        aam.Path((0, 1, 2, 3), name="edge"),
+        aam.Path((4, 6, 5), outer=False, hole=True, name="höhle"),
+        aam.Path((7, 8, 9), closed=False, artificial=True),
+    )
+    [pinned], [doubtful], [drawn] = (
+        project[key].specimens for key in ("größe 1.png", ("stack.tif", 1), "b.png")
+    )
+    assert (pinned.pins, pinned.confidence, pinned.shape.present.tolist()) == (
+        (0, 5),
+        0.75,
+        [True] * 10 + [False],
+    )
+    assert (doubtful.confidence, doubtful.needs_review) == (0.25, True)
+    assert [project["stack.tif", plane].model for plane in (1, 2)] == ["0123abcd", ""]
+    assert (drawn.drawn, drawn.anchors) == (True, ((2, 50, 50),))
+    assert project.set_aside("b.png")[0].shapes[0].points[0].tolist() == [14, 14]
+
+    assert project.train_settings == aam.TrainSettings(
+        method="classic",
+        region="neighborhood",
+        region_width=0.2,
+        weighting="variance",
+        variance=0.9,
+        texture_pixels=5000,
+        levels=2,
+        seed=1,
+    )
+    assert project.search_settings == aam.SearchSettings(
+        angles=(-10, 20),
+        scales=(0.5, 2),
+        mirror="both",
+        norm="lorentzian",
+        fine_tune="pattern",
+        candidates=5,
+        iterations=7,
+        mode_range=1,
+        seed=2,
+    )
+    weights = weights_of(project)
+    assert (weights.key, weights.weight, weights.painted.sum()) == (("stack.tif", 4), 0.25, 20)
+    assert weights.painted[20:24, 30:35].all()
+    assert project.setting("model") == "models/bone.aam"
+    [run] = project.setting("runs")
+    assert (run["train"], run["examples"], run["point_to_curve"]) == ({"region": "border"}, 3, 1.5)

@@ -7,9 +7,9 @@ import numpy as np
 from common import DATA, SETS, error, folds, head, read, row, score, searched, trained
 
 import napari_aam as aam
+from napari_aam.engine.geometry.distances import dice
 from napari_aam.engine.search.refined import contest, landscape, spacing, surroundings, validation
-from napari_aam.engine.shape import elastic
-from napari_aam.engine.shape.distances import dice
+from napari_aam.engine.statistics import elastic
 
 ALTERATIONS = {
     "Turned 90°": alterations.turned,

@@ -16,7 +16,7 @@ import numpy as np
 import shapely
 
 import napari_aam as aam
-from napari_aam.engine.shape.distances import failure_limit
+from napari_aam.engine.geometry.distances import failure_limit
 from napari_aam.project import drawing
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Specimen

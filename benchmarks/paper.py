@@ -13,8 +13,8 @@ from scipy import ndimage
 from skimage import filters, measure, morphology
 
 import napari_aam as aam
-from napari_aam.engine.shape.correspondence import put_in_correspondence
-from napari_aam.engine.shape.distances import dice
+from napari_aam.engine.correspondence.outlines import put_in_correspondence
+from napari_aam.engine.geometry.distances import dice
 
 ANNEALING = {"fine_tune": "annealing"}
 LORENTZIAN = ANNEALING | {"norm": "lorentzian"}

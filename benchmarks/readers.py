@@ -11,9 +11,9 @@ import tifffile
 from PIL import Image
 
 import napari_aam as aam
-from napari_aam.io.annotations import FORMATS
-from napari_aam.io.formats import notes
-from napari_aam.io.images import open_image
+from napari_aam.io.annotations.formats import notes
+from napari_aam.io.annotations.shapes import FORMATS
+from napari_aam.io.images.reading import open_image
 
 SIZE = (20_000, 20_000)
 FACTOR = 10

@@ -8,8 +8,8 @@ from PIL import Image
 from napari_aam import AamError, Path, Shape, read_shapes, segment
 from napari_aam.batch import contact_sheet
 from napari_aam.batch.export import Item, export
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.io.images import open_image
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.io.images.reading import open_image
 
 # A frame of 20 rows by 40 columns around a hole of 10 by 10, with its edges between pixels.
 CORNERS = np.array([(10, 10), (10, 50), (30, 50), (30, 10), (15, 20), (15, 30), (25, 30), (25, 20)]) - 0.5

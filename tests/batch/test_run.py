@@ -7,8 +7,8 @@ import tifffile
 from PIL import Image
 
 from napari_aam import AamError, Cancelled, read_shapes, segment, train, write_shapes
-from napari_aam.engine.shape.distances import point_to_curve
-from napari_aam.io.annotations import FORMATS, read_placed
+from napari_aam.engine.geometry.distances import point_to_curve
+from napari_aam.io.annotations.shapes import FORMATS, read_placed
 from napari_aam.io.files import JOURNAL
 
 

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from napari_aam import SearchSettings, TrainSettings, load_model, read_shapes, sample, write_shapes
 from napari_aam.cli import app, commands, terminal
-from napari_aam.engine.shape.distances import point_to_curve
+from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.project.document import Project
 
 CHOPS = sample("chop", 5)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import napari_aam as aam
-from napari_aam.engine.shape.distances import point_to_curve
+from napari_aam.engine.geometry.distances import point_to_curve
 
 # The tests alter images just as the benchmarks do.
 sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))

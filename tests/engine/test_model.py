@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info
 
 import napari_aam as aam
 from napari_aam.engine.compute import one_blas_thread
-from napari_aam.engine.shape.distances import point_to_curve, point_to_point
+from napari_aam.engine.geometry.distances import point_to_curve, point_to_point
 
 
 @pytest.fixture(params=["refined", "classic"])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import napari_aam as aam
-from napari_aam.engine.shape.distances import dice, point_to_curve, point_to_point
+from napari_aam.engine.geometry.distances import dice, point_to_curve, point_to_point
 
 
 @pytest.fixture(scope="module")

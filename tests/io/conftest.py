@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_aam.engine.shape.shape import Path, Shape
+from napari_aam.engine.geometry.shape import Path, Shape
 
 
 @pytest.fixture

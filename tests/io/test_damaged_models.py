@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from napari_aam import AamError, load_model, sample, train
-from napari_aam.io.model_file import MAX_BYTES
+from napari_aam.io.model.file import MAX_BYTES
 
 
 @pytest.fixture(scope="module", params=["refined", "classic"])

@@ -8,7 +8,7 @@ from napari_builtins.io import csv_to_layer_data
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
 from napari_aam.io import limits
-from napari_aam.io.annotations import read_placed
+from napari_aam.io.annotations.shapes import read_placed
 
 SQUARE = np.array([[0, 0], [0, 10], [10, 10], [10, 0]], float)
 

@@ -7,8 +7,8 @@ import tifffile
 from skimage.draw import polygon2mask
 
 from napari_aam import AamError, Path, Shape, read_examples, write_shapes
+from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.files import JOURNAL, PROJECT_FILE
-from napari_aam.io.pairing import pair_annotations
 
 ROWS = "10 20\n30 20\n{} 50\n"
 

@@ -10,8 +10,8 @@ from PIL import Image, ImageOps
 
 from napari_aam import AamError, read_image
 from napari_aam.io import limits
-from napari_aam.io.images import list_images, open_image
-from napari_aam.io.pixels.orientation import stored_points, upright_points
+from napari_aam.io.images.orientation import stored_points, upright_points
+from napari_aam.io.images.reading import list_images, open_image
 
 RAMP = np.arange(48, dtype=np.uint16).reshape(6, 8) * 80
 BYTES = (RAMP // 16).astype(np.uint8)

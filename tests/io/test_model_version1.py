@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import napari_aam as aam
-from napari_aam.engine.shape.distances import point_to_curve
+from napari_aam.engine.geometry.distances import point_to_curve
 
 FOLDER = Path(__file__).parent / "version1"
 RECORDED = json.loads((FOLDER / "hard.json").read_text())

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
-from napari_aam.io.annotations import FORMATS, read_placed
-from napari_aam.io.pixels.header import ImageInfo
-from napari_aam.io.pixels.orientation import stored_points
+from napari_aam.io.annotations.shapes import FORMATS, read_placed
+from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.orientation import stored_points
 
 IMAGE = ImageInfo("=Müller 1.png", (600, 1000), (0.5, 0.25), "mm")
 GENERAL = [name for name in FORMATS if name != "roi"]

@@ -3,8 +3,8 @@ import pytest
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
 from napari_aam.io import limits
-from napari_aam.io.annotations import read_placed
-from napari_aam.io.pixels.header import ImageInfo
+from napari_aam.io.annotations.shapes import read_placed
+from napari_aam.io.images.header import ImageInfo
 
 SIZE = (100, 2000)
 POINTS = [[20.25, 10.5], [40, 1300.5], [12, 55]]

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from napari_aam.engine.shape.distances import point_to_curve
+from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 

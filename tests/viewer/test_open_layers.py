@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 
 import napari_aam as aam
-from napari_aam.engine.shape.distances import point_to_curve
+from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.project.entry import Key
 
 

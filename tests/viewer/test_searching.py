@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 import napari_aam as aam
+from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.engine.search.fit import Step
-from napari_aam.engine.shape.distances import point_to_curve
 from napari_aam.project.entry import Key
 from napari_aam.viewer.launch import start_demo
 

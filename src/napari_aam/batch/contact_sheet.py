@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.shape import Shape
 
 TILE, CAPTION, ACROSS, DOWN = 224, 32, 6, 8
 _SURE, _DOUBTFUL = (60, 230, 255), (255, 150, 30)  # apart for colour-blind readers too

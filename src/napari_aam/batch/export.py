@@ -8,13 +8,13 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from napari_aam.batch.job import Result, Task
-from napari_aam.batch.measures import measure
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.batch.sources import ImageInput, absolute, gather
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.io.files import FileName, grouped
+from napari_aam.measure.sizes import measure
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model

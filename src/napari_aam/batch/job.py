@@ -7,15 +7,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from napari_aam.batch.measures import Row, measure
 from napari_aam.batch.sources import Source
 from napari_aam.engine.errors import AamError, Cancelled
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.measure.sizes import Row, measure
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,9 +15,9 @@ import numpy as np
 
 from napari_aam.batch.job import Result, Task
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry import shape as shapes
+from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.search.fit import Fit
-from napari_aam.engine.shape import shape as shapes
-from napari_aam.engine.shape.pose import Pose
 from napari_aam.io.files import JOURNAL, about
 
 VERSION = 1

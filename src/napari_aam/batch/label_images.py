@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 import shapely
 
-from napari_aam.engine.shape.shape import Shape, pixels_inside
-from napari_aam.io.pixels.header import ImageInfo
+from napari_aam.engine.geometry.shape import Shape, pixels_inside
+from napari_aam.io.images.header import ImageInfo
 
 Painting = Callable[[Sequence[Shape], tuple[int, int]], np.ndarray]
 

@@ -14,9 +14,9 @@ from napari_aam.batch.job import Result, Task
 from napari_aam.batch.sources import Source, absolute
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
-from napari_aam.io.annotations import encode_records, find_format, image_info
+from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shapes import encode_records, find_format, image_info
 from napari_aam.io.files import FileName, natural_key
-from napari_aam.io.records import Record
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from napari_aam.engine.settings import SearchSettings
 from napari_aam.io.files import FileName
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 __all__ = ["Result", "Summary", "segment"]
 
@@ -53,7 +53,7 @@ def segment(
     fields of `SearchSettings`.
     """
     from napari_aam.engine.compute import one_blas_thread  # numba is slow to import
-    from napari_aam.io.model_file import load_model
+    from napari_aam.io.model.file import load_model
 
     if workers is not None and workers < 1:
         raise AamError(f"There must be at least one worker, not {workers}.")

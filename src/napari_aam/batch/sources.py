@@ -15,8 +15,8 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, about
-from napari_aam.io.images import ImageFile, list_images, open_image
-from napari_aam.io.pixels.header import ImageInfo, valid_spacing
+from napari_aam.io.images.header import ImageInfo, valid_spacing
+from napari_aam.io.images.reading import ImageFile, list_images, open_image
 
 ImageInput = FileName | np.ndarray | tuple
 """A file, a folder, one plane's pixels, or (name, pixels or a function that reads them, spacing, unit)."""

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from napari_aam.batch.job import Result
-from napari_aam.batch.measures import Row
-from napari_aam.engine.shape.alignment import align
+from napari_aam.engine.geometry.procrustes import align
 from napari_aam.io.files import csv_text
+from napari_aam.measure.sizes import Row
 
 _FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review")
 _LAST_COLUMNS = ("annotation", "error")

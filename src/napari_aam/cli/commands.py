@@ -199,7 +199,7 @@ def convert(
 ) -> None:
     """Write annotations in another format. No file is replaced."""
     with working() as progress:
-        from napari_aam.io import conversion
+        from napari_aam.io.annotations import conversion
 
         written = conversion.convert(
             source,
@@ -216,7 +216,7 @@ def convert(
 @app.command()
 def formats() -> None:
     """List the annotation formats."""
-    from napari_aam.io.formats.catalogue import FORMATS
+    from napari_aam.io.annotations.formats.catalogue import FORMATS
 
     for each in FORMATS.values():
         say(f"{each.name:9}{each.suffix:10}{each.title}")

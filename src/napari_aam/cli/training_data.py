@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from napari_aam.cli.terminal import say, warn
+from napari_aam.engine.correspondence.checks import check_shapes
+from napari_aam.engine.correspondence.outlines import correspond, layout
 from napari_aam.engine.evaluation import Case, Report, score
 from napari_aam.engine.example import Example
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
-from napari_aam.engine.shape.checks import check_shapes
-from napari_aam.engine.shape.correspondence import correspond, layout
-from napari_aam.io.examples import read_examples
+from napari_aam.io.annotations.examples import read_examples
 from napari_aam.io.files import PROJECT_FILE, about
-from napari_aam.io.model_file import Model, load_model, train
+from napari_aam.io.model.file import Model, load_model, train
 from napari_aam.project import learning
 from napari_aam.project.document import Project
 

@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from napari_aam.engine.appearance.pyramid import Pyramid
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry import distances
+from napari_aam.engine.geometry.pose import Pose, centroid_size, fit_pose
+from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings, TrainSettings
-from napari_aam.engine.shape import distances
-from napari_aam.engine.shape.pose import Pose, centroid_size, fit_pose
 from napari_aam.engine.training import build_model
 from napari_aam.engine.training_set import align_examples
 

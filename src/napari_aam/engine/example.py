@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.shape import Shape
 
 ImageSource = np.ndarray | Callable[[], np.ndarray]
 

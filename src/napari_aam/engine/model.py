@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike
 
 from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.appearance.overlay import Overlay, Painter
-from napari_aam.engine.appearance.pyramid import Pyramid
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.searcher import ClassicSearcher
 from napari_aam.engine.search.fit import Fit, Watch
@@ -21,10 +24,7 @@ from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
 from napari_aam.engine.search.request import Found, Pins, Request, one_per_object
 from napari_aam.engine.settings import SearchSettings, TrainSettings
-from napari_aam.engine.shape.distances import diagonal
-from napari_aam.engine.shape.elastic import ElasticPrior, Evidence
-from napari_aam.engine.shape.pose import Pose, fit_pose, is_mirror_image
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 
 REVIEW_BELOW = 0.5
 

@@ -9,6 +9,7 @@ from napari_aam.engine.appearance.combined import build_combined, texture_spacin
 from napari_aam.engine.appearance.weighting import painted_weights
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry.mesh import build_mesh
 from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.searcher import train_classic
@@ -16,8 +17,7 @@ from napari_aam.engine.search.ranges import learn_ranges
 from napari_aam.engine.search.refined.detectors import spacings
 from napari_aam.engine.search.refined.searcher import train_refined
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.shape.elastic import learn_prior
-from napari_aam.engine.shape.mesh import build_mesh
+from napari_aam.engine.statistics.elastic import learn_prior
 from napari_aam.engine.training_set import TrainingSet, align_examples, read_pyramid
 
 

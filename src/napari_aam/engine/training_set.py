@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_aam.engine.appearance.pyramid import Pyramid
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
-from napari_aam.engine.shape.alignment import Alignment, align
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.procrustes import Alignment, align
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.image.pyramid import Pyramid
 
 MAX_POINTS = 2_000
 ENOUGH_FOR_A_MEAN = 60  # examples

@@ -6,11 +6,11 @@ import threading
 
 import numpy as np
 
-from napari_aam.engine.appearance.pyramid import KERNEL_TYPES
 from napari_aam.engine.compute import kernels_are_cached
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.image.pyramid import KERNEL_TYPES
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.shape.shape import Path, Shape
 from napari_aam.engine.training import build_model
 
 _lock = threading.Lock()

@@ -10,8 +10,8 @@ from typing import Any
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.io.files import FileName, about, grouped
 from napari_aam.project import records
 from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen, Status

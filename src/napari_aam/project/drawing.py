@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from napari_aam.engine.shape.distances import diagonal
-from napari_aam.engine.shape.shape import Path, Shape
+from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.project.entry import Specimen
 
 BLANK = Specimen(Shape(np.empty((0, 2))), drawn=True)

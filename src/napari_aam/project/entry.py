@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
-from napari_aam.engine.shape.shape import Shape
 
 Status = Literal["empty", "proposed", "edited", "accepted"]
 USERS_WORK: tuple[Status, ...] = ("edited", "accepted")

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from napari_aam.engine.correspondence.outlines import put_in_correspondence
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.shape.correspondence import put_in_correspondence
-from napari_aam.engine.shape.shape import Shape
-from napari_aam.io.agreement import corresponding
+from napari_aam.io.annotations.agreement import corresponding
+from napari_aam.io.annotations.pairing import Pairing, pair_annotations
 from napari_aam.io.files import JOURNAL, FileName
-from napari_aam.io.pairing import Pairing, pair_annotations
 from napari_aam.project.document import Project
 from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen
 from napari_aam.project.template import conformed

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_aam.engine.correspondence.checks import Problem, check_shapes
+from napari_aam.engine.correspondence.outlines import layout
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.shape.checks import Problem, check_shapes
-from napari_aam.engine.shape.correspondence import layout
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 SUGGESTION_SAMPLE = 40
 
@@ -84,7 +84,7 @@ def train_project(
     project: Project, progress: Progress = silent, settings: TrainSettings | None = None
 ) -> "Model":
     """A model of what is accepted, with the project's painted weights and, by default, its settings."""
-    from napari_aam.io.model_file import train  # numba is slow to import
+    from napari_aam.io.model.file import train  # numba is slow to import
 
     settings, weights = settings or project.train_settings, weights_of(project)
     if weights is None or weights.key not in project.accepted():

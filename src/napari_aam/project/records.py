@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_aam.engine.shape.shape import Path, Shape
+from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen
 
 Record = dict[str, Any]

@@ -12,8 +12,8 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName
-from napari_aam.io.images import list_images, open_image
-from napari_aam.io.pixels.header import ImageInfo
+from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.reading import list_images, open_image
 from napari_aam.project.entry import Key
 from napari_aam.project.places import spare_for_arrays, spare_for_folder
 

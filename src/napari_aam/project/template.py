@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_aam.engine.correspondence.outlines import correspond, densify, layout
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.correspondence import correspond, densify, layout
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project.drawing import nearest_point
 from napari_aam.project.entry import Specimen
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.fit import Fit
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 
 def track(

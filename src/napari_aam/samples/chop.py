@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_aam.engine.shape.shape import Path, Shape
+from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.samples import drawing as d
 
 _OUTLINE = np.array([

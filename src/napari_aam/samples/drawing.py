@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import fft, ndimage
 from scipy.interpolate import CubicSpline
 
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.engine.shape.shape import pixels_inside
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.shape import pixels_inside
 
 SIZE = 256
 ROWS, COLUMNS = np.mgrid[:SIZE, :SIZE].astype(np.float32)

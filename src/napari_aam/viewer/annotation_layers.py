@@ -163,7 +163,7 @@ class AnnotationLayers:
         self.canvas.activate(wanted)
 
     def _mesh(self, specimens: Sequence[Specimen]) -> np.ndarray:
-        from napari_aam.engine.shape.mesh import build_mesh  # SciPy is slow to import
+        from napari_aam.engine.geometry.mesh import build_mesh  # SciPy is slow to import
 
         settings, parts = self.session.need_project().train_settings, [lines.NO_LINES]
         for specimen in specimens:

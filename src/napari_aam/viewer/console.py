@@ -8,8 +8,8 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.io.files import FileName
 from napari_aam.viewer.canvas import OURS
 from napari_aam.viewer.dock import Dock
@@ -19,7 +19,7 @@ from napari_aam.viewer.open_layers import placement, stack_of
 from napari_aam.viewer.overlays import candidate_lines
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 
 def dock_of(viewer: napari.Viewer) -> Dock:

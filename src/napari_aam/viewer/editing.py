@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from psygnal import Signal
 
+from napari_aam.engine.correspondence.outlines import layout
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.correspondence import layout
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project import drawing
 from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.viewer.jobs import Job

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.annotations import encode_records, image_info, read_placed, read_records
+from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
+from napari_aam.io.annotations.image_index import ImageIndex
+from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shapes import encode_records, image_info, read_placed, read_records
 from napari_aam.io.files import PROJECT_FILE, natural_key, write_atomically
-from napari_aam.io.formats.catalogue import is_surely_annotation
-from napari_aam.io.image_index import ImageIndex
-from napari_aam.io.images import list_images, read_image
-from napari_aam.io.pixels.header import ImageInfo
-from napari_aam.io.records import NotAnnotation, Record
+from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.reading import list_images, read_image
 from napari_aam.viewer.layers import LayerData, shapes_by_plane, to_layer_data
 
 # The images that a layer's file was about, so that it can be saved again without them.

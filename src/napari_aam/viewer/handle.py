@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Image, Layer
 
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.io.files import FileName
 from napari_aam.project.document import KeyLike, Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.workflow import Workflow
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 
 class Handle:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.shape import Path, Shape
-from napari_aam.io.formats.rings import ellipse, split_rings
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.io.annotations.formats.rings import ellipse, split_rings
 from napari_aam.project.drawing import assembled
 
 LayerData = tuple[Any, dict[str, Any], str]

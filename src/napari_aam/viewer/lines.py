@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from napari_aam.engine.shape.pose import as_complex, as_points
-from napari_aam.engine.shape.shape import Shape
-from napari_aam.io.formats.rings import rectangle
+from napari_aam.engine.geometry.pose import as_complex, as_points
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.io.annotations.formats.rings import rectangle
 
 NO_LINES = np.empty((0, 2, 2))
 

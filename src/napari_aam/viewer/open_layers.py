@@ -9,7 +9,7 @@ import numpy as np
 from napari.layers import Image, Layer
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project.drawing import assembled, strokes_of
 from napari_aam.project.entry import Key
 from napari_aam.project.sources import Stack

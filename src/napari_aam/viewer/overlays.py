@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Candidate, Fit
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.viewer import lines
 from napari_aam.viewer.annotation_layers import AnnotationLayers
 from napari_aam.viewer.jobs import timer

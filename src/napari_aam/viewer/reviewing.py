@@ -9,8 +9,8 @@ import numpy as np
 from napari.layers import Layer
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.io.files import FileName
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
@@ -24,7 +24,7 @@ from napari_aam.viewer.searching import Searching
 
 if TYPE_CHECKING:
     from napari_aam.batch.run import Result
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 SAVE_SECONDS = 1.0  # between saves while results stream in
 

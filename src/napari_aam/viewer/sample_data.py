@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from napari_aam.engine.example import Example
-from napari_aam.io.annotations import write_shapes
+from napari_aam.io.annotations.shapes import write_shapes
 from napari_aam.samples import sample
 from napari_aam.viewer.layers import LayerData, to_layer_data
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Candidate, Fit, Step
-from napari_aam.engine.shape.shape import Shape
 from napari_aam.project import learning, tracking
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.template import conformed
@@ -16,7 +16,7 @@ from napari_aam.viewer.editing import Editing
 from napari_aam.viewer.jobs import Job, timer
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 # Most searches are over at once, so their steps are shown at a pace for the eye.
 FRAME_MS, SHOW_MS, MOST_FRAMES = 100, 2400, 24

@@ -12,14 +12,14 @@ from napari.utils.notifications import notification_manager
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.pixels.header import ImageInfo
+from napari_aam.io.images.header import ImageInfo
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.sources import Images
 from napari_aam.viewer.jobs import Job, Jobs, timer
 
 if TYPE_CHECKING:
-    from napari_aam.io.model_file import Model
+    from napari_aam.io.model.file import Model
 
 SAVE_PATIENCE = 0.03  # seconds that the GUI waits for the disk before it lets a save go on behind it
 SYNCHRONIZE_MS = 2000

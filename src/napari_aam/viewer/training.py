@@ -11,8 +11,8 @@ from napari_aam.viewer.jobs import Job
 from napari_aam.viewer.session import Session
 
 if TYPE_CHECKING:
-    from napari_aam.engine.shape.checks import Problem
-    from napari_aam.io.model_file import Model
+    from napari_aam.engine.correspondence.checks import Problem
+    from napari_aam.io.model.file import Model
 
 
 class Training:
@@ -52,7 +52,7 @@ class Training:
     def load(self, file: FileName) -> None:
         def work(job: Job) -> "Model":
             self.session.wait_for_engine(job)
-            from napari_aam.io.model_file import load_model
+            from napari_aam.io.model.file import load_model
 
             return load_model(file)
 

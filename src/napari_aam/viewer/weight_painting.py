@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.distances import diagonal
+from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.project.learning import Weights, set_weights, weights_of
 from napari_aam.viewer.canvas import Canvas
 from napari_aam.viewer.editing import Editing

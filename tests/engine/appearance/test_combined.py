@@ -3,7 +3,7 @@ import pytest
 
 import napari_aam as aam
 from napari_aam.engine.appearance.texture import compare, normalise
-from napari_aam.engine.pca import principal_components
+from napari_aam.engine.statistics.pca import principal_components
 
 
 def test_the_small_sample_pca_has_the_covariance_matrix_s_eigenvalues():

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from napari_aam.engine.evaluation import displacement_curve
+from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.engine.search.fine_tune import fine_tune
-from napari_aam.engine.shape.distances import point_to_curve
 
 TUNERS = ["annealing", "pattern", "steepest", "cg", "bfgs"]
 

@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 import napari_aam as aam
-from napari_aam.engine.shape.distances import point_to_curve, point_to_point
+from napari_aam.engine.geometry.distances import point_to_curve, point_to_point
 
 
 @pytest.mark.parametrize("name", ["bone", "chop", "ring"])

@@ -1,1 +1,1 @@
-"""Pixels under a shape: warps, textures and features (paper, 2.3 and 2.4)."""
+"""The paper's texture and combined models (2.3 and 2.4)."""

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_aam.engine.appearance.pyramid import Pyramid
 from napari_aam.engine.appearance.texture import moments, normalise
-from napari_aam.engine.appearance.warp import Frame, build_frame, mesh_area
 from napari_aam.engine.appearance.weighting import PaintedWeights, variance_weights
-from napari_aam.engine.pca import held_out_residuals, principal_components
+from napari_aam.engine.geometry.mesh import Mesh
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.image.pyramid import Pyramid
+from napari_aam.engine.image.warp import Frame, build_frame, mesh_area
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.shape.mesh import Mesh
-from napari_aam.engine.shape.pose import Pose
+from napari_aam.engine.statistics.pca import held_out_residuals, principal_components
 from napari_aam.engine.training_set import TrainingSet
 
 _FEWEST_PIXELS = 400  # in the finest frame; smaller objects are enlarged

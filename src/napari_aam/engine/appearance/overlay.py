@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from napari_aam.engine.appearance.combined import CombinedModel
-from napari_aam.engine.appearance.pyramid import Octave
-from napari_aam.engine.appearance.warp import rasterize, sample_points
+from napari_aam.engine.image.pyramid import Octave
+from napari_aam.engine.image.warp import rasterize, sample_points
 
 _LONGEST_SIDE = 256
 

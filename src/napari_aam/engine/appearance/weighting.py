@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from napari_aam.engine.appearance.warp import build_frame, mesh_area
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.mesh import Mesh
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.engine.shape.spline import Spline
+from napari_aam.engine.geometry.mesh import Mesh
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.spline import Spline
+from napari_aam.engine.image.warp import build_frame, mesh_area
 from napari_aam.engine.training_set import TrainingSet
 
 _LEAST = 1e-4  # keeps sums of weights above zero

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.shape import Shape
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.settings import SearchSettings
-from napari_aam.engine.shape.pose import Pose
 from napari_aam.engine.training_set import TrainingSet
 
 Turn = tuple[float, bool]  # an angle in radians, after mirroring or not

@@ -8,13 +8,13 @@ import numpy as np
 import shapely
 
 from napari_aam.engine.appearance.combined import CombinedModel
-from napari_aam.engine.appearance.pyramid import Pyramid
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.search.fit import Candidate, Step, Watch
 from napari_aam.engine.search.ranges import PoseRanges, Turns
 from napari_aam.engine.settings import SearchSettings
-from napari_aam.engine.shape.elastic import ElasticPrior
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.statistics.elastic import ElasticPrior
 
 Pins = Mapping[int, Sequence[float] | np.ndarray]
 _LONGEST_SILENCE = 0.2  # seconds

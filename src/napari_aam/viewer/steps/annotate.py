@@ -4,7 +4,7 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, SpinBox
 
-from napari_aam.engine.shape.shape import Path
+from napari_aam.engine.geometry.shape import Path
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.steps.template_view import TemplateView
 from napari_aam.viewer.table import Table

@@ -4,7 +4,7 @@ from functools import partial
 
 from magicgui.widgets import ComboBox
 
-from napari_aam.io.annotations import FORMATS
+from napari_aam.io.annotations.shapes import FORMATS
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.table import Row, Table

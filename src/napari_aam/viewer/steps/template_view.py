@@ -9,8 +9,8 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QWidget
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.shape.distances import diagonal
-from napari_aam.engine.shape.shape import Shape
+from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project.entry import Key
 from napari_aam.project.sources import Images
 from napari_aam.viewer.annotation_layers import PINNED

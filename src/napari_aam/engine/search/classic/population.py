@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_aam.engine.appearance.combined import CombinedModel, TextureLevel
-from napari_aam.engine.appearance.pyramid import Pyramid
 from napari_aam.engine.appearance.texture import compare
-from napari_aam.engine.shape.pose import Pose
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.image.pyramid import Pyramid
 
 POSE_SIZE = 4
 PARAMETER_LIMIT = 3.0  # standard deviations

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_aam.engine.appearance.combined import CombinedModel
-from napari_aam.engine.pca import held_out_residuals
+from napari_aam.engine.geometry.pose import Pose, as_points
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.classic.descent import descend
 from napari_aam.engine.search.classic.initializer import fittest, starts
@@ -13,7 +13,7 @@ from napari_aam.engine.search.classic.population import PARAMETER_LIMIT, Populat
 from napari_aam.engine.search.classic.regression import learn_regression, pixel_steps
 from napari_aam.engine.search.fine_tune import fine_tune
 from napari_aam.engine.search.request import Found, Request
-from napari_aam.engine.shape.pose import Pose, as_points
+from napari_aam.engine.statistics.pca import held_out_residuals
 from napari_aam.engine.training_set import TrainingSet
 
 _FIRST_ITERATIONS = 3  # the paper's m

@@ -9,7 +9,7 @@ from napari_aam.engine.search.refined.refinement import Guess, Refiner
 from napari_aam.engine.search.refined.surroundings import Surroundings
 from napari_aam.engine.search.refined.validation import Calibration
 from napari_aam.engine.search.request import Request, apart
-from napari_aam.engine.shape.elastic import ElasticPrior, Evidence
+from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 
 AAM_ITERATIONS = 3
 FINDER_WEIGHT, AAM_WEIGHT, PLACE_WEIGHT = 0.5, 1.5, 0.3  # against the detectors' mean score

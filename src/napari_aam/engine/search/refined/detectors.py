@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from napari_aam.engine.appearance.canvas import Canvas
-from napari_aam.engine.appearance.features import CHANNELS
-from napari_aam.engine.appearance.pyramid import Pyramid
 from napari_aam.engine.appearance.weighting import PaintedWeights
+from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.spline import spread_out
+from napari_aam.engine.image.edge_features import CHANNELS
+from napari_aam.engine.image.pyramid import Pyramid
+from napari_aam.engine.image.warped_features import Canvas
 from napari_aam.engine.search.refined.patches import SHIFTS, TAPS, WINDOW, respond, windows
 from napari_aam.engine.search.refined.responses import Responses
-from napari_aam.engine.shape.distances import diagonal
-from napari_aam.engine.shape.pose import Pose
-from napari_aam.engine.shape.spline import spread_out
 from napari_aam.engine.training_set import TrainingSet
 
 COARSEST, LEAST_FINEST, MOST_FINEST = 35, 150, 600  # canvas pixels over the shape's diagonal

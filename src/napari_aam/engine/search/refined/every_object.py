@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from napari_aam.engine.geometry.distances import diagonal, extent
 from napari_aam.engine.search.refined.contest import REVIEW, Contest, by_place
 from napari_aam.engine.search.refined.finder import SCALE_RATIO, WIDE_ANGLES, find_guesses
 from napari_aam.engine.search.refined.one_object import right_way_round
 from napari_aam.engine.search.refined.refinement import Guess
 from napari_aam.engine.search.refined.template import Template
-from napari_aam.engine.shape.distances import diagonal, extent
 
 _LEAST_SCORE = 0.3  # of the finder
 _BESIDE = 0.6  # of the extent: whole objects that merely lie in a row are further apart

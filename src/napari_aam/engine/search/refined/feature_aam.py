@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from napari_aam.engine.appearance.canvas import Canvas
-from napari_aam.engine.appearance.features import CHANNELS
-from napari_aam.engine.appearance.pyramid import Pyramid
-from napari_aam.engine.appearance.warp import rasterize
 from napari_aam.engine.appearance.weighting import PaintedWeights, variance_weights
-from napari_aam.engine.pca import held_out_correlation, principal_components
-from napari_aam.engine.shape.elastic import ElasticPrior
-from napari_aam.engine.shape.mesh import Mesh
-from napari_aam.engine.shape.pose import Pose, fit_pose
+from napari_aam.engine.geometry.mesh import Mesh
+from napari_aam.engine.geometry.pose import Pose, fit_pose
+from napari_aam.engine.image.edge_features import CHANNELS
+from napari_aam.engine.image.pyramid import Pyramid
+from napari_aam.engine.image.warp import rasterize
+from napari_aam.engine.image.warped_features import Canvas
+from napari_aam.engine.statistics.elastic import ElasticPrior
+from napari_aam.engine.statistics.pca import held_out_correlation, principal_components
 from napari_aam.engine.training_set import TrainingSet
 
 SHAPE_MODES = 20

@@ -7,11 +7,11 @@ import numpy as np
 from scipy import fft
 
 from napari_aam.engine.compute import kernel
+from napari_aam.engine.geometry.pose import Pose, as_complex, as_points
 from napari_aam.engine.search.ranges import Turns
 from napari_aam.engine.search.refined.refinement import Guess
 from napari_aam.engine.search.refined.template import Template, cell_features
 from napari_aam.engine.search.request import Request, apart
-from napari_aam.engine.shape.pose import Pose, as_complex, as_points
 
 ANGLES, WIDE_ANGLES = 32, 20  # round the circle
 SCALE_RATIO = 1.17

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from napari_aam.engine.appearance.pyramid import Octave, Pyramid
-from napari_aam.engine.appearance.warp import sample_points
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.image.pyramid import Octave, Pyramid
+from napari_aam.engine.image.warp import sample_points
 from napari_aam.engine.search.ranges import Turn, Turns
 from napari_aam.engine.search.refined.surroundings import steadiness
 from napari_aam.engine.search.refined.template import Template, cell_features, view_around
-from napari_aam.engine.shape.distances import extent
-from napari_aam.engine.shape.pose import Pose
 from napari_aam.engine.training_set import TrainingSet
 
 UPRIGHT = (0.0, False)

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import Pose, as_complex
 from napari_aam.engine.search.ranges import Turns, allows
 from napari_aam.engine.search.refined.contest import SAME_TURN, Contest, by_place
 from napari_aam.engine.search.refined.finder import ANGLES, SCALE_RATIO, WIDE_ANGLES, find_guesses
@@ -12,8 +14,6 @@ from napari_aam.engine.search.refined.landscape import UPRIGHT, Landscape
 from napari_aam.engine.search.refined.refinement import Guess
 from napari_aam.engine.search.refined.template import Template
 from napari_aam.engine.search.request import Request
-from napari_aam.engine.shape.distances import extent
-from napari_aam.engine.shape.pose import Pose, as_complex
 
 SURE = 1.15  # conviction at which neither glare nor other places are looked into
 WIDEN = 0.7  # conviction below which every pose is tried everywhere

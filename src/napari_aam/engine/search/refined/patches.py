@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import float32, uint64
 
-from napari_aam.engine.appearance.features import CHANNELS
 from napari_aam.engine.compute import kernel
+from napari_aam.engine.image.edge_features import CHANNELS
 
 TAPS = 7  # a detector's samples along each axis, two pixels apart
 SHIFTS = 9  # the positions that it tries along each axis

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from napari_aam.engine.appearance.pyramid import Pyramid
+from napari_aam.engine.geometry.pose import Pose, fit_pose
+from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.search.refined.detectors import Detectors
 from napari_aam.engine.search.refined.responses import Responses
 from napari_aam.engine.search.request import Pins
-from napari_aam.engine.shape.elastic import ElasticPrior, Evidence
-from napari_aam.engine.shape.pose import Pose, fit_pose
+from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 
 ROUNDS = (4, 3, 2, 2, 1)  # at most, from the coarsest level on; later levels take the last
 SETTLED = 1.5  # canvas pixels: a smaller move needs no new look at the image

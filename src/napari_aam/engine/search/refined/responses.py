@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_aam.engine.compute import kernel
 from napari_aam.engine.search.refined.patches import SHIFTS
-from napari_aam.engine.shape.elastic import Evidence
+from napari_aam.engine.statistics.elastic import Evidence
 
 REACH = 4.0  # canvas pixels: far peaks count less than near ones
 FLOOR = 0.1  # the least variance of a peak, in canvas pixels squared

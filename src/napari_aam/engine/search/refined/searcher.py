@@ -6,6 +6,9 @@ import numpy as np
 
 from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.appearance.weighting import PaintedWeights
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.mesh import Mesh
+from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.fine_tune import fine_tune
 from napari_aam.engine.search.refined.contest import REVIEW, Contest
@@ -21,10 +24,7 @@ from napari_aam.engine.search.refined.template import Template, learn_template
 from napari_aam.engine.search.refined.validation import MOST_LEFT_OUT, Calibration, validate
 from napari_aam.engine.search.request import Found, Request
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.shape.distances import extent
-from napari_aam.engine.shape.elastic import ElasticPrior
-from napari_aam.engine.shape.mesh import Mesh
-from napari_aam.engine.shape.pose import Pose
+from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.training_set import TrainingSet
 
 AAM_ACROSS = 40  # canvas pixels over the shape's extent

@@ -6,10 +6,10 @@ points evenly instead, which the prior knows.
 
 import numpy as np
 
+from napari_aam.engine.geometry.pose import as_complex, as_points
 from napari_aam.engine.search.refined.refinement import Guess
 from napari_aam.engine.search.request import Request
-from napari_aam.engine.shape.elastic import Evidence
-from napari_aam.engine.shape.pose import as_complex, as_points
+from napari_aam.engine.statistics.elastic import Evidence
 
 CORNER = 0.9  # radians of turn in the mean shape, from which a point is a landmark and stays
 KEPT = 0.002  # of the image's evidence along the outline

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_aam.engine.appearance.pyramid import Pyramid
-from napari_aam.engine.pca import held_out_correlation
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.search.refined.template import cell_features
-from napari_aam.engine.shape.distances import extent
-from napari_aam.engine.shape.pose import Pose
+from napari_aam.engine.statistics.pca import held_out_correlation
 from napari_aam.engine.training_set import TrainingSet
 
 CELLS = 20  # across the picture

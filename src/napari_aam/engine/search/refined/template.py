@@ -8,13 +8,13 @@ import numpy as np
 import shapely
 from scipy import fft, ndimage
 
-from napari_aam.engine.appearance.features import CHANNELS, DIRECTIONS, describe
-from napari_aam.engine.appearance.pyramid import Octave, Pyramid
-from napari_aam.engine.appearance.warp import CELL, sample_grids, sample_points
 from napari_aam.engine.appearance.weighting import PaintedWeights
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.image.edge_features import CHANNELS, DIRECTIONS, describe
+from napari_aam.engine.image.pyramid import Octave, Pyramid
+from napari_aam.engine.image.warp import CELL, sample_grids, sample_points
 from napari_aam.engine.search.ranges import Turns
-from napari_aam.engine.shape.distances import extent
-from napari_aam.engine.shape.pose import Pose
 from napari_aam.engine.training_set import TrainingSet
 
 ACROSS = 40  # pixels over the object's extent; templates are matched on cells of two by two of them

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from napari_aam.engine.geometry.distances import curve_distances, diagonal
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.refined.detectors import DetectorTraining
 from napari_aam.engine.search.refined.refinement import FINE_LEVELS, Guess, Refiner
-from napari_aam.engine.shape.distances import curve_distances, diagonal
-from napari_aam.engine.shape.elastic import Evidence, learn_prior
+from napari_aam.engine.statistics.elastic import Evidence, learn_prior
 from napari_aam.engine.training_set import TrainingSet
 
 SHARPNESS = (12.0, 6.0)  # the second suits outlines that follow no clear edge

@@ -1,0 +1,263 @@
+"""Turns freely drawn outlines into landmarks that correspond from image to image."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from napari_aam.engine.correspondence.matching import Match, Pairing, curve_of, lines, match, single_points
+from napari_aam.engine.correspondence.sliding import slide
+from napari_aam.engine.correspondence.turning import Reader, better_turns
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.curves import Curve
+from napari_aam.engine.geometry.pose import as_complex, as_points, fit_pose, is_mirror_image
+from napari_aam.engine.geometry.shape import Path, Shape
+
+_USUAL_POINTS, _FEWEST_POINTS, _MOST_POINTS = 40, 12, 160
+_MOST_CLICKS = 100  # a path with more vertices was traced, not clicked
+_SHAPES_IN_A_MEAN = 24
+
+
+def correspond(template: Shape, drawn: Shape, *, anchors: Mapping[int, int] | None = None) -> Shape:
+    """The template's landmarks, placed on a drawing's outlines.
+
+    `drawn` has the template's paths with any vertex count, start and direction, and may be turned or
+    a mirror image. `anchors` maps template point indices to drawn ones. Anchors and lone landmarks
+    never move, nor do the vertices of a path that was clicked point for point like the template's.
+    """
+    for what, parts in (("paths", lines), ("lone landmarks", single_points)):
+        expected, found = len(parts(template)), len(parts(drawn))
+        if found != expected:
+            raise AamError(
+                f"The number of {what} is {found}, but the template has {expected}. Make them equal."
+            )
+    for ours, theirs in (anchors or {}).items():
+        if not (
+            0 <= ours < len(template.points) and 0 <= theirs < len(drawn.points) and drawn.present[theirs]
+        ):
+            raise AamError(f"The anchor {ours}: {theirs} names a point that is not there.")
+    if not lines(template):
+        return template.with_points(drawn.points)
+    placed = _placed(template, drawn, match(template, drawn, anchors or {}), keep_clicks=True)
+    for ours, theirs in (anchors or {}).items():
+        placed.points[ours] = drawn.points[theirs]
+    if not anchors and layout(drawn) == layout(template) and _is_numbered_well(drawn, placed, template):
+        return template.with_points(drawn.points)
+    return placed
+
+
+def densify(shape: Shape) -> Shape:
+    """A first outline made fit to be a template: points between its clicks, or a traced one thinned."""
+    longest = max((curve_of(shape, path).length for path in lines(shape)), default=0)
+
+    def refill(curve: Curve) -> np.ndarray:
+        count = len(curve.vertices)
+        if count > _MOST_CLICKS or (count > _USUAL_POINTS and curve.length < 2 * count):
+            return _thinned(curve, longest)
+        spacing = min(longest / _USUAL_POINTS, curve.length / _FEWEST_POINTS)
+        ends = np.append(curve.stations, 1) if curve.closed else curve.stations
+        pieces = np.maximum(np.round(np.diff(ends) * curve.length / spacing), 1).astype(int)
+        if count >= 0.75 * curve.length / spacing:
+            return curve.vertices
+        runs = [np.linspace(ends[k], ends[k + 1], piece, endpoint=False) for k, piece in enumerate(pieces)]
+        return curve.at(np.concatenate(runs if curve.closed else [*runs, [1]]))
+
+    return _refilled(shape, refill)
+
+
+def put_in_correspondence(shapes: Sequence[Shape], images: Sequence[Reader] = ()) -> list[Shape]:
+    """A whole set with the same landmarks. Shapes that already correspond come back untouched.
+
+    So does a shape whose paths or lone landmarks differ in number from most: `check_shapes` names it.
+    `images` are as for `resample_alike`.
+    """
+    if not shapes:
+        return []
+    parts = [(len(lines(shape)), len(single_points(shape))) for shape in shapes]
+    usual = Counter(parts).most_common(1)[0][0]
+    members = [index for index, shape in enumerate(shapes) if parts[index] == usual and _has_length(shape)]
+    if not members:
+        return list(shapes)
+    layouts = {index: layout(shapes[index]) for index in members}
+    commonest, votes = Counter(layouts.values()).most_common(1)[0]
+    results = list(shapes)
+    if votes > len(members) / 2:
+        template = _most_typical([shapes[index] for index in members if layouts[index] == commonest])
+        for index in members:
+            if layouts[index] != commonest:
+                results[index] = correspond(template, shapes[index])
+            else:
+                results[index] = _renumbered_if_astray(template, shapes[index])
+    else:
+        theirs = [images[index] for index in members if images]
+        alike = resample_alike([shapes[index] for index in members], images=theirs)
+        for index, shape in zip(members, alike, strict=True):
+            results[index] = shape
+    return results
+
+
+def resample_alike(
+    outlines: Sequence[Shape], models: Sequence[Shape] | None = None, images: Sequence[Reader] = ()
+) -> list[Shape]:
+    """New landmarks on every outline, from the mean of `models` (by default, of the outlines).
+
+    Paths that the models have and an outline lacks get missing points; its other paths are dropped.
+    `images` read each outline's image, to settle turns that the outlines leave open.
+    """
+    models = _spread(models or outlines, _SHAPES_IN_A_MEAN)
+    few = _spread(models, 5)
+    seed = min(few, key=lambda shape: sum(match(shape, other, {}).misfit for other in few))
+    longest = max(curve_of(seed, path).length for path in lines(seed))
+    seed = _refilled(seed, lambda curve: _thinned(curve, longest))
+    placed = (_placed(seed, shape, match(seed, shape, {})).points for shape in models)
+    mean = seed.with_points(mean_of(aligned(points, seed.points) for points in placed))
+    matches = [match(mean, outline, {}) for outline in outlines]
+    for index, turn in (better_turns(outlines, matches, images) if images else {}).items():
+        matches[index] = match(mean, outlines[index], {}, turn)
+    return [_placed(mean, outline, found) for outline, found in zip(outlines, matches, strict=True)]
+
+
+def layout(shape: Shape) -> tuple:
+    """What shapes with corresponding points have in common."""
+    return len(shape.points), tuple(path.indices for path in lines(shape))
+
+
+def aligned(points: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """`points` moved, turned, scaled and if need be mirrored onto `reference`."""
+    return fit_pose(points, reference, is_mirror_image(points, reference)).apply(points)
+
+
+def mean_of(point_sets: Iterable[np.ndarray]) -> np.ndarray:
+    """The mean of each point over the sets that have it."""
+    return np.ma.masked_invalid(list(point_sets)).mean(axis=0).filled(np.nan)
+
+
+def _placed(template: Shape, drawn: Shape, found: Match, keep_clicks: bool = False) -> Shape:
+    points = np.full_like(template.points, np.nan)
+    points[single_points(template)] = drawn.points[single_points(drawn)]
+    drawn_points = set(as_complex(drawn.points[drawn.present]))
+    for path, pairing in found.pairings.items():
+        curve = pairing.curve
+        stations = slide(_as_drawn(template, path, found), curve, pairing.stations, pairing.anchored)
+        placed = curve.at(_onto_clicks(curve, stations, pairing.anchored))
+        if keep_clicks and (order := _click_order(pairing, stations)) is not None:
+            placed = np.array([z if z in drawn_points else np.nan for z in curve.vertices[order]], complex)
+        points[list(path.indices)] = as_points(placed)
+    return template.with_points(points)
+
+
+def _is_numbered_well(drawn: Shape, placed: Shape, template: Shape) -> bool:
+    """Whether a drawing's own numbering is near the one found and as good. It may show a round one's turn."""
+    apart = np.nanmean(np.abs(as_complex(drawn.points - placed.points)))
+    near = apart < 0.6 * np.nanstd(as_complex(drawn.points))
+    return bool(near and _distance(drawn, template) < 1.25 * _distance(placed, template) + 0.01)
+
+
+def _as_drawn(template: Shape, path: Path, found: Match) -> np.ndarray:
+    vertices = curve_of(template, path).vertices
+    return found.turn * (vertices.conj() if found.mirrored else vertices)
+
+
+def _onto_clicks(curve: Curve, stations: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """Where there are points to spare, each drawn vertex gets the nearest, so that no corner is cut."""
+    if len(curve.vertices) >= len(stations):
+        return stations
+    corners = curve.nearest_vertex(stations)
+    gaps = np.where(fixed, 0, np.abs(corners - stations))
+    vertex = np.round(corners % 1 if curve.closed else corners, 9)
+    by_gap = np.argsort(gaps, kind="stable")
+    nearest = by_gap[np.unique(vertex[by_gap], return_index=True)[1]]
+    moved = stations.copy()
+    moved[nearest] = corners[nearest]
+    return np.where(fixed, stations, moved)
+
+
+def _click_order(pairing: Pairing, stations: np.ndarray) -> np.ndarray | None:
+    """Which drawn vertex is which landmark, if the path was clicked point for point."""
+    curve, count = pairing.curve, len(stations)
+    if len(curve.vertices) != count:
+        return None
+
+    def gaps(shift: int) -> np.ndarray:
+        apart = np.roll(curve.stations, -shift) - stations
+        return np.abs((apart + 0.5) % 1 - 0.5 if curve.closed else apart)
+
+    means = [gaps(shift).mean() for shift in range(count if curve.closed else 1)]
+    # The drawn numbering stands unless another is better by half a step.
+    shift = 0 if means[0] < min(means) + 0.5 / count and not pairing.anchored.any() else int(np.argmin(means))
+    if means[shift] > max(0.03, 0.5 / count) or (gaps(shift)[pairing.anchored] > 1e-9).any():
+        return None
+    return np.roll(np.arange(count), -shift)
+
+
+def _thinned(curve: Curve, longest: float) -> np.ndarray:
+    """The fewest evenly spread points that follow a curve to a fraction of a pixel."""
+    count = max(round(_USUAL_POINTS * np.sqrt(curve.length / longest)), _FEWEST_POINTS)
+    traced = shapely.points(as_points(curve.at(curve.evenly(1000))))
+    while True:
+        stations = curve.evenly(count)
+        ends = np.isin(np.arange(count), [] if curve.closed else [0, count - 1])
+        points = curve.at(slide(curve.at(stations), curve, stations, ends))
+        line = shapely.LineString(as_points(np.append(points, points[:1]) if curve.closed else points))
+        errors = shapely.distance(traced, line)
+        error = max(np.quantile(errors, 0.95), errors.max() / 1.8)
+        if error < max(0.5, longest / 1500) or count >= _MOST_POINTS:
+            return points
+        count = min(round(count * 1.3), _MOST_POINTS)
+
+
+def _refilled(shape: Shape, refill: Callable[[Curve], np.ndarray]) -> Shape:
+    """`shape` with new points on each path. A vertex that stays keeps its name."""
+    runs = {}
+    for path in lines(shape):
+        curve = curve_of(shape, path)
+        if curve.length and shape.present[list(path.indices)].all():
+            runs[path] = as_points(refill(curve))
+    if all(np.array_equal(run, shape.along(path)) for path, run in runs.items()):
+        return shape
+    blocks: list[np.ndarray] = []
+    paths = []
+    for path in shape.paths:
+        start = sum(map(len, blocks))
+        blocks.append(runs.get(path, shape.points[list(path.indices)]))
+        paths.append(replace(path, indices=tuple(range(start, start + len(blocks[-1])))))
+    points = np.vstack([*blocks, shape.points[shape.lone]])
+    if not shape.names:
+        return Shape(points, tuple(paths))
+    name_at = dict(zip(map(tuple, shape.points.round(6)), shape.names, strict=True))
+    names = [name_at.get(tuple(point), "") for point in np.vstack(blocks).round(6)]
+    return Shape(points, tuple(paths), (*names, *(shape.names[index] for index in shape.lone)))
+
+
+def _has_length(shape: Shape) -> bool:
+    return any(curve_of(shape, path).length for path in lines(shape))
+
+
+def _spread(shapes: Sequence[Shape], most: int) -> Sequence[Shape]:
+    return shapes[:: -(-len(shapes) // most)]
+
+
+def _distance(shape: Shape, reference: Shape) -> float:
+    """The Procrustes distance, as a share of the reference's radius."""
+    if (shape.present & reference.present).sum() < 2:
+        return 0.0
+    errors = np.nansum((aligned(shape.points, reference.points) - reference.points) ** 2)
+    return float(np.sqrt(errors / np.nansum((reference.points - np.nanmean(reference.points, axis=0)) ** 2)))
+
+
+def _most_typical(shapes: Sequence[Shape]) -> Shape:
+    few = _spread(shapes, 9)
+    return min(few, key=lambda shape: (-shape.present.sum(), sum(_distance(other, shape) for other in few)))
+
+
+def _renumbered_if_astray(template: Shape, shape: Shape) -> Shape:
+    """Outlines of one vertex count may still start anywhere, as those that a program has resampled do."""
+    before = _distance(shape, template)
+    if before > 0.1:
+        with suppress(AamError):
+            if _distance(renumbered := correspond(template, shape), template) < before / 2:
+                return renumbered
+    return shape

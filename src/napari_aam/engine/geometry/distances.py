@@ -1,0 +1,53 @@
+"""How far one shape lies from another (paper, 4). Both have the same paths; missing points are skipped."""
+
+import numpy as np
+import shapely
+
+from napari_aam.engine.geometry.shape import Shape
+
+
+def curve_distances(found: Shape, true: Shape) -> np.ndarray:
+    """(n,): from each found point to the true line of its own path, or to the true lone landmark."""
+    distances = np.linalg.norm(found.points - true.points, axis=1)
+    for path in true.paths:
+        corners = true.along(path)
+        if len(corners) > 1:
+            line = shapely.LineString(np.vstack([corners, corners[:1]]) if path.closed else corners)
+            members = [index for index in path.indices if np.isfinite(distances[index])]
+            distances[members] = shapely.distance(shapely.points(found.points[members]), line)
+    return distances
+
+
+def point_to_curve(found: Shape, true: Shape) -> float:
+    return float(np.nanmean(curve_distances(found, true)))
+
+
+def point_to_point(found: Shape, true: Shape) -> float:
+    return float(np.nanmean(np.linalg.norm(found.points - true.points, axis=1)))
+
+
+def hausdorff(found: Shape, true: Shape) -> float:
+    return float(np.nanmax([curve_distances(found, true), curve_distances(true, found)]))
+
+
+def dice(found: Shape, true: Shape) -> float:
+    first, second = found.surface(), true.surface()
+    total = first.area + second.area
+    return 2 * first.intersection(second).area / total if total else float("nan")
+
+
+def failure_limit(true: Shape) -> float:
+    """The paper's 10 px of point-to-curve error, grown in step for objects over 256 px across."""
+    return 10 * max(1.0, diagonal(true.points) / 256)
+
+
+def extent(points: np.ndarray) -> float:
+    """Like the diagonal, but less for a long and thin shape, whose width needs pixels too."""
+    centred = points - points.mean(axis=0)
+    width, length = np.sort(np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1], axis=0))
+    return float(np.sqrt(2 * length * max(width, length / 5)))
+
+
+def diagonal(points: np.ndarray) -> float:
+    """The diagonal of the points' bounding box."""
+    return float(np.hypot(*(np.nanmax(points, axis=0) - np.nanmin(points, axis=0))))

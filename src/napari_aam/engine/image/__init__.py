@@ -1,0 +1,1 @@
+"""Pixels as the search sees them: pyramids, warps and features."""

@@ -1,1 +1,0 @@
-"""Landmarks, paths and their geometry (paper, 2.1, 2.2 and 3.1 to 3.3)."""

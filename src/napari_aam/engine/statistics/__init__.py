@@ -1,0 +1,1 @@
+"""Principal components, the elastic shape prior and the evidence that it weighs."""

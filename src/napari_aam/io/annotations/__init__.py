@@ -1,0 +1,1 @@
+"""Annotation files, and which image each belongs to."""

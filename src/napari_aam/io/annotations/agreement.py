@@ -1,0 +1,144 @@
+"""Make the specimens from many annotation files agree point by point, or say which file does not."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.io.annotations.pairing import Pair
+from napari_aam.io.annotations.records import Record
+from napari_aam.io.files import about, folded, natural_key, summary
+
+
+def corresponding(pairs: Sequence[Pair]) -> list[Pair]:
+    """The pairs with shapes that share one structure. Only freely drawn outlines are resampled."""
+    if not pairs:
+        return []
+    if _are_pieces(pairs):
+        pairs = [replace(pair, records=(_joined(pair.records),)) for pair in pairs]
+    places = [f"{pair.file} (on {pair.image.name})" for pair in pairs for _ in pair.records]
+    records = [record for pair in pairs for record in pair.records]
+    shapes = _by_names([record.shape for record in records], places)
+    fixed = [at for at, record in enumerate(records) if not record.drawn]
+    _check_alike([f"{len(shapes[at].points)} points" for at in fixed], [places[at] for at in fixed])
+    # Formats without paths take them from the others. Drawn outlines follow the landmarks, if any.
+    template = max((shapes[at] for at in fixed), key=lambda shape: len(shape.paths), default=None)
+    if len(fixed) < len(records):
+        shapes = _resampled(shapes, pairs, places, template)
+    if template is not None and template.paths:
+        shapes = [shape if shape.paths else replace(shape, paths=template.paths) for shape in shapes]
+    done = (replace(record, shape=shape, drawn=False) for record, shape in zip(records, shapes, strict=True))
+    return [replace(pair, records=tuple(next(done) for _ in pair.records)) for pair in pairs]
+
+
+def _resampled(
+    shapes: list[Shape], pairs: Sequence[Pair], places: list[str], template: Shape | None
+) -> list[Shape]:
+    from napari_aam.engine.correspondence.outlines import correspond, put_in_correspondence
+
+    if template is None:
+        _check_alike(
+            [f"{len(shape.paths)} path(s) and {len(shape.lone)} lone landmark(s)" for shape in shapes], places
+        )
+        images = [pair.read for pair in pairs for _ in pair.records]
+        shapes = put_in_correspondence(_without_own_names(shapes), images)
+    elif template.paths:
+        for at, record in enumerate(record for pair in pairs for record in pair.records):
+            with about(places[at]):
+                shapes[at] = correspond(template, shapes[at]) if record.drawn else shapes[at]
+    _check_alike([f"{len(shape.points)} points" for shape in shapes], places)
+    return shapes
+
+
+def _without_own_names(shapes: list[Shape]) -> list[Shape]:
+    """A path's name that no other specimen has, such as "cell 7", says nothing about which path it is."""
+    counts = Counter(name for shape in shapes for name in {path.name for path in shape.paths})
+    own = {name for name, count in counts.items() if count == 1 < len(shapes)}
+    return [
+        replace(
+            shape, paths=tuple(replace(path, name="") if path.name in own else path for path in shape.paths)
+        )
+        for shape in shapes
+    ]
+
+
+def _check_alike(descriptions: list[str], places: list[str]) -> None:
+    if len(set(descriptions)) > 1:
+        usual = Counter(descriptions).most_common(1)[0][0]
+        fellow = places[descriptions.index(usual)]
+        odd = [
+            f"{place} has {description}, but {fellow} has {usual}."
+            for place, description in zip(places, descriptions, strict=True)
+            if description != usual
+        ]
+        advice = "Give every specimen the same, marking a landmark as missing if need be."
+        raise AamError(f"{summary(list(dict.fromkeys(odd)))} {advice}")
+
+
+def _are_pieces(pairs: Sequence[Pair]) -> bool:
+    """Whether the loose outlines on each image are parts of one specimen, such as two lungs and a heart."""
+    loose = [pair.shapes for pair in pairs if len(pair.records) > 1 and all(r.loose for r in pair.records)]
+    if len(loose) <= len(pairs) / 2:
+        return False
+    # Pieces that are built unalike, but add up alike on every image, can only be parts.
+    builds = [[(len(shape.paths), len(shape.lone)) for shape in pair.shapes] for pair in pairs]
+    if len({build for here in builds for build in here}) > 1:
+        return len({tuple(np.sum(here, axis=0)) for here in builds}) == 1
+    if not all(record.drawn for pair in pairs for record in pair.records):
+        return True
+    from napari_aam.engine.correspondence.masks import are_parts
+    from napari_aam.engine.correspondence.regions import Region
+
+    def region(shape: Shape) -> Region:
+        path = max(shape.paths, key=lambda path: shape.polygon(path).area)
+        return Region(shape.along(path), 1, shape.polygon(path).area)
+
+    scenes = [[[region(shape)] for shape in shapes] for shapes in loose]
+    return all(part[0].area > 0 for scene in scenes for part in scene) and are_parts(scenes)
+
+
+def _joined(records: Sequence[Record]) -> Record:
+    shapes = [record.shape for record in records]
+    starts = np.cumsum([0, *(len(shape.points) for shape in shapes)])
+    paths = [
+        replace(path, indices=tuple(start + index for index in path.indices))
+        for shape, start in zip(shapes, starts, strict=False)
+        for path in shape.paths
+    ]
+    names = tuple(name for shape in shapes for name in shape.names or [""] * len(shape.points))
+    points = np.vstack([shape.points for shape in shapes])
+    return replace(records[0], shape=Shape(points, tuple(paths), names if any(names) else ()), loose=False)
+
+
+def _by_names(shapes: list[Shape], places: list[str]) -> list[Shape]:
+    """Lone landmarks in one order, missing where absent, if every specimen names each of its own."""
+    spelling: dict[str, str] = {}
+    names = [
+        [
+            spelling.setdefault(folded(name), name)
+            for name in (shape.names[at] for at in shape.lone if shape.names)
+        ]
+        for shape in shapes
+    ]
+    counts = Counter(name for own in names for name in own)
+    named = all(own and len(set(own) - {""}) == len(own) for own in names)
+    if not named or all(own == names[0] for own in names) or max(counts.values()) == 1:
+        return shapes
+    for own, place in zip(names, places, strict=True):
+        if len(own) < len(counts) and (rare := [name for name in own if counts[name] == 1]):
+            raise AamError(f"{place} has a landmark {rare[0]!r} that no other specimen has. Is it misspelt?")
+    order = max(names, key=len)
+    order = order if len(order) == len(counts) else sorted(counts, key=natural_key)
+    return [_with_landmarks(shape, own, order) for shape, own in zip(shapes, names, strict=True)]
+
+
+def _with_landmarks(shape: Shape, own: list[str], order: list[str]) -> Shape:
+    """The paths' points, and then the lone landmarks of these names."""
+    on_paths = np.setdiff1d(np.arange(len(shape.points)), shape.lone)
+    place_of = dict(zip(own, shape.points[shape.lone], strict=True))
+    points = np.vstack([shape.points[on_paths], [place_of.get(name, (np.nan, np.nan)) for name in order]])
+    paths = [replace(path, indices=tuple(np.searchsorted(on_paths, path.indices))) for path in shape.paths]
+    return Shape(points, tuple(paths), (*(shape.names[index] for index in on_paths), *order))

@@ -1,0 +1,106 @@
+"""Convert annotations from one format to another, moving no point and replacing no file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.annotations.folders import annotation_levels, scan
+from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, Format, find_format
+from napari_aam.io.annotations.image_index import ImageIndex, distinct_names
+from napari_aam.io.annotations.pairing import Pairing, read_files, rival_claims
+from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shapes import encode_records, read_records
+from napari_aam.io.files import FileName, about, grouped, report, summary, write_atomically
+
+_Entry = tuple[Path, Path, Record]
+"""An image (if it is not at hand, where it would be), an annotation file, and an upright record."""
+
+
+def convert(
+    source: FileName,
+    target: FileName,
+    format: str | None = None,
+    *,
+    images: FileName | None = None,
+    source_format: str | None = None,
+    on_problem: Callable[[str], None] | None = None,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Write the annotations of a file or folder to one file, or to a folder with a file for each image.
+
+    `format` defaults to the target's suffix. `images` is the images' folder, if they are elsewhere;
+    they are needed where a format counts from their size. A record that cannot be converted is reported
+    to `on_problem`, or else as a warning. Returns the files written.
+    """
+    source, target = Path(source), Path(target)
+    to_file = target.suffix.lower() in ANNOTATION_SUFFIXES and not target.is_dir()
+    if not (format or to_file):
+        raise AamError(f"{target}: name the format to write, or give the target a format's suffix.")
+    chosen = find_format(format or target.suffix)
+    entries, problems = _read(source, images, source_format, chosen, progress)
+    if not entries:
+        raise AamError(summary(problems or [f"{source}: no annotation was found."]))
+
+    by_image = grouped(entries, lambda entry: entry[0])
+    for image, here in by_image.items():
+        for claims in grouped(here, lambda entry: entry[2].plane or 0).values():
+            if len(files := list(dict.fromkeys(file for _, file, _ in claims))) > 1:
+                raise AamError(rival_claims(image, files))
+    if to_file:
+        names = distinct_names(by_image, suffix=True)
+        jobs = {
+            target: [replace(one, image=replace(one.image, name=names[image])) for image, _, one in entries]
+        }
+    else:
+        names = distinct_names(by_image)
+        jobs = {
+            target / f"{names[image]}{chosen.suffix}": [e[2] for e in here]
+            for image, here in by_image.items()
+        }
+
+    contents = {file: encode_records(file, records, format) for file, records in jobs.items()}
+    for file, data in contents.items():
+        with about(file):
+            if file.exists() and file.read_bytes() != data:
+                raise AamError(
+                    "it exists already, so nothing was written. Choose another target, or remove it."
+                )
+    for done, (file, data) in enumerate(contents.items()):
+        progress(done, len(contents), "Writing annotations")
+        if not file.exists():
+            write_atomically(file, data)
+    report(problems, on_problem)
+    return list(contents)
+
+
+def _read(
+    source: Path, images: FileName | None, format: str | None, target: Format, progress: Progress
+) -> tuple[list[_Entry], list[str]]:
+    trouble = Pairing()
+    found = [] if source.is_dir() else [(source, read_records(source, format))]
+    folder = source.parent if found else source
+    contents = scan(folder)
+    pictures = contents if images is None else scan(Path(images))
+    index = ImageIndex(pictures.images, spare=pictures.masks)
+    for files in [] if found else annotation_levels(folder, contents, None, format):
+        found = list(read_files(files, index, format, trouble, progress))
+        if trouble.faults:
+            raise AamError(summary(trouble.faults))
+        if found:
+            break
+    entries = []
+    for file, records in found:
+        for record, image, _ in index.place(file, records):
+            name = PureWindowsPath(record.image.name).name.strip(".") or file.stem
+            try:
+                with about(file):
+                    upright = record.upright(image)
+                    upright.in_frame(target.frame)
+            except AamError as error:
+                trouble.problems.append(str(error))
+            else:
+                named = upright if image else replace(upright, image=replace(upright.image, name=name))
+                entries.append((image.file if image else file.parent / name, file, named))
+    return entries, list(dict.fromkeys(trouble.problems + trouble.strays * (not entries)))

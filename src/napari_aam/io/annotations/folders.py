@@ -1,0 +1,79 @@
+"""Find the images and the annotation files in a folder and its subfolders."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from napari_aam.engine.errors import AamError
+from napari_aam.io import limits
+from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, find_format
+from napari_aam.io.annotations.image_index import MASK_WORDS, words_of
+from napari_aam.io.files import JOURNAL, PROJECT_FILE, FileName, about, grouped, is_hidden, natural_key
+from napari_aam.io.images.reading import is_image, list_images
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A folder's files in natural order. `masks` are images that their name or folder calls so."""
+
+    images: list[Path]
+    masks: list[Path]
+    others: list[Path]
+
+
+def scan(folder: Path) -> Contents:
+    with about(folder):
+        files = sorted(_files(folder, limits.FOLDER_DEPTH), key=natural_key)
+    contents = Contents([], [], [])
+    for file in files:
+        if not is_image(file):
+            contents.others.append(file)
+        else:
+            names = [*file.parts[len(folder.parts) : -1], file.stem]
+            (
+                contents.masks if any(words_of(name) & MASK_WORDS for name in names) else contents.images
+            ).append(file)
+    return contents
+
+
+def annotation_levels(
+    folder: Path, contents: Contents, choice: FileName | None, format: str | None
+) -> list[list[Path]]:
+    """The files that may be annotations, in lists from the shallowest to the deepest.
+
+    `choice` is a file, a folder or a pattern such as "*_left.txt".
+    """
+    suffixes = find_format(format).suffixes if format else ANNOTATION_SUFFIXES
+    files = contents.others
+    if choice is not None:
+        place = next((path for path in (folder / choice, Path(choice)) if os.path.exists(path)), None)
+        if place and not place.is_dir():
+            return [[place]]
+        pattern = os.fspath(choice).lower()
+        files = (
+            scan(place).others if place else [f for f in files if Path(str(f).lower()).match(pattern or "*")]
+        )
+        if not files:
+            raise AamError(
+                f"{folder}: no annotation file is or matches {os.fspath(choice)!r}. Check the name."
+            )
+    levels = grouped(
+        (file for file in files if file.suffix.lower() in suffixes), lambda file: len(file.parts)
+    )
+    return [levels[depth] for depth in sorted(levels)]
+
+
+def _files(folder: Path, depth: int) -> Iterator[Path]:
+    with os.scandir(folder) as found:
+        entries = [entry for entry in found if not is_hidden(entry.name) and entry.name != PROJECT_FILE]
+    for entry in entries:
+        if entry.is_file():
+            yield folder / entry.name
+        elif depth and entry.is_dir() and os.access(entry, os.R_OK | os.X_OK) and not _is_output(Path(entry)):
+            yield from _files(folder / entry.name, depth - 1)
+
+
+def _is_output(folder: Path) -> bool:
+    """Unreviewed results must not pass for annotations. They are read only if their folder is named."""
+    return (folder / JOURNAL).exists() and not list_images(folder)

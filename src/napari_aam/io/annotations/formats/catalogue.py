@@ -1,0 +1,90 @@
+"""The formats that are known, and the module that reads and writes each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import PurePath
+from types import ModuleType
+from typing import Any
+
+from napari_aam.engine.errors import AamError
+from napari_aam.io.annotations.records import Frame, Record
+
+
+@dataclass(frozen=True)
+class Format:
+    """`suffixes` are those read, the first being the one written. `frame` is that of written points.
+
+    With `many_images`, one file can hold the specimens of a whole folder.
+    """
+
+    name: str
+    title: str
+    suffixes: tuple[str, ...]
+    module: str
+    frame: Frame = "pixels"
+    many_images: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def suffix(self) -> str:
+        return self.suffixes[0]
+
+    def decode(self, data: bytes) -> list[Record]:
+        return self._codec().decode(data, **self.options)
+
+    def encode(self, records: Sequence[Record]) -> bytes:
+        return self._codec().encode([record.in_frame(self.frame) for record in records], **self.options)
+
+    def _codec(self) -> ModuleType:
+        return import_module(f"napari_aam.io.annotations.formats.{self.module}")
+
+
+_TABLES = (".csv", ".tsv", ".txt", ".xls")  # ImageJ long gave its tab-separated text the suffix .xls
+
+# Where formats share a suffix, the first that recognises the content reads it.
+FORMATS = {
+    format.name: format
+    for format in (
+        Format("asf", "AAM-API shape", (".asf",), "asf", "fractions"),
+        Format("tps", "tpsDig", (".tps", ".txt"), "tps", "y-up", many_images=True),
+        Format("pts", "Points, first pixel 1", (".pts", ".txt"), "pts"),
+        Format("pts0", "Points, first pixel 0", (".pts", ".txt"), "pts", options={"first_pixel": 0}),
+        Format(
+            "pts-mm",
+            "Points in millimetres",
+            (".pts", ".txt"),
+            "pts",
+            "physical",
+            options={"first_pixel": 0, "frame": "physical"},
+        ),
+        Format("imagej", "ImageJ ROI set", (".zip", ".roi"), "imagej", "stored"),
+        Format("roi", "ImageJ ROI", (".roi", ".zip"), "imagej", "stored", options={"archive": False}),
+        Format("labelme", "LabelMe", (".json",), "labelme", "upright"),
+        Format("geojson", "QuPath GeoJSON", (".geojson", ".json"), "geojson", "stored"),
+        Format("ljson", "menpo LJSON", (".ljson", ".json"), "ljson"),
+        Format("dlib", "dlib XML", (".xml",), "dlib", "stored", many_images=True),
+        Format("napari", "napari CSV", _TABLES, "napari_csv", "stored"),
+        Format("table", "Table, a row for each point", _TABLES, "table", many_images=True),
+        Format("tsv", "Table with tabs", (".tsv",), "table", many_images=True, options={"separator": "\t"}),
+        Format("wide", "Table, a row for each specimen", _TABLES, "wide", many_images=True),
+        Format("xy", "Text, x and y", (".txt", ".csv", ".tsv", ".xls", ".pts", ".xy"), "xy"),
+    )
+}
+_OWN_SUFFIXES = (".asf", ".tps", ".pts", ".roi", ".geojson", ".ljson")
+ANNOTATION_SUFFIXES = frozenset(suffix for format in FORMATS.values() for suffix in format.suffixes)
+
+
+def is_surely_annotation(file: PurePath) -> bool:
+    """Whether the suffix is one that only annotations have, unlike .csv or .json."""
+    return file.suffix.lower() in _OWN_SUFFIXES
+
+
+def find_format(name: str, many_images: bool = False) -> Format:
+    """A format by its name, or by its suffix. Of those that share one, `many_images` helps to choose."""
+    key = name.lower().lstrip(".")
+    by_suffix = [format for format in FORMATS.values() if f".{key}" in format.suffixes]
+    by_suffix.sort(key=lambda format: (format.suffix != f".{key}", many_images and not format.many_images))
+    if key not in FORMATS and not by_suffix:
+        raise AamError(f"There is no annotation format {name!r}. Choose from {', '.join(FORMATS)}.")
+    return FORMATS.get(key) or by_suffix[0]

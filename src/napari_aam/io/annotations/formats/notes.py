@@ -1,0 +1,124 @@
+"""What a format cannot say itself, kept in a comment or spare field that other programs skip.
+
+A note is trusted only while it fits the points beside it, since they may have been edited since.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.io import limits
+from napari_aam.io.annotations.records import Record
+
+MARK = "napari-aam"
+
+Index = Annotated[int, Field(ge=0, le=limits.POINTS)]
+Runs = list[tuple[Index, Index]]
+"""Indices, as (first, count) of each consecutive run."""
+
+
+class _PathNote(BaseModel):
+    runs: Runs
+    closed: bool = True
+    outer: bool = True
+    hole: bool = False
+    artificial: bool = False
+    name: str = ""
+
+
+class Note(BaseModel):
+    """The structure of one specimen, with its plane and the size and EXIF turn of its image."""
+
+    count: Index
+    paths: list[_PathNote] = []
+    names: list[str] = []
+    size: tuple[Index, Index] | None = None
+    orientation: Annotated[int, Field(ge=1, le=8)] = 1
+    plane: Index | None = None
+
+    def restore(self, points: np.ndarray, record: Record) -> Record | None:
+        """`record` with this structure through `points`, or None if they do not fit."""
+        on_paths = sum(count for path in self.paths for _, count in path.runs)
+        if len(points) != self.count or on_paths > 4 * self.count:
+            return None
+        try:
+            paths = [Path(tuple(from_runs(p.runs)), **p.model_dump(exclude={"runs"})) for p in self.paths]
+            shape = Shape(points, tuple(paths), tuple(self.names))
+        except AamError:
+            return None
+        image = record.image
+        if self.size and all(self.size) and image.size in (None, self.size):
+            image = replace(image, size=self.size, orientation=self.orientation)
+        return replace(record, shape=shape, image=image, plane=self.plane)
+
+
+def note_of(record: Record) -> dict[str, Any]:
+    paths = [_PathNote(runs=to_runs(path.indices), **_kinds(path)) for path in record.shape.paths]
+    note = Note(
+        count=len(record.shape.points),
+        paths=paths,
+        names=list(record.shape.names),
+        size=record.image.size,
+        orientation=record.image.orientation,
+        plane=record.plane,
+    )
+    return note.model_dump(exclude_defaults=True)
+
+
+def as_comment(note: dict[str, Any]) -> str:
+    return f"{MARK} {json.dumps(note, separators=(',', ':'))}"
+
+
+def from_comment(comment: str) -> Note | None:
+    _, mark, body = comment.partition(f"{MARK} ")
+    try:
+        return Note.model_validate_json(body) if mark else None
+    except ValidationError:
+        return None
+
+
+def comments_if_needed(records: Sequence[Record], needed: bool = False) -> list[str]:
+    """A note for each record, unless the file is just one specimen's unnamed landmarks."""
+    needed |= any(one.shape.paths or one.shape.names or one.plane is not None for one in records)
+    return [as_comment(note_of(record)) for record in records] if needed or len(records) > 1 else []
+
+
+def restored(record: Record, comment: str) -> Record:
+    """`record` with the structure that the comment notes, if it has a note that fits."""
+    note = from_comment(comment)
+    return (note and note.restore(record.shape.points, record)) or record
+
+
+def split_by_comments(record: Record, comments: Iterable[str]) -> list[Record]:
+    """The specimens that notes say were written one after another as `record`; without notes, itself."""
+    notes = [note for note in map(from_comment, comments) if note]
+    counts = [note.count for note in notes]
+    if not notes or sum(counts) != len(record.shape.points):
+        return [record]
+    pieces = np.split(record.shape.points, np.cumsum(counts)[:-1])
+    found = [note.restore(points, record) for note, points in zip(notes, pieces, strict=True)]
+    return [record] if None in found else [one for one in found if one]
+
+
+def to_runs(indices: Sequence[int]) -> Runs:
+    runs: Runs = []
+    for index in indices:
+        if runs and sum(runs[-1]) == index:
+            runs[-1] = (runs[-1][0], runs[-1][1] + 1)
+        else:
+            runs.append((int(index), 1))
+    return runs
+
+
+def from_runs(runs: Runs) -> list[int]:
+    return [index for first, count in runs for index in range(first, first + count)]
+
+
+def _kinds(path: Path) -> dict[str, Any]:
+    return {field: value for field, value in vars(path).items() if field != "indices"}

@@ -1,0 +1,201 @@
+"""Tables as spreadsheets save them, and the columns that say which path a point lies on."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.io import limits
+from napari_aam.io.annotations.formats import text
+from napari_aam.io.files import csv_text, from_spreadsheet_safe, grouped
+
+STRUCTURE = ("path", "kind", "path_name", "name")
+_SEPARATORS = ("\t", ";", ",", "|", " ")
+_TITLE_ROWS = 30
+_UNIT = re.compile(r"[(\[][^(\[]*$")
+_UNITS = re.compile(r"[(\[].*|-|px|pixels?|[cmnuµμ]?m|", re.IGNORECASE)
+_LENGTH_TITLE = re.compile(r"x\s*[(\[](?:[cmnuµμ]m|micron)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A header, in lower case without units, and the rows under it with their line numbers."""
+
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    separator: str = ","
+    titles: tuple[str, ...] = ()
+
+    @property
+    def names_a_length(self) -> bool:
+        """Whether the title of x is such as "X (mm)"."""
+        return any(_LENGTH_TITLE.match(title) for title in self.titles)
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that the header has."""
+        return next((self.header.index(name) for name in names if name in self.header), None)
+
+    def texts(self, *names: str) -> list[str]:
+        """A column's cells, or blanks if the header has none of these names."""
+        column = self.find(*names)
+        return ["" if column is None else from_spreadsheet_safe(row[column]) for row in self.rows]
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """(rows, columns), NaN where a cell is empty."""
+        cells = [row[column] for row in self.rows for column in columns]
+        values = [text.as_number(cell) for cell in cells]
+        wrong = values.index(None) if None in values else _doubtful(cells, self.separator)
+        if wrong is not None:
+            cause = "is no number" if values[wrong] is None else "may have a thousands separator"
+            raise AamError(
+                f"line {self.lines[wrong // len(columns)]} has {cells[wrong][:40]!r} under "
+                f"{self.header[columns[wrong % len(columns)]]!r}, which {cause}. Write plain numbers there."
+            )
+        return np.array(values, float).reshape(len(self.rows), len(columns))
+
+    def indices(self, column: int, first: int) -> list[int]:
+        """A column of planes that are counted from `first`, counted from 0."""
+        values = self.numbers([column])[:, 0].round() - first
+        if (wrong := ~((values >= 0) & (values <= limits.PLANES))).any():
+            line = self.lines[int(wrong.argmax())]
+            raise AamError(
+                f"line {line} has no plane from {first} up under {self.header[column]!r}. Correct it."
+            )
+        return values.astype(int).tolist()
+
+
+def find_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+    """The table under the first row that `is_header` accepts, whichever separator it has."""
+    top = list(
+        islice((pair for pair in enumerate(_lines(text.opening(data))) if pair[1].strip()), _TITLE_ROWS)
+    )
+    for skipped, line in top:
+        for separator in _SEPARATORS:
+            try:
+                cells = next(_split([line], separator))[1]
+            except (AamError, StopIteration):
+                continue
+            if is_header([_plain(cell) for cell in cells]):
+                text.check_rows(data)
+                return _sheet(cells, separator, islice(_lines(data), skipped + 1, None), skipped + 1)
+    return None
+
+
+def headless_rows(data: bytes) -> list[tuple[int, list[str]]]:
+    """Numbered rows, split by the first separator that the last line has."""
+    text.check_rows(data)
+    last = data.rstrip(b" \t\r\n,;")[-5000:].splitlines()[-1:]
+    separator = next((mark for mark in _SEPARATORS if last and mark.encode() in last[0]), " ")
+    return list(_split(_lines(data), separator))
+
+
+def structure_cells(shape: Shape) -> list[list[object]]:
+    """The STRUCTURE columns for each point."""
+    cells: list[list[object]] = [["", "", ""]] * len(shape.points)
+    for number, path in enumerate(shape.paths, 1):
+        words = ["closed" if path.closed else "open", *["inner"] * (not path.outer), *["hole"] * path.hole]
+        for index in path.indices:
+            cells[index] = [number, " ".join(words + ["artificial"] * path.artificial), path.name]
+    return [[*row, name] for row, name in zip(cells, shape.names or [""] * len(cells), strict=True)]
+
+
+def shapes_of(sheet: Sheet, points: np.ndarray, names: list[str], groups: Iterable[list[int]]) -> list[Shape]:
+    """A shape for each group of rows, with the paths that STRUCTURE columns give."""
+    numbers, kinds, path_names = (sheet.texts(name) for name in STRUCTURE[:3])
+    shapes = []
+    for rows in groups:
+        paths = []
+        on_path = [numbers[row] for row in rows]
+        for number, indices in grouped(range(len(rows)), on_path.__getitem__).items():
+            words, name = kinds[rows[indices[0]]].lower().split(), path_names[rows[indices[0]]]
+            if number and ("closed" in words or "open" in words):
+                flags = "closed" in words, "inner" not in words, "hole" in words, "artificial" in words
+                paths.append(Path(tuple(indices), *flags, name))
+        named = tuple(names[row] for row in rows)
+        shapes.append(Shape(points[rows], tuple(paths), named if any(named) else ()))
+    return shapes
+
+
+def cell(value: float) -> str:
+    return "" if math.isnan(value) else text.decimal(value)
+
+
+def to_bytes(rows: Iterable[Iterable[object]], separator: str = ",") -> bytes:
+    return csv_text(rows, separator).encode(errors="replace")
+
+
+def _lines(data: bytes) -> Iterable[str]:
+    return io.StringIO(text.to_text(data), newline=None)
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    if separator == " ":
+        lines = (f"{line.strip()}\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise AamError(
+            f"its rows cannot be told apart ({error}). Look for a stray quotation mark."
+        ) from error
+
+
+def _plain(title: str) -> str:
+    return re.sub(r"[\s._-]+", "_", _UNIT.sub("", title).strip(" #\ufeff").casefold())
+
+
+def _sheet(titles: list[str], separator: str, lines: Iterable[str], skipped: int) -> Sheet:
+    header = [_plain(title) for title in titles]
+    sheet = Sheet(header, [], [], separator, tuple(titles))
+    for line, cells in _split(lines, separator):
+        if any(cells[len(header) :]):
+            # R leaves out the title of a first column of row numbers.
+            if sheet.rows or len(cells) != len(header) + 1 or cells[0] != "1" or header[0] == "":
+                raise AamError(
+                    f"line {line + skipped} has {len(cells)} cells, but the header has {len(header)}. "
+                    "If its numbers have decimal commas, save it with semicolons or tabs between the cells."
+                )
+            header.insert(0, "")
+        if not _is_remark(cells, sheet):
+            limits.check_limit(len(header) * len(sheet.rows), 20 * limits.POINTS, "cells", "Split the table.")
+            sheet.rows.append(cells + [""] * (len(header) - len(cells)))
+            sheet.lines.append(line + skipped)
+    # Fiji's Summarize adds Mean, SD, Min and Max.
+    for at in range(max(len(sheet.rows) - 5, 1), len(sheet.rows)):
+        if _SUMMARIES & {cell.casefold().rstrip(":") for cell in sheet.rows[at][:2]}:
+            del sheet.rows[at:], sheet.lines[at:]
+            break
+    return sheet
+
+
+def _is_remark(cells: list[str], sheet: Sheet) -> bool:
+    """A comment, a row of units, or the header again where tables were pasted one under another."""
+    if len(cells) < len(sheet.header) and cells[0].startswith(("#", "```")):
+        return True
+    if any(cell[:1].isdigit() for cell in cells):
+        return False
+    is_units = not sheet.rows and all(_UNITS.fullmatch(cell) for cell in cells)
+    return is_units or [_plain(cell) for cell in cells] == sheet.header
+
+
+def _doubtful(cells: list[str], separator: str) -> int | None:
+    """A cell such as 1,234 that the other cells suggest is a thousand and more."""
+    mark, decimal = ".," if separator == ";" else ",."
+    marked = [at for at, cell in enumerate(cells) if mark in cell and decimal not in cell]
+    if marked and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):
+        rest = [cell for cell in cells if mark not in cell]
+        if any(decimal in cell or (cell.isdigit() and len(cell) == 3) for cell in rest):
+            return marked[0]
+    return None

@@ -1,0 +1,218 @@
+"""Pair a folder's annotations, or its masks, with its images."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.annotations.folders import Contents, annotation_levels, scan
+from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
+from napari_aam.io.annotations.image_index import ImageIndex
+from napari_aam.io.annotations.records import NotAnnotation, Record, share_inside
+from napari_aam.io.annotations.shapes import read_records
+from napari_aam.io.files import FileName, about, grouped, natural_key
+from napari_aam.io.images.masks import mask_plane, open_mask
+from napari_aam.io.images.orientation import turned_size
+from napari_aam.io.images.reading import ImageFile
+
+_SMALLEST_EXTENT = 3  # pixels
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One plane of an image, with the specimens that one file has on it."""
+
+    image: ImageFile
+    plane: int
+    file: Path
+    records: tuple[Record, ...]
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [record.shape for record in self.records]
+
+    def read(self) -> np.ndarray:
+        return self.image.read(self.plane)
+
+
+@dataclass
+class Pairing:
+    """`problems` are records that were left out. `faults` need the user: damaged files and rival claims.
+
+    `strays` say why other files are no annotations, which matters only if none was found.
+    """
+
+    pairs: list[Pair] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    strays: list[str] = field(default_factory=list)
+
+
+def pair_annotations(
+    folder: FileName,
+    masks: FileName | None = None,
+    *,
+    annotations: FileName | None = None,
+    format: str | None = None,
+    progress: Progress = silent,
+) -> Pairing:
+    """The annotated planes in a folder, or of one annotation file, in natural order. See `read_examples`."""
+    folder = Path(folder)
+    if folder.is_file():
+        folder, annotations = folder.parent, folder.name
+    contents = scan(folder)
+    if masks is not None:
+        return _with_masks(*_images_and_masks(folder, contents, Path(masks)), progress)
+    index = ImageIndex(contents.images, spare=contents.masks)
+    result = Pairing()
+    # Deeper files are often results or old copies, so they count only if nothing above them does.
+    for files in annotation_levels(folder, contents, annotations, format):
+        for file, records in read_files(files, index, format, result, progress):
+            result.pairs += _pairs_of(file, records, index, result.problems)
+        if result.pairs or result.faults:
+            return _settled(result)
+    if annotations is not None:
+        return Pairing(problems=result.problems + result.strays)
+    if contents.images and contents.masks:
+        from_masks = _with_masks(contents.images, contents.masks, progress)
+        return replace(from_masks, problems=result.problems + from_masks.problems)
+    return result
+
+
+def read_files(
+    files: Sequence[Path], index: ImageIndex, format: str | None, result: Pairing, progress: Progress
+) -> Iterator[tuple[Path, list[Record]]]:
+    """Each file that is an annotation, with its records. What is wrong with the others goes to `result`."""
+    stems = Counter(file.with_suffix("") for file in files)
+    for done, file in enumerate(files):
+        progress(done, len(files), "Reading annotations")
+        try:
+            yield file, read_records(file, format)
+        except AamError as error:
+            # Notes beside an image are no loss if another file of that name may annotate it.
+            is_sure, is_alone = is_surely_annotation(file), stems[file.with_suffix("")] == 1
+            is_likely = is_alone and bool(index.like(file))
+            if not isinstance(error, NotAnnotation):
+                (result.faults if is_sure or is_likely else result.problems).append(str(error))
+            else:
+                (result.problems if is_sure or (is_likely and not format) else result.strays).append(
+                    str(error)
+                )
+
+
+def rival_claims(image: object, files: Sequence[Path]) -> str:
+    return (
+        f"{' and '.join(map(str, files))} {'both' if len(files) == 2 else 'all'} annotate {image}. "
+        "Remove all but one, or choose by a format or by a pattern for the annotations' names."
+    )
+
+
+def _pairs_of(file: Path, records: list[Record], index: ImageIndex, problems: list[str]) -> list[Pair]:
+    usable: list[tuple[ImageFile, int, Record]] = []
+    several_planes = len({(record.plane, record.position) for record in records}) > 1
+    causes = []
+    for record, image, cause in index.place(file, records):
+        try:
+            with about(file):
+                if image is None:
+                    raise AamError(cause)
+                usable.append((image, *_on_image(record, image, several_planes)))
+        except AamError as error:
+            causes.append(str(error))
+    problems += dict.fromkeys(causes)
+    planes = grouped(usable, lambda entry: (entry[0].file, entry[1]))
+    return [Pair(*here[0][:2], file, tuple(record for *_, record in here)) for here in planes.values()]
+
+
+def _on_image(record: Record, image: ImageFile, several_planes: bool) -> tuple[int, Record]:
+    """The record's plane, and the record in that image's pixels, unless it cannot be that image's."""
+    drawn_on = record.image.size
+    if record.frame != "fractions" and drawn_on not in (
+        None,
+        image.size,
+        turned_size(image.size, image.orientation),
+    ):
+        sizes = [f"{size[1]} x {size[0]}" for size in (drawn_on, image.size) if size]
+        raise AamError(
+            f"it was drawn on {sizes[0]} pixels, but {image.name} has {sizes[1]}. Use that original."
+        )
+    record = record.upright(image)
+    # A ROI keeps its slice number when that slice is saved as an image of its own.
+    plane = 0 if image.planes == 1 and not (several_planes and record.plane) else record.plane
+    if plane is None or plane >= image.planes:
+        which = "no plane" if plane is None else f"plane {plane}"
+        raise AamError(f"it names {which} of {image.name}, which has {image.planes}, counted from 0.")
+    points = record.shape.points[record.shape.present]
+    if not len(points):
+        raise AamError(f"all its points for {image.name} are missing.")
+    if share_inside(points, image.size) < 0.25 or 0 < np.ptp(points, axis=0).max() < _SMALLEST_EXTENT:
+        raise AamError(
+            f"its points do not lie on {image.name}. Export them in pixels, unscaled and unaligned."
+        )
+    return plane, record
+
+
+def _settled(result: Pairing) -> Pairing:
+    """In natural order, with rival claims taken out and reported."""
+    pairs = []
+    for (image, plane), claims in grouped(result.pairs, lambda pair: (pair.image.file, pair.plane)).items():
+        if len(claims) == 1:
+            pairs += claims
+        else:
+            where = image if claims[0].image.planes == 1 else f"plane {plane} of {image}"
+            result.faults.append(rival_claims(where, [pair.file for pair in claims]))
+    pairs.sort(key=lambda pair: (natural_key(pair.image.file.with_suffix("")), pair.image.name, pair.plane))
+    return replace(result, pairs=pairs)
+
+
+def _images_and_masks(folder: Path, contents: Contents, masks: Path) -> tuple[list[Path], list[Path]]:
+    found = scan(masks)
+    if masks.samefile(folder):
+        return contents.images, contents.masks
+    files = sorted(found.images + found.masks, key=natural_key)
+    if any(file.parent == masks for file in files):
+        files = [file for file in files if file.parent == masks]
+    taken = set(map(os.path.realpath, files))
+    return [
+        image for image in contents.images + contents.masks if os.path.realpath(image) not in taken
+    ], files
+
+
+def _with_masks(images: list[Path], masks: list[Path], progress: Progress) -> Pairing:
+    from napari_aam.engine.correspondence.masks import shapes_from_masks
+
+    index, result = ImageIndex(images), Pairing()
+    opened = {}
+    for file in masks:
+        [(_, image, cause)] = index.place(file, [Record(Shape(np.empty((0, 2))))])
+        if image is None:
+            result.problems.append(f"{file}: {cause}")
+            continue
+        try:
+            opened[file] = open_mask(file, image)
+        except AamError as error:
+            result.faults.append(str(error))
+        else:
+            result.pairs += [Pair(image, plane, file, ()) for plane in range(image.planes)]
+    result = _settled(result)
+    blank, result.pairs = result.pairs, []
+
+    def pixels() -> Iterator[np.ndarray]:
+        for done, pair in enumerate(blank):
+            progress(done, len(blank), "Tracing masks")
+            yield mask_plane(opened[pair.file], pair.image, pair.plane)
+
+    traced = shapes_from_masks(pixels(), [str(pair.file) for pair in blank], [pair.read for pair in blank])
+    for pair, shapes in zip(blank, traced, strict=True):
+        if shapes:
+            records = tuple(Record(shape, pair.image, pair.plane, "upright") for shape in shapes)
+            result.pairs.append(replace(pair, records=records))
+        elif pair.image.planes == 1:
+            result.problems.append(f"{pair.file}: the mask is empty.")
+    return result

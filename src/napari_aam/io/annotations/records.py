@@ -1,0 +1,126 @@
+"""A specimen as a file holds it, and its conversion to and from the pixels of an upright image."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.orientation import stored_points, turned_size, upright_points
+
+Frame = Literal["upright", "stored", "pixels", "y-up", "fractions", "calibrated", "physical"]
+"""What a record's (row, column) points are measured in.
+
+upright     pixels after the image's EXIF turn: our own frame
+stored      pixels before that turn, as programs that ignore EXIF show them
+pixels      the format does not say which: upright, unless the points fit only the stored image
+y-up        the same, with rows counted from the bottom
+fractions   shares of the upright height and width
+calibrated  stored, and in the image's unit if it has one and the points then fit it
+physical    upright, in the image's unit
+"""
+
+
+class NotAnnotation(AamError):
+    """The file is of another kind altogether, as opposed to a damaged annotation."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """One specimen, with what its file says about its image.
+
+    A file gives a place in a stack as `plane`, or as `position` along each of the stack's axes.
+    `drawn` marks outlines that may have any vertex count and start. `loose` marks one of several
+    that could also be the pieces of a single specimen. `label` is the specimen's own name.
+    """
+
+    shape: Shape
+    image: ImageInfo = field(default_factory=ImageInfo)
+    plane: int | None = None
+    frame: Frame = "pixels"
+    position: tuple[int, ...] = ()
+    drawn: bool = False
+    loose: bool = False
+    label: str = ""
+
+    def upright(self, image: ImageInfo | None = None) -> "Record":
+        """In upright pixels of `image`, or of the image that the file itself describes."""
+        image = self.image if image is None else image.completed_by(self.image)
+        points, size, drawn_on = self.shape.points, image.size, self.image.size
+        turned = size and turned_size(size, image.orientation)
+        if size and turned != size and drawn_on in (size, turned) and self.image.orientation == 1:
+            # The size that the file gives tells which way up the photo was seen, whatever the format.
+            points = _upright(points, self.frame, replace(image, size=drawn_on, orientation=1))
+            points = points if drawn_on == size else upright_points(points, size, image.orientation)
+        else:
+            points = _upright(points, self.frame, image)
+        shape = self.shape.with_points(points)
+        return replace(self, shape=shape, image=image, plane=self.plane_in(image), frame="upright")
+
+    def in_frame(self, frame: Frame) -> "Record":
+        """An upright record as a file of that frame holds it."""
+        points, image = self.shape.points, self.image
+        if frame == "fractions":
+            points = points / _size(image)
+        elif frame == "y-up":
+            points = _flipped(points, _size(image))
+        elif frame == "physical":
+            points = points * _spacing(image)
+        elif frame == "stored" and image.orientation != 1:
+            points = stored_points(points, _size(image), image.orientation)
+        position = self.position if self.plane is None else image.position_of(self.plane)
+        return replace(self, shape=self.shape.with_points(points), frame=frame, position=position)
+
+    def plane_in(self, image: ImageInfo) -> int | None:
+        return self.plane if self.plane is not None or not self.position else image.plane_at(self.position)
+
+
+BLANK = {frame: Record(Shape(np.empty((0, 2))), frame=frame) for frame in get_args(Frame)}
+
+
+def share_inside(points: np.ndarray, size: tuple[int, int]) -> float:
+    """The share of the points, other than missing ones, that lie on an image of this size."""
+    present = points[~np.isnan(points[:, 0])]
+    return float(((present >= -1) & (present <= size)).all(axis=1).mean()) if len(present) else 1.0
+
+
+def _upright(points: np.ndarray, frame: Frame, image: ImageInfo) -> np.ndarray:
+    if frame == "fractions":
+        return points * _size(image)
+    if frame == "physical":
+        return points / _spacing(image)
+    shown = _flipped(points, _size(image)) if frame == "y-up" else points
+    if frame == "upright" or image.size is None:
+        return shown
+    if frame == "calibrated" and image.spacing and share_inside(points / image.spacing, image.size) > 0.9:
+        points = points / image.spacing
+    if frame == "y-up":
+        points = _flipped(points, turned_size(image.size, image.orientation))
+    turned = upright_points(points, image.size, image.orientation) if image.orientation != 1 else points
+    if frame in ("stored", "calibrated") or share_inside(shown, image.size) < 1 == share_inside(
+        turned, image.size
+    ):
+        return turned
+    return shown
+
+
+def _size(image: ImageInfo) -> tuple[int, int]:
+    if image.size is None:
+        which = f"its image {image.name}" if image.name else "its image"
+        raise AamError(
+            f"this format needs the size of {which}, which was not found. "
+            "Put the image beside the file, or say where it is (in Python, image=)."
+        )
+    return image.size
+
+
+def _spacing(image: ImageInfo) -> tuple[float, float]:
+    if image.spacing is None:
+        raise AamError("this format needs an image with a known pixel size. Put its DICOM file beside it.")
+    return image.spacing
+
+
+def _flipped(points: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return np.column_stack([size[0] - points[:, 0], points[:, 1]])

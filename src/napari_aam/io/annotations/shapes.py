@@ -1,0 +1,127 @@
+"""Read and write annotations in any format."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.io import limits
+from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, FORMATS, Format, find_format
+from napari_aam.io.annotations.image_index import ImageIndex
+from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.files import FileName, about, write_atomically
+from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.reading import open_image
+
+ImageLike = ImageInfo | np.ndarray | tuple[int, ...] | FileName
+"""An image as its file, the result of `open_image`, its pixels, or just its (rows, columns)."""
+
+
+def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str | None = None) -> list[Shape]:
+    """Every specimen in an annotation file, in (row, column) pixels of the upright image.
+
+    Without `image`, a format that needs the image's size looks for the image beside the file.
+    `format` is needed only for the variants of .pts, and for a file with an unusual suffix.
+    """
+    return [record.shape for record in read_placed(file, image, format=format)]
+
+
+def read_placed(file: FileName, image: ImageLike | None = None, *, format: str | None = None) -> list[Record]:
+    """As `read_shapes`, with each specimen's image and plane."""
+    file = Path(file)
+    records = read_records(file, format)
+    with about(file):
+        given = None if image is None else image_info(image)
+        if given and given.name:
+            return [record.upright(given) for record in records]
+        # Bare pixels lack the EXIF turn and the pixel size that their file, if it is at hand, still has.
+        return [
+            record.upright(found if not given or (found and found.size == given.size) else given)
+            for record, found, _ in ImageIndex.beside(file, records).place(file, records, by_place=not given)
+        ]
+
+
+def read_records(file: FileName, format: str | None = None) -> list[Record]:
+    """The specimens as the file holds them, each still in its format's own frame."""
+    file = Path(file)
+    with about(file):
+        size = file.stat().st_size
+        formats = [find_format(format)] if format else _formats_of(file)
+        limits.check_limit(size, limits.ANNOTATION_BYTES, "bytes", "Split the annotation file.")
+        data = file.read_bytes()
+        if not data.strip():
+            raise NotAnnotation("it is empty. Export it again.")
+        refusals = []
+        for candidate in formats:
+            try:
+                return _checked(candidate.decode(data))
+            except NotAnnotation as refusal:
+                refusals.append(refusal)
+        raise refusals[-1]
+
+
+def write_shapes(
+    file: FileName,
+    shapes: Shape | Sequence[Shape],
+    image: ImageLike | None = None,
+    *,
+    format: str | None = None,
+    image_name: str = "",
+    planes: Sequence[int] | None = None,
+) -> None:
+    """Write the specimens of one image to one file, in the format of its suffix unless one is named.
+
+    ASF and TPS need `image` for its size. `planes` gives each shape's plane in a stack.
+    """
+    shapes = [shapes] if isinstance(shapes, Shape) else shapes
+    info = ImageInfo() if image is None else image_info(image)
+    info = replace(info, name=image_name or info.name)
+    on_planes: Sequence[int | None] = [None] * len(shapes) if planes is None else planes
+    records = [Record(shape, info, plane, "upright") for shape, plane in zip(shapes, on_planes, strict=True)]
+    write_atomically(file, encode_records(file, records, format))
+
+
+def encode_records(file: FileName, records: Sequence[Record], format: str | None = None) -> bytes:
+    """The content of a file for upright records, which may be of several images if the format allows."""
+    with about(file):
+        many_images = len({record.image.name for record in records}) > 1
+        chosen = find_format(format or Path(file).suffix, many_images)
+        if many_images and not chosen.many_images:
+            raise AamError(f"a {chosen.name} file holds the shapes of one image. Write to a folder instead.")
+        return chosen.encode(records)
+
+
+def image_info(image: ImageLike) -> ImageInfo:
+    if isinstance(image, str | os.PathLike):
+        image = open_image(image)
+    if isinstance(image, ImageInfo):
+        return image.completed_by(ImageInfo())
+    sizes: Any = getattr(image, "shape", image)
+    if len(sizes) > 2 and sizes[-1] <= 4:
+        sizes = sizes[:-1]
+    if len(sizes) < 2 or min(sizes) < 1:
+        raise AamError(f"An image has rows and columns, but this one has shape {tuple(sizes)}.")
+    times = int(sizes[0]) if len(sizes) > 3 else 1
+    return ImageInfo(size=(int(sizes[-2]), int(sizes[-1])), planes=int(math.prod(sizes[:-2])), times=times)
+
+
+def _formats_of(file: Path) -> list[Format]:
+    formats = [format for format in FORMATS.values() if file.suffix.lower() in format.suffixes]
+    if not formats:
+        raise NotAnnotation(f"its suffix is none of {', '.join(sorted(ANNOTATION_SUFFIXES))}. Rename it.")
+    # One of each module: the variants of a format are read only on request.
+    return list({format.module: format for format in reversed(formats)}.values())[::-1]
+
+
+def _checked(records: list[Record]) -> list[Record]:
+    records = [record for record in records if len(record.shape.points)]
+    points = np.concatenate([np.empty((0, 2)), *(record.shape.points for record in records)])
+    limits.check_points(len(points))
+    limits.check_coordinates(points)
+    return records

@@ -1,0 +1,1 @@
+"""Image files: one module for each family of formats, chosen by `reading`."""

@@ -1,0 +1,1 @@
+"""Numbers from shapes: sizes, intensities and shape statistics."""

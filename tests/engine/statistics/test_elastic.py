@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from napari_aam.engine.geometry.spline import Spline
+from napari_aam.engine.statistics.elastic import Evidence, learn_prior
+
+
+def random_prior(rng, points=9):
+    mean = rng.normal(0, 30, (points, 2))
+    return learn_prior(mean, mean + rng.normal(0, 2, (5, points, 2)))
+
+
+@given(st.integers(0, 1000))
+def test_the_posterior_is_that_of_the_full_gaussian(seed):
+    rng = np.random.default_rng(seed)
+    prior = random_prior(rng)
+    roots = rng.normal(size=(9, 2, 2))
+    roots[0], roots[1, :, 0] = 0, 0  # one landmark says nothing, one binds along a line only
+    precision = roots @ roots.transpose(0, 2, 1)
+    pull = np.einsum("nij,nj->ni", precision, prior.mean + rng.normal(0, 3, (9, 2)))
+
+    basis = prior.basis.reshape(18, -1)
+    before = np.linalg.inv(basis @ basis.T + prior.jitter * np.eye(18))
+    after = before + np.einsum("nij,nm->nimj", precision, np.eye(9)).reshape(18, 18)
+    expected = np.linalg.solve(after, before @ prior.mean.ravel() + pull.ravel())
+    assert prior.posterior(Evidence(precision, pull)).ravel() == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_unobserved_landmark_is_the_least_certain():
+    prior = random_prior(np.random.default_rng(0))
+    places = prior.mean.copy()
+    places[4] = np.nan
+    assert prior.deviations(Evidence.at(places, 0.1)).argmax() == 4
+
+
+def test_one_example_can_bend_to_a_shape_that_it_never_saw():
+    mean = np.column_stack([np.linspace(-50, 50, 20), np.tile([-10, 10], 10)]).astype(float)
+    bent = mean + np.square(mean[:, :1]) * (0, 0.002)
+    assert np.abs(learn_prior(mean, mean[None]).posterior(Evidence.at(bent, 0.1)) - bent).max() < 0.2
+
+
+def test_the_spline_carries_an_affine_move_past_the_outline():
+    mean, shear = np.random.default_rng(0).normal(0, 30, (20, 2)), np.array([(0.1, 0.05), (0, -0.1)])
+    spline, places = Spline(mean), np.array([(90.0, 0), (0, 0)])
+    assert spline.basis(places) @ spline.weights @ (mean @ shear) == pytest.approx(places @ shear, abs=0.05)

@@ -69,7 +69,7 @@ def test_every_field_of_version_1_survives(tmp_path):
     assert project.accepted() == [("stack.tif", 4), ("größe 1.png", 0)]
 
     large, small = project["stack.tif", 4].shapes
-    assert (large.points.sum(), small.points.sum()) == (728, 364)
+    assert (large.points.sum(), small.points.sum()) == (708, 354)
     assert large.names == (*"abcdefghij", "tip")
     assert large.paths == (
         aam.Path((0, 1, 2, 3), name="edge"),

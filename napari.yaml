@@ -6,7 +6,7 @@ contributions:
   commands:
     - id: napari-aam.dock
       title: Active Appearance Model
-      python_name: napari_aam.viewer.dock:Dock
+      python_name: napari_aam.viewer.widgets.dock:Dock
     - id: napari-aam.read
       title: Open landmarks and outlines
       python_name: napari_aam.viewer.file_plugins:get_reader

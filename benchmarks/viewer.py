@@ -26,7 +26,7 @@ Hands = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "hands.py"))[
 
 
 def longest_stall(hands, action):
-    from napari_aam.viewer.jobs import timer
+    from napari_aam.viewer.controllers.jobs import timer
 
     hands.settle()
     ticks = [time.perf_counter()]

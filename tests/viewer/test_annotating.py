@@ -204,7 +204,7 @@ def test_a_check_names_the_image_and_opens_it_at_the_point(hands, sample_folder)
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
 def test_every_step_fits_a_small_screen_with_its_folds_open(hands, viewer, theme):
-    from napari_aam.viewer.widgets import Fold
+    from napari_aam.viewer.widgets.panel import Fold
 
     viewer.theme = theme
     for fold in hands.dock.findChildren(Fold):

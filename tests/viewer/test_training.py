@@ -10,7 +10,7 @@ from qtpy.QtTest import QTest
 
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
-from napari_aam.viewer import evaluating
+from napari_aam.viewer.controllers import evaluating
 
 
 def test_modes_and_plots_show_the_model_and_a_run_can_be_returned_to(

@@ -1,1 +1,1 @@
-"""napari only: layer conversion, overlays and the dock."""
+"""Everything that needs napari: controllers, layers and widgets, joined in `workflow`."""

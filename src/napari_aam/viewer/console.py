@@ -11,12 +11,12 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import FileName
-from napari_aam.viewer.canvas import OURS
-from napari_aam.viewer.dock import Dock
 from napari_aam.viewer.handle import Handle
-from napari_aam.viewer.layers import to_layer_data
-from napari_aam.viewer.open_layers import placement, stack_of
-from napari_aam.viewer.overlays import candidate_lines
+from napari_aam.viewer.layers.canvas import OURS
+from napari_aam.viewer.layers.layer_data import to_layer_data
+from napari_aam.viewer.layers.open_layers import placement, stack_of
+from napari_aam.viewer.layers.overlays import candidate_lines
+from napari_aam.viewer.widgets.dock import Dock
 
 if TYPE_CHECKING:
     from napari_aam.io.model.file import Model

@@ -15,7 +15,7 @@ from napari_aam.io.annotations.shapes import encode_records, image_info, read_pl
 from napari_aam.io.files import PROJECT_FILE, natural_key, write_atomically
 from napari_aam.io.images.header import ImageInfo
 from napari_aam.io.images.reading import list_images, read_image
-from napari_aam.viewer.layers import LayerData, shapes_by_plane, to_layer_data
+from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane, to_layer_data
 
 # The images that a layer's file was about, so that it can be saved again without them.
 IMAGES = "napari_aam_images"

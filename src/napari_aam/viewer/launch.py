@@ -4,7 +4,7 @@ import napari
 
 from napari_aam.io.files import FileName
 from napari_aam.viewer.console import dock_of
-from napari_aam.viewer.dock import Dock
+from napari_aam.viewer.widgets.dock import Dock
 
 ROOMY = 1300  # screen pixels. In a narrower window, the docks leave little of the image
 

@@ -9,7 +9,7 @@ from PIL import Image
 from napari_aam.engine.example import Example
 from napari_aam.io.annotations.shapes import write_shapes
 from napari_aam.samples import sample
-from napari_aam.viewer.layers import LayerData, to_layer_data
+from napari_aam.viewer.layers.layer_data import LayerData, to_layer_data
 
 ANNOTATED = 8  # of 12, so that some are left to search
 

@@ -14,21 +14,21 @@ from napari_aam.io.files import FileName
 from napari_aam.project import importing
 from napari_aam.project.sources import ArrayImages, FolderImages
 from napari_aam.samples import sample
-from napari_aam.viewer.annotation_layers import AnnotationLayers
-from napari_aam.viewer.canvas import Canvas
-from napari_aam.viewer.editing import Editing
-from napari_aam.viewer.evaluating import Evaluating
-from napari_aam.viewer.framing import Framing
-from napari_aam.viewer.keys import Keys
-from napari_aam.viewer.mouse import Mouse
-from napari_aam.viewer.open_layers import drawn_on, stack_of
-from napari_aam.viewer.overlays import Overlays
-from napari_aam.viewer.reviewing import Reviewing
+from napari_aam.viewer.controllers.editing import Editing
+from napari_aam.viewer.controllers.evaluating import Evaluating
+from napari_aam.viewer.controllers.retraining import Training
+from napari_aam.viewer.controllers.reviewing import Reviewing
+from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
+from napari_aam.viewer.layers.canvas import Canvas
+from napari_aam.viewer.layers.framing import Framing
+from napari_aam.viewer.layers.keys import Keys
+from napari_aam.viewer.layers.mouse import Mouse
+from napari_aam.viewer.layers.open_layers import drawn_on, stack_of
+from napari_aam.viewer.layers.overlays import Overlays
+from napari_aam.viewer.layers.weight_painting import WeightPainting
 from napari_aam.viewer.sample_data import write_examples
-from napari_aam.viewer.searching import Searching
-from napari_aam.viewer.session import Session
-from napari_aam.viewer.training import Training
-from napari_aam.viewer.weight_painting import WeightPainting
 
 
 class Workflow:

@@ -1,0 +1,1 @@
+"""What the dock's actions do. Nothing here knows a widget or a napari layer."""

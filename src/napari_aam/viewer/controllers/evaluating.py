@@ -1,0 +1,74 @@
+"""Measures the model for the dock's plots, and keeps a table of cross-validation runs."""
+
+import math
+from typing import Any
+
+from napari_aam.engine.settings import SearchSettings, TrainSettings
+from napari_aam.project import learning
+from napari_aam.project.document import Project, changes_in
+from napari_aam.project.entry import Key
+from napari_aam.viewer.controllers import plots
+from napari_aam.viewer.controllers.jobs import Job
+from napari_aam.viewer.controllers.session import Session
+
+VARIANCE, ERRORS, LEARNING = "Variance explained", "Error for each image", "Error against examples"
+DISPLACEMENTS = {f"Displacement: {axis}": axis for axis in ("row", "column", "angle", "scale")}
+PLOTS = (ERRORS, LEARNING, VARIANCE, *DISPLACEMENTS)
+LEAVE_ONE_OUT = 25  # examples at most; more are split in ten folds
+
+
+class Evaluating:
+    """`draw` is the latest plot, and `keys` the image of each of its bars."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.draw: plots.Draw | None = None
+        self.keys: list[Key] = []
+        session.opened.connect(lambda: self._take((None, [])))
+
+    def measure(self, plot: str) -> None:
+        session, project = self.session, self.session.need_project()
+        model = None if plot in (ERRORS, LEARNING) else session.need_model()
+
+        def work(job: Job) -> tuple[plots.Draw, list[Key]]:
+            session.wait_for_engine(job)
+            from napari_aam.engine import evaluation  # numba is slow to import
+
+            if model is not None and plot == VARIANCE:
+                return plots.variance(model.variance_explained), []
+            examples = learning.examples(project)
+            if model is not None:
+                axis: Any = DISPLACEMENTS[plot]
+                return plots.displacement(axis, *evaluation.displacement_curve(model, examples, axis)), []
+            if plot == LEARNING:
+                curve = evaluation.learning_curve(
+                    examples, settings=project.train_settings, progress=job.progress
+                )
+                return plots.learning(curve), []
+            return _cross_validate(project, job)
+
+        session.jobs.start("evaluate", work, self._take, "Measuring")
+
+    def return_to(self, run: dict[str, Any]) -> None:
+        """Take the settings of an earlier run."""
+        project = self.session.need_project()
+        project.train_settings = TrainSettings().updated(**run["train"])
+        project.search_settings = SearchSettings().updated(**run["search"])
+
+    def _take(self, result: tuple[plots.Draw | None, list[Key]]) -> None:
+        self.draw, self.keys = result
+
+
+def _cross_validate(project: Project, job: Job) -> tuple[plots.Draw, list[Key]]:
+    from napari_aam.engine.evaluation import cross_validate
+
+    shapes, examples = learning.accepted_shapes(project), learning.examples(project)
+    settings, search = project.train_settings, project.search_settings
+    folds = None if len(examples) <= LEAVE_ONE_OUT else 10
+    report = cross_validate(examples, folds, settings=settings, search=search, progress=job.progress)
+    run = {"train": changes_in(settings), "search": changes_in(search), "examples": len(examples)}
+    run |= {name: None if math.isnan(value) else float(value) for name, value in report.summary().items()}
+    project.remember("runs", [*project.setting("runs", []), run])
+    cases = report.cases
+    plot = plots.errors([case.point_to_curve for case in cases], [case.failed for case in cases])
+    return plot, [shapes[case.name][0] for case in cases]

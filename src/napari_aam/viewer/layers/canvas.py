@@ -1,0 +1,267 @@
+"""The dock's layers: the image, and the overlays that follow its scale and place."""
+
+from typing import Any
+
+import napari
+import numpy as np
+from napari.layers import Image, Layer
+from psygnal import Signal
+
+from napari_aam.project.entry import Key
+from napari_aam.project.sources import ArrayImages
+from napari_aam.viewer.controllers.jobs import timer
+from napari_aam.viewer.controllers.session import Plane, Session
+from napari_aam.viewer.layers.open_layers import placement
+
+_LINES = {"data": np.empty((0, 2, 2)), "vector_style": "line", "opacity": 1.0}
+_NO_PIXELS = np.zeros((2, 2, 4), np.uint8)
+_PICTURE = {"data": _NO_PIXELS, "rgb": True, "interpolation2d": "linear"}
+
+# Each overlay's layer type and first attributes, from the bottom up.
+OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
+    "texture": ("image", _PICTURE),
+    "residual": ("image", _PICTURE),
+    "weights": ("labels", {"data": np.zeros((2, 2), np.uint8), "opacity": 0.5}),
+    "mesh": ("vectors", _LINES | {"edge_color": "white", "opacity": 0.5}),
+    "candidates": ("vectors", _LINES | {"opacity": 0.8}),
+    "uncertainty": ("vectors", _LINES | {"edge_color": "#ff66ff"}),
+    "search": ("vectors", _LINES | {"edge_color": "#00e5ff"}),
+    "outline": ("vectors", _LINES),
+    "drawing": ("shapes", {"data": None, "ndim": 2, "face_color": "transparent", "edge_color": "#ffd633"}),
+    "points": ("points", {"data": np.empty((0, 2)), "border_color": "black", "canvas_size_limits": (3, 16)}),
+}
+LINE_WIDTHS = {"mesh": 1.0, "candidates": 1.6, "uncertainty": 1.2, "search": 2.0, "outline": 1.6}  # on screen
+OURS = "napari_aam_overlay"
+
+
+class Canvas:
+    """Overlays are made on first use, and again if the user deletes them. They hold nothing to lose."""
+
+    created = Signal(str, object)
+    zoomed = Signal()
+
+    def __init__(self, viewer: napari.Viewer, session: Session) -> None:
+        self.viewer, self.session = viewer, session
+        self.sources: dict[str, Image] = {}  # the user's own image layers, by their names when chosen
+        self.image_layer: Image | None = None
+        self._layers: dict[str, Layer] = {}
+        self._placement: dict[str, Any] = {}
+        self._is_moving_dims = False
+        self._zoom_timer = timer(self._fit_widths, 120)
+        self._links = [
+            (self.camera.events.zoom, self._on_zoom),
+            (viewer.dims.events.point, self._follow_slider),
+            (viewer.layers.events.removing, self._before_removal),
+            (viewer.layers.events.removed, self._on_removal),
+        ]
+        for event, callback in self._links:
+            event.connect(callback)
+        for layer in viewer.layers:  # those of a dock that was closed would show stale shapes
+            if layer.metadata.get(OURS) in (*OVERLAYS, "image"):
+                session.jobs.post(lambda layer=layer: layer in viewer.layers and viewer.layers.remove(layer))  # type: ignore[misc]
+        session.shown.connect(self._show_plane, priority=1)
+
+    @property
+    def camera(self) -> Any:
+        return self.viewer.scene.camera
+
+    @property
+    def screen_pixel(self) -> float:
+        """The size of a screen pixel, in image pixels."""
+        linear = (
+            self._placement["affine"][:2, :2] * self._placement["scale"] if self._placement else np.eye(2)
+        )
+        return float(1 / (self.camera.zoom * np.sqrt(abs(np.linalg.det(linear)))))
+
+    @property
+    def shows_planes(self) -> bool:
+        """Whether the view is of rows and columns, and neither 3D nor rolled to other axes."""
+        dims = self.viewer.dims
+        return sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1]
+
+    def to_pixels(self, world: tuple[float, ...]) -> np.ndarray:
+        assert self.image_layer is not None
+        return np.array(self.image_layer.world_to_data(world)[-2:], float)
+
+    def existing(self, role: str) -> Any:
+        return self._layers.get(role)
+
+    def layer(self, role: str) -> Any:
+        if role not in self._layers:
+            kind, attributes = OVERLAYS[role]
+            attributes = attributes | self._placement | {"name": f"AAM {role}", "metadata": {OURS: role}}
+            if role in LINE_WIDTHS:
+                attributes["edge_width"] = LINE_WIDTHS[role] * self.screen_pixel
+            layer = Layer.create(attributes.pop("data"), attributes, kind)
+            roles = list(OVERLAYS)
+            above = [self._layers[other] for other in roles[roles.index(role) :] if other in self._layers]
+            self._insert(
+                role, layer, min(map(self.viewer.layers.index, above), default=len(self.viewer.layers))
+            )
+            self.created.emit(role, layer)
+        return self._layers[role]
+
+    def draw_lines(self, role: str, lines: np.ndarray, colours: Any = None) -> None:
+        """Overlays are emptied, not hidden, so that the eye in the layer list stays the user's."""
+        if len(lines) or (role in self._layers and len(self._layers[role].data)):
+            layer = self.layer(role)
+            layer.data = lines
+            if colours is not None and len(lines):
+                layer.edge_color = colours
+
+    def draw_picture(
+        self, role: str, pixels: np.ndarray | None, origin: Any = (0, 0), step: float = 1
+    ) -> None:
+        if pixels is None and (role not in self._layers or self._layers[role].data is _NO_PIXELS):
+            return
+        layer, scale = self.layer(role), self._placement["scale"]
+        layer.data = _NO_PIXELS if pixels is None else pixels
+        assign(layer, scale=scale * step, translate=self._placement["translate"] + scale * origin)
+
+    def activate(self, layer: Layer) -> None:
+        if self.viewer.layers.selection.active is not layer:
+            self.viewer.layers.selection.active = layer
+
+    def remove(self, role: str) -> None:
+        if layer := self._layers.pop(role, None):
+            self.viewer.layers.remove(layer)
+
+    def close(self) -> None:
+        self._zoom_timer.stop()
+        for event, callback in self._links:
+            event.disconnect(callback)
+        self._track(None)
+
+    def _insert(self, role: str, layer: Layer, index: int) -> None:
+        layers, active = self.viewer.layers, self.viewer.layers.selection.active
+        layers.append(layer)  # inserted lower down, it would upset napari's layer list
+        layers.move(len(layers) - 1, index)
+        self._layers[role] = layer
+        if active is not None:  # napari selects the new layer, which would take the tool out of hand
+            self.activate(active)
+
+    def _show_plane(self) -> None:
+        plane = self.session.plane
+        if plane is None or plane.pixels is None:
+            if plane or not self.session.wanted:  # else one is on its way, and removing a layer is slow
+                self.remove("image")
+            self._track(None)
+            return
+        sources = self._sources_by_key()
+        source = sources.get(plane.key.image)
+        if source is None:
+            self._track(self._own_image(plane))
+            return
+        self.remove("image")
+        for layer in sources.values():
+            if layer.visible != (layer is source):
+                layer.visible = layer is source
+        self._track(source)
+        self._move_slider(source, plane.key)
+
+    def _sources_by_key(self) -> dict[str, Image]:
+        images = self.session.project and self.session.project.images
+        if not isinstance(images, ArrayImages):
+            return {}
+        present = {name: layer for name, layer in self.sources.items() if layer in self.viewer.layers}
+        return {images.name_of[name]: layer for name, layer in present.items() if name in images.name_of}
+
+    def _own_image(self, plane: Plane) -> Image:
+        """One layer shows each image of a folder in turn."""
+        assert plane.pixels is not None
+        pixels, layer = plane.pixels, self._layers.get("image")
+        spacing = np.array(plane.info.spacing or (1.0, 1.0))
+        scale = spacing / spacing.min()
+        if layer is None or layer.data.ndim != pixels.ndim:
+            self.remove("image")
+            layer = Image(
+                pixels, rgb=pixels.ndim == 3, contrast_limits=plane.limits, metadata={OURS: "image"}
+            )
+            lowest = min(
+                map(self.viewer.layers.index, self._layers.values()), default=len(self.viewer.layers)
+            )
+            self._insert("image", layer, lowest)
+        else:
+            layer.data = pixels
+        limits = (0, 255) if layer.rgb and pixels.dtype == np.uint8 else plane.limits
+        layer.contrast_limits_range = np.add(
+            limits, np.ptp(limits) * np.array([-0.5 * (limits[0] != 0), 0.5])
+        )
+        assign(layer, name=self.session.need_project().label(plane.key), scale=scale, contrast_limits=limits)
+        return layer
+
+    def _track(self, layer: Image | None) -> None:
+        for image, act in ((self.image_layer, "disconnect"), (layer, "connect")):
+            for name in ("scale", "translate", "rotate", "shear", "affine", "units") if image else ():
+                getattr(getattr(image.events, name), act)(self._place)  # type: ignore[union-attr]
+        self.image_layer = layer
+        self._place()
+
+    def _place(self) -> None:
+        if self.image_layer is None:
+            return
+        new = placement(self.image_layer)
+        if not self._placement or any(not np.array_equal(new[name], self._placement[name]) for name in new):
+            self._placement = new
+            for role, layer in self._layers.items():
+                for name, value in new.items() if role != "image" else ():
+                    setattr(layer, name, value)
+            self._fit_widths()
+
+    def _on_zoom(self) -> None:
+        self._zoom_timer.start()
+
+    def _fit_widths(self) -> None:
+        for role, width in LINE_WIDTHS.items():
+            if role in self._layers:
+                assign(self._layers[role], edge_width=width * self.screen_pixel)
+        self.zoomed.emit()
+
+    def _before_removal(self, event: Any) -> None:
+        if self.viewer.layers[event.index] is self._layers.get("drawing"):
+            self.session.leaving.emit()
+
+    def _on_removal(self, event: Any) -> None:
+        for role in [role for role, layer in self._layers.items() if layer is event.value]:
+            del self._layers[role]
+            self.session.say("A layer was deleted, but no annotation: open any image to see it again.")
+        if event.value is self.image_layer:
+            self._track(None)
+
+    # A stack's slider and the dock follow each other.
+
+    def slider_axis(self) -> int:
+        """The leading axis of the image whose slider was used last."""
+        return self.viewer.dims.last_used - self.viewer.dims.ndim + getattr(self.image_layer, "ndim", 2)
+
+    def plane_under_slider(self, name: str, layer: Image) -> Key:
+        images = self.session.need_project().images
+        assert isinstance(images, ArrayImages)
+        position = np.round(layer.world_to_data(self.viewer.dims.point)[:-2]).astype(int)
+        return Key(name, images.stacks[name].plane_at(tuple(position)))
+
+    def _follow_slider(self) -> None:
+        wanted = self.session.wanted
+        source = self._sources_by_key().get(wanted.image) if wanted else None
+        if wanted and source is not None and not self._is_moving_dims:
+            key = self.plane_under_slider(wanted.image, source)
+            if key != wanted:
+                self.session.go_to(key)
+
+    def _move_slider(self, source: Image, key: Key) -> None:
+        if self.plane_under_slider(key.image, source) != key:
+            position = self.session.need_project().images.stacks[key.image].position(key.plane)  # type: ignore[union-attr]
+            first = self.viewer.dims.ndim - source.ndim
+            self._is_moving_dims = True
+            try:
+                world = source.data_to_world((*position, 0, 0))[:-2]
+                self.viewer.dims.set_point(range(first, first + len(position)), world)
+            finally:
+                self._is_moving_dims = False
+
+
+def assign(layer: Layer, **attributes: Any) -> None:
+    """Set those attributes that differ, since each assignment costs a refresh."""
+    for name, value in attributes.items():
+        if not np.array_equal(getattr(layer, name), value):
+            setattr(layer, name, value)

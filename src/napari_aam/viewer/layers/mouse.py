@@ -1,0 +1,110 @@
+"""Clicks and drags on the canvas. A drag that starts on no point pans, as usual."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import shapely
+
+from napari_aam.project.drawing import nearest_point
+from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.layers import lines
+from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
+
+REACH = 9  # screen pixels within which a press takes hold of a point or a candidate
+WOBBLE = 2  # screen pixels that the mouse may move during a click
+
+
+class Mouse:
+    def __init__(self, layers: AnnotationLayers, searching: Searching) -> None:
+        self.layers, self.searching = layers, searching
+        self.canvas, self.editing, self.session = layers.canvas, layers.editing, layers.session
+        self.canvas.viewer.mouse_drag_callbacks.append(self._on_press)
+
+    def close(self) -> None:
+        self.canvas.viewer.mouse_drag_callbacks.remove(self._on_press)
+
+    def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
+        plane, active = self.session.plane, viewer.layers.selection.active
+        if event.button != 1 or not self.canvas.shows_planes or self.canvas.image_layer is None:
+            return
+        if active is self.canvas.existing("drawing") and getattr(active, "mode", "").startswith("add_poly"):
+            # napari puts a vertex where it last saw the mouse move, and it misses moves when it is busy.
+            for on_move in active.mouse_move_callbacks:
+                on_move(active, event)
+        if (
+            plane is None
+            or plane.key != self.session.wanted
+            or getattr(active, "mode", "pan_zoom") != "pan_zoom"
+        ):
+            return
+        start = self.canvas.to_pixels(event.position)
+        if self.editing.tool == "box":
+            yield from self._drag_box(event, start)
+        elif self.editing.tool == "adjust" and (held := self._point_at(start)):
+            yield from self._drag_point(event, start, *held)
+        else:
+            pressed = np.array(event.pos)
+            yield
+            while event.type == "mouse_move":
+                yield
+            if np.linalg.norm(event.pos - pressed) <= 2 * WOBBLE:
+                self._click(start)
+
+    def _point_at(self, position: np.ndarray) -> tuple[int, int] | None:
+        layer = self.canvas.existing("points")
+        if layer is None or not layer.visible or not 0 < len(layer.data) == len(self.layers.owners):
+            return None
+        row = nearest_point(layer.data, position)
+        near = np.linalg.norm(layer.data[row] - position) <= REACH * self.canvas.screen_pixel
+        return tuple(self.layers.owners[row].tolist()) if near else None
+
+    def _drag_point(self, event: Any, start: np.ndarray, number: int, point: int) -> Iterator[None]:
+        editing, plane, pressed = self.editing, self.session.plane, np.array(event.pos)
+        editing.select(number, point)
+        specimens, moved = list(editing.specimens), None
+        held = specimens[number]
+        event.handled = True
+        yield
+        while self.session.plane is plane:
+            is_released = event.type != "mouse_move"  # where it is released counts, as moves can be missed
+            event.handled = not is_released
+            if moved is None and np.linalg.norm(event.pos - pressed) >= WOBBLE:
+                self.searching.hold()
+                moved = held
+            if moved is not None:
+                position = held.shape.points[point] + self.canvas.to_pixels(event.position) - start
+                specimens[number] = moved = editing.dragged(held, point, position)
+                self.layers.draw(specimens)
+            if is_released:
+                break
+            yield
+        if moved is not None and self.session.plane is plane:
+            self.session.attempt(editing.drop, moved)
+
+    def _drag_box(self, event: Any, start: np.ndarray) -> Iterator[None]:
+        event.handled = True
+        yield
+        while event.type == "mouse_move":
+            event.handled = True
+            self.canvas.draw_lines("search", lines.box_lines(start, self.canvas.to_pixels(event.position)))
+            yield
+        corners = np.sort([start, self.canvas.to_pixels(event.position)], axis=0)
+        if np.ptp(corners, axis=0).min() > REACH * self.canvas.screen_pixel:
+            self.session.attempt(lambda: self.searching.search(within=tuple(corners.ravel().tolist())))
+
+    def _click(self, position: np.ndarray) -> None:
+        attempt, tool = self.session.attempt, self.editing.tool
+        if tool == "click":
+            attempt(lambda: self.searching.search(near=tuple(position.tolist())))
+        elif tool == "anchor":
+            attempt(self.editing.anchor, position)
+        elif tool == "adjust" and (shapes := [one.shape for one in self.searching.visible_candidates]):
+            gaps = [shapely.distance(shapely.Point(position), _traces(shape)) for shape in shapes]
+            if min(gaps) <= REACH * self.canvas.screen_pixel:
+                attempt(lambda: self.searching.search(start=shapes[int(np.argmin(gaps))]))
+
+
+def _traces(shape: Any) -> shapely.Geometry:
+    parts = [*shapely.linestrings(shape.segments()), *shapely.points(shape.points[shape.lone])]
+    return shapely.GeometryCollection(parts)

@@ -1,0 +1,84 @@
+"""Layers that the user already has open, as a project's images and annotations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Layer
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.project.drawing import assembled, strokes_of
+from napari_aam.project.entry import Key
+from napari_aam.project.sources import Stack
+from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane
+
+
+def stack_of(layer: Image) -> Stack:
+    """The layer's data at full resolution, still unread, with its pixel size."""
+    row, column = np.abs(layer.scale[-2:]).tolist()
+    unit = f"{layer.units[-1]:~}"
+    unitless = unit in ("px", "pixel", "")
+    spacing = None if unitless and row == column == 1 else (row, column)
+    data = layer.data[0] if layer.multiscale else layer.data
+    return Stack(data, layer.rgb, spacing, ("px" if spacing is None else "unit") if unitless else unit)
+
+
+def world_matrix(layer: Layer) -> np.ndarray:
+    """The homogeneous matrix from a layer's data to the world."""
+    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+    matrix = np.eye(layer.ndim + 1)
+    matrix[:-1, :-1] = np.transpose([layer.data_to_world(unit) - origin for unit in np.eye(layer.ndim)])
+    matrix[:-1, -1] = origin
+    return matrix
+
+
+def placement(layer: Layer, ndim: int = 2) -> dict[str, Any]:
+    """The attributes that lay a layer over the last `ndim` axes of another. Overlays inherit nothing."""
+    scale, translate = np.array(layer.scale[-ndim:]), np.array(layer.translate[-ndim:])
+    plain = np.diag([*scale, 1.0])
+    plain[:-1, -1] = translate
+    rest = world_matrix(layer)[-ndim - 1 :, -ndim - 1 :] @ np.linalg.inv(plain)
+    return {"scale": scale, "translate": translate, "affine": rest.round(9), "units": layer.units[-ndim:]}
+
+
+def drawn_on(
+    image: Image, shown: Key, layers: Sequence[Layer], separate: bool = False
+) -> dict[Key, list[Shape]]:
+    """What Shapes and Points layers hold, in the pixels of `image`, for each of its planes.
+
+    Layers without the stack's axes count for the plane on show. If `separate`, each path is an object.
+    """
+    stack = stack_of(image)
+    found: dict[Key, list[Shape]] = defaultdict(list)
+    position = stack.position(shown.plane)
+    for place, shapes in shapes_by_plane([_in_pixels(layer, image, position) for layer in layers]).items():
+        if any(not 0 <= index < size for index, size in zip(place, stack.extent, strict=False)):
+            raise AamError(f"A shape lies at {place}, outside the planes of {image.name!r}.")
+        for shape in shapes:
+            found[Key(shown.image, stack.plane_at(place)) if place else shown] += (
+                _separated(shape) if separate else [shape]
+            )
+    if not found:
+        raise AamError("The chosen layers are empty.")
+    return dict(found)
+
+
+def _separated(shape: Shape) -> list[Shape]:
+    return [assembled([(replace(path, outer=True), points)], []) for path, points in strokes_of(shape)]
+
+
+def _in_pixels(layer: Layer, image: Image, position: tuple[int, ...]) -> LayerData:
+    data, attributes, kind = layer.as_layer_data_tuple()
+    shared = min(layer.ndim, image.ndim)
+    corner = slice(-shared - 1, None)
+    matrix = np.linalg.inv(world_matrix(image)[corner, corner]) @ world_matrix(layer)[corner, corner]
+
+    def moved(points: np.ndarray) -> np.ndarray:
+        points = np.atleast_2d(points)[:, -shared:] @ matrix[:-1, :-1].T + matrix[:-1, -1]
+        leading = np.broadcast_to(position[: image.ndim - shared], (len(points), image.ndim - shared))
+        return np.hstack([leading, points])
+
+    return [moved(item) for item in data], dict(attributes), kind

@@ -1,0 +1,135 @@
+"""Draws a search as it goes, and the model as its mode sliders move."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.search.fit import Candidate, Fit
+from napari_aam.viewer.controllers.jobs import timer
+from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.layers import lines
+from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
+
+POOR, GOOD = np.array([0.25, 0.35, 1.0, 0.7]), np.array([1.0, 0.95, 0.2, 1.0])
+
+
+class Overlays:
+    """`deviations`, while not None, puts the synthesized model in the place of the search."""
+
+    def __init__(self, layers: AnnotationLayers, searching: Searching) -> None:
+        self.layers, self.searching = layers, searching
+        self.canvas, self.session = layers.canvas, layers.session
+        self.deviations: Sequence[float] | None = None
+        self._drawn_candidates: Any = ()
+        self._is_behind = False
+        self.timer = timer(lambda: self.session.jobs.call(self.redraw))
+        for signal in (searching.changed, self.session.shown):
+            signal.connect(lambda: self.show_modes(None))
+        self.canvas.zoomed.connect(lambda: self.timer.start())
+        self.session.model_changed.connect(self._make_layers)
+
+    def show_modes(self, deviations: Sequence[float] | None) -> None:
+        self.deviations = deviations
+        self.timer.start()
+
+    def redraw(self) -> None:
+        """A texture is painted on a worker, and its frame drawn when it arrives. Late frames are skipped."""
+        plane, model, searching = self.session.plane, self.session.model, self.searching
+        search, step, deviations = searching.last, searching.step, self.deviations
+        pixels = plane.pixels if plane else None
+        if deviations is not None and model and pixels is not None:
+            self._paint(lambda: model.synthesize(deviations), lambda made: self._draw_modes(pixels, *made))
+            return
+        posed: Sequence[Any] = [step] if step else search.fits if search else ()
+        draw = partial(self._draw_search, posed, searching.visible_candidates)
+        if search and pixels is not None and posed and self._pictures():
+            one = posed[min(self.layers.editing.active, len(posed) - 1)]
+            self._paint(partial(search.model.overlay, pixels, one.shape, one.parameters), draw)
+        else:
+            self.session.jobs.cancel("paint")
+            draw(None)
+
+    def _paint(self, paint: Callable[[], Any], draw: Callable[[Any], None]) -> None:
+        def take(painted: Any) -> None:
+            draw(painted)
+            if self._is_behind:
+                self.timer.start()
+
+        self._is_behind = "paint" in self.session.jobs.running
+        if not self._is_behind:
+            self.session.jobs.start("paint", lambda _: paint(), take)
+
+    def _pictures(self) -> list[str]:
+        """A proposal shows no texture: the user is to judge it by the image's own pixels."""
+        search, shown = self.searching.last, self.searching.overlays
+        return ["texture"] * bool(search and search.steps and shown["texture"]) + ["residual"] * shown[
+            "residual"
+        ]
+
+    def _draw_search(self, posed: Sequence[Any], candidates: Sequence[Candidate], overlay: Any) -> None:
+        """`posed` is one step, or the finished fits."""
+        shown, fits = self.searching.overlays, [one for one in posed if isinstance(one, Fit)]
+        is_step = len(fits) < len(posed)
+        apart = is_step or self.searching.is_unused  # else the annotation's own outline shows the result
+        self._hide_annotation(is_step)
+        shapes = [one.shape for one in posed] if apart and shown["shape"] else []
+        self.canvas.draw_lines("search", lines.shape_lines(shapes, 5 * self.canvas.screen_pixel))
+        self._draw_candidates(candidates)
+        circles = [lines.rings(fit.shape.points, fit.uncertainty) for fit in fits if shown["uncertainty"]]
+        self.canvas.draw_lines("uncertainty", np.concatenate([lines.NO_LINES, *circles]))
+        for role in ("texture", "residual"):
+            if overlay and role in self._pictures():
+                self.canvas.draw_picture(role, getattr(overlay, role), overlay.origin, overlay.step)
+            else:
+                self.canvas.draw_picture(role, None)
+
+    def _draw_modes(self, pixels: np.ndarray, shape: Shape, overlay: Any) -> None:
+        centre = np.array(pixels.shape[:2]) / 2
+        self._hide_annotation(True)
+        self._draw_candidates(())
+        self.canvas.draw_lines("uncertainty", lines.NO_LINES)
+        self.canvas.draw_picture("residual", None)
+        self.canvas.draw_picture("texture", overlay.texture, centre + overlay.origin, overlay.step)
+        placed = shape.with_points(shape.points + centre)
+        self.canvas.draw_lines("search", lines.shape_lines([placed], 5 * self.canvas.screen_pixel))
+
+    def _draw_candidates(self, candidates: Sequence[Candidate]) -> None:
+        if candidates is not self._drawn_candidates:
+            self._drawn_candidates = candidates
+            found, colours = candidate_lines(candidates, 4 * self.canvas.screen_pixel)
+            # Lines beyond the image would change the viewer's extent, and so redraw every layer.
+            ends, plane = np.cumsum(found, axis=1), self.session.plane
+            size = plane.pixels.shape[:2] if plane and plane.pixels is not None else (0, 0)
+            inside = ((ends >= 0) & (ends <= np.subtract(size, 1))).all(axis=(1, 2))
+            self.canvas.draw_lines("candidates", found[inside], colours[inside])
+
+    def _hide_annotation(self, hidden: bool) -> None:
+        if hidden != self.layers.is_hidden:
+            self.layers.set("is_hidden", hidden)
+
+    def _make_layers(self) -> None:
+        """Ahead of the first search and one at a time, since making a layer takes longer than a frame."""
+        missing = [
+            role for role in ("outline", "search", "candidates", "texture") if not self.canvas.existing(role)
+        ]
+        if (
+            missing
+            and self.session.model
+            and self.canvas.image_layer
+            and self.layers.editing.tool == "adjust"
+        ):
+            self.canvas.layer(missing[0])
+            self.session.jobs.post(self._make_layers)
+
+
+def candidate_lines(candidates: Sequence[Candidate], mark: float) -> tuple[np.ndarray, np.ndarray]:
+    """Their lines and each line's colour, from blue for the worst fit to yellow for the best, on top."""
+    ranked = sorted(candidates, key=lambda candidate: candidate.score)
+    parts = [lines.shape_lines([candidate.shape], mark) for candidate in ranked]
+    scores = np.array([candidate.score for candidate in ranked])
+    shares = 1 - (scores.max() - scores) / (np.ptp(scores) or 1) if ranked else scores
+    colours = POOR + np.repeat(shares, [len(part) for part in parts])[:, None] * (GOOD - POOR)
+    return np.concatenate([lines.NO_LINES, *parts]), colours

@@ -1,0 +1,1 @@
+"""Qt widgets. They show the controllers' state and call their methods."""

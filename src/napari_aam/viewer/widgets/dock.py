@@ -1,0 +1,196 @@
+"""The dock: what to do next, the image's own controls, the five steps, and what is running."""
+
+from typing import Any
+
+import napari
+from qtpy.QtCore import QCoreApplication, QEvent, QSize, Qt
+from qtpy.QtWidgets import QComboBox, QProgressBar, QScrollArea, QTabWidget
+
+from napari_aam.io.files import PROJECT_FILE
+from napari_aam.viewer.controllers.editing import PATH_TOOLS
+from napari_aam.viewer.controllers.jobs import timer
+from napari_aam.viewer.handle import Handle
+from napari_aam.viewer.widgets.advice import advice
+from napari_aam.viewer.widgets.panel import Panel, row, text_label, tooltip
+from napari_aam.viewer.widgets.steps.annotate_step import AnnotateStep
+from napari_aam.viewer.widgets.steps.images_step import ImagesStep
+from napari_aam.viewer.widgets.steps.review_step import ReviewStep
+from napari_aam.viewer.widgets.steps.search_step import SearchStep
+from napari_aam.viewer.widgets.steps.train_step import TrainStep
+from napari_aam.viewer.workflow import Workflow
+
+STEPS = {
+    "Images": ImagesStep,
+    "Annotate": AnnotateStep,
+    "Train": TrainStep,
+    "Search": SearchStep,
+    "Review": ReviewStep,
+}
+WIDTH, MOST_WIDTH = 390, 440
+LONGEST_MESSAGE = 300
+
+
+class Dock(Panel):
+    """`handle` is the same object that napari's console knows as `aam_dock`."""
+
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        # napari hands plugins a proxy, which slows every call and makes `is` fail on layers.
+        super().__init__(Workflow(getattr(napari_viewer, "__wrapped__", napari_viewer)))
+        self.handle = Handle(self.work)
+        self.setMaximumWidth(MOST_WIDTH)
+        self._is_closed = False
+        self._led: object = None
+        self._build()
+        self._refresher = timer(lambda: self.session.jobs.call(self.refresh))
+        self.work.redraws.append(self._refresher)
+        self._ticker = timer(self._show_jobs, 100, repeats=True)
+        self.session.changed.connect(self._refresh_soon)
+        self.session.shown.connect(self._lead_on)
+        self._step = self.steps["Images"]
+        self.tabs.currentChanged.connect(self._turn_to)
+        viewer = self.work.viewer
+        events = viewer.layers.events
+        self._events = [events.inserted, events.removed, viewer.events.theme]
+        self._events += [viewer.dims.events.order, viewer.dims.events.ndisplay]
+        for event in self._events:
+            event.connect(self._refresh_soon)
+        viewer.update_console({"aam_dock": self.handle})
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.shut_down)
+        self.refresh()
+
+    def _build(self) -> None:
+        keys = self.work.keys.actions
+        self.advice, self.position, self.message, self.activity = (text_label() for _ in range(4))
+        self.advice.setStyleSheet("font-weight: bold")
+        self.advice.setFixedHeight(2 * self.advice.fontMetrics().lineSpacing() + 8)
+        self.position.setWordWrap(False)
+        self.activity.setWordWrap(False)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.undo = self.button("Undo", "Ctrl+Z", keys["Control-Z"])
+        self.redo = self.button("Redo", "Ctrl+Shift+Z", keys["Control-Shift-Z"])
+        self.controls = row(
+            self.button("◂ Back", "The previous image (B or Page Up)", keys["B"]),
+            self.button("Next ▸", "The next image (N or Page Down)", keys["N"]),
+            self.undo,
+            self.redo,
+            self.button("Accept (Y)", "Keep this image's shapes, learn from them, and move on.", keys["Y"]),
+            shares=(1, 1, 1, 1, 2),
+        )
+        self.tabs, self.steps = QTabWidget(), {title: step(self.work) for title, step in STEPS.items()}
+        for title, step in self.steps.items():
+            area = QScrollArea()
+            area.setWidgetResizable(True)
+            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            area.setWidget(step)
+            self.tabs.addTab(area, title)
+        self.progress = QProgressBar()  # magicgui's runs the event loop whenever its value is set
+        self.cancel = self.button("Cancel", "Stop what is running.", self._cancel)
+        self.add(self.advice, self.position, self.controls)
+        self.add(self.tabs, stretch=1)
+        self.add(self.message, row(self.activity, self.progress, self.cancel, shares=(4, 2, 1)))
+        for box in self.findChildren(QComboBox):  # with the focus, N would choose "neighborhood"
+            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def show_step(self, title: str) -> None:
+        self.tabs.setCurrentIndex(list(STEPS).index(title))
+
+    def refresh(self) -> None:
+        session, project = self.session, self.session.project
+        self._refresher.stop()
+        self._show_message()
+        self._show_jobs()
+        self.advice.setText(advice(self.work))
+        self.controls.setEnabled(session.plane is not None)
+        if project and session.plane:
+            counts, key = project.counts(), session.plane.key
+            done = f"{counts['accepted']} of {counts.total()} accepted"
+            self.position.setText(f"{done}  ·  {project.label(key)} is {project.status(key)}")
+            self.undo.enabled = project.can_undo or self.work.editing.tool in PATH_TOOLS
+            self.redo.enabled = project.can_redo
+        self._step.refresh()
+
+    def _show_message(self) -> None:
+        session = self.session
+        problem = session.project.save_problem if session.project else ""
+        message = problem or session.message
+        self.message.setText(message if len(message) < LONGEST_MESSAGE else f"{message[:LONGEST_MESSAGE]}…")
+        self.message.setToolTip(tooltip(message))
+        self.message.setVisible(bool(message))
+        style = "border-left: 3px solid #e5484d; padding-left: 4px" if problem or session.error else ""
+        if style != self.message.styleSheet():
+            self.message.setStyleSheet(style)
+
+    def shut_down(self) -> None:
+        """Finish saving and let go of the viewer."""
+        if self._is_closed:
+            return
+        self._is_closed = True
+        self.session.changed.disconnect(self._refresh_soon)
+        self.work.close()
+        self._ticker.stop()
+        for event in self._events:
+            event.disconnect(self._refresh_soon)
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, 600)
+
+    def event(self, event: Any) -> bool:
+        """napari takes a widget out of its frame when the user closes it."""
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            self._rescue()
+            self.shut_down()
+        elif event.type() == QEvent.Type.Show and (window := self.window()):
+            window.installEventFilter(self)
+        return super().event(event)
+
+    def eventFilter(self, watched: Any, event: Any) -> bool:
+        """Watches the window, whose closing the user may still call off."""
+        if event.type() == QEvent.Type.Close:
+            self._rescue()
+        elif event.type() == QEvent.Type.DeferredDelete:
+            self.shut_down()
+        return False
+
+    def _rescue(self) -> None:
+        """Before closing: if no disk of the project takes the last changes, ask for one that does."""
+        while not self._is_closed and not self.session.save_now():
+            title = "Your last changes are not saved. Save a copy elsewhere"
+            if not (file := self.ask_for_new_file(title, PROJECT_FILE)):
+                return
+            self.session.attempt(self.session.need_project().save_copy, file)
+            if not self.session.error:
+                return
+
+    def _turn_to(self, index: int) -> None:
+        self._step.set_current(False)
+        self._step = list(self.steps.values())[index]
+        self._step.set_current(True)
+        self._refresh_soon()
+
+    def _lead_on(self) -> None:
+        """A project without any work starts at the drawing tools."""
+        project = self.session.project
+        if project is not self._led and project and self.session.plane:
+            self._led = project
+            if project.images.folder and not project.accepted():
+                self.show_step("Annotate")
+
+    def _refresh_soon(self, *_: Any) -> None:
+        self._refresher.start()
+
+    def _show_jobs(self) -> None:
+        job = next((job for job in reversed(self.session.jobs.running.values()) if job.title), None)
+        self.cancel.enabled = job is not None
+        self.progress.setTextVisible(bool(job and job.total))
+        self.activity.setText(job.activity or f"{job.title}…" if job else "Ready")
+        self.progress.setMaximum(job.total if job else 1)
+        self.progress.setValue(min(job.done, job.total) if job else 0)
+        if job is None:
+            self._ticker.stop()
+        elif not self._ticker.isActive():
+            self._ticker.start()
+
+    def _cancel(self) -> None:
+        jobs = self.session.jobs
+        jobs.cancel(*[name for name, job in jobs.running.items() if job.title])

@@ -1,0 +1,1 @@
+"""Parts of a step that open and close under a title, one file each."""

@@ -1,0 +1,89 @@
+"""Widgets for settings, made from their pydantic declarations."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, get_args, get_origin
+
+from magicgui.widgets import CheckBox, ComboBox, Container, FloatSpinBox, SpinBox
+from pydantic.fields import FieldInfo
+from qtpy.QtWidgets import QFormLayout, QWidget
+
+from napari_aam.engine.settings import Settings
+from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.widgets.panel import show_value, tooltip
+
+# Where an optional range starts when it is switched on, and the limits of its two boxes.
+_RANGES = {"angles": ((-30.0, 30.0), (-360, 360), 5.0), "scales": ((0.8, 1.25), (0.02, 50), 0.05)}
+
+
+class SettingsForm(QWidget):
+    """Some fields of the project's `attribute`, which is "train_settings" or "search_settings"."""
+
+    def __init__(self, session: Session, attribute: str, kind: type[Settings], names: Sequence[str]) -> None:
+        super().__init__()
+        self.session, self.attribute = session, attribute
+        self.fields: dict[str, Any] = {}
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(3)
+        for name in names:
+            field = kind.model_fields[name]
+            widget = self.fields[name] = _widget_for(name, field)
+            widget.tooltip = tooltip(field.description or "")
+            widget.changed.connect(self._setter(name))
+            layout.addRow(name.replace("_", " ").capitalize(), widget.native)
+
+    def refresh(self) -> None:
+        self.setEnabled(self.session.project is not None)
+        if self.session.project:
+            settings = getattr(self.session.project, self.attribute)
+            for name, widget in self.fields.items():
+                show_value(widget, getattr(settings, name))
+
+    def _setter(self, name: str) -> Callable[[], None]:
+        def store() -> None:
+            project = self.session.need_project()
+            settings = getattr(project, self.attribute).updated(**{name: self.fields[name].value})
+            setattr(project, self.attribute, settings)
+
+        return lambda: self.session.attempt(store)
+
+
+class _OptionalRange(Container):
+    def __init__(self, start: tuple[float, float], limits: tuple[float, float], step: float) -> None:
+        self._limited = CheckBox(text="only")
+        self._ends = [_spin_box(FloatSpinBox, end, *limits, step) for end in start]
+        super().__init__(widgets=[self._limited, *self._ends], layout="horizontal", labels=False)
+        self.margins = (0, 0, 0, 0)
+
+    @property
+    def value(self) -> tuple[float, ...] | None:
+        return tuple(end.value for end in self._ends) if self._limited.value else None
+
+    @value.setter
+    def value(self, value: tuple[float, float] | None) -> None:
+        self._limited.value = value is not None
+        for end, number in zip(self._ends, value or (), strict=False):
+            end.value = number
+
+
+def _widget_for(name: str, field: FieldInfo) -> Any:
+    kinds = (field.annotation, *get_args(field.annotation))
+    if choices := next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None):
+        off = [("none", None)] if type(None) in kinds else []
+        return ComboBox(choices=off + [(choice, choice) for choice in choices], value=field.default)
+    if field.annotation is bool:
+        return CheckBox(value=field.default)
+    if field.annotation not in (int, float):
+        return _OptionalRange(*_RANGES[name])
+    low, high = (
+        next(getattr(rule, end) for rule in field.metadata if hasattr(rule, end)) for end in ("ge", "le")
+    )
+    if field.annotation is int:
+        return _spin_box(SpinBox, field.default, low, high, 1)
+    return _spin_box(FloatSpinBox, field.default, low, high, 0.01)
+
+
+def _spin_box(kind: type, value: float, low: float, high: float, step: float) -> Any:
+    box = kind(value=value, min=low, max=high, step=step)
+    box.native.setKeyboardTracking(False)  # else each digit typed would retrain
+    return box

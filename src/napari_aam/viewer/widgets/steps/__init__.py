@@ -1,0 +1,1 @@
+"""The dock's tabs, one file a step."""

@@ -1,0 +1,121 @@
+"""Step 1: choose the images, and bring in annotations that exist already."""
+
+from typing import Any
+
+from magicgui.widgets import CheckBox, ComboBox
+from napari.layers import Image, Layer, Points, Shapes
+
+from napari_aam.io.files import PROJECT_FILE
+from napari_aam.samples import SAMPLES
+from napari_aam.viewer.layers.canvas import OURS
+from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, text_label, tooltip
+from napari_aam.viewer.widgets.table_view import Table
+from napari_aam.viewer.workflow import Workflow
+
+MOST_PROBLEMS = 8
+
+
+class ImagesStep(Panel):
+    def __init__(self, work: Workflow) -> None:
+        super().__init__(work)
+        self.sample = ComboBox(choices=list(SAMPLES), tooltip="The synthetic sample to try")
+        self.image = ComboBox(tooltip="A stack, a channel, or every image layer")
+        self.paths, self.points = ComboBox(tooltip="Your outlines"), ComboBox(tooltip="Your landmarks")
+        self.separate = CheckBox(
+            text="Each path is an object of its own",
+            tooltip=tooltip("Otherwise all that is drawn on a plane makes one object."),
+        )
+        self.table = Table(["Image", "Status"], lambda key: self.session.attempt(self.session.go_to, key))
+        self.summary, self.problems = text_label(), text_label()
+        self.open_layers = Fold(
+            "Layers that are open",
+            row(self.image, self.button("Use layer", "Work on this image layer.", self._use_layer)),
+            row(self.paths, self.points),
+            self.separate,
+            self.button("Take as annotations", "Accept what these layers hold, on every plane.", self._take),
+        )
+        self.add(
+            row(
+                self.button(
+                    "Open folder…",
+                    "Annotations that lie beside the images come in as accepted.",
+                    lambda: self.with_folder("Open a folder of images", work.open_folder),
+                ),
+                self.button(
+                    "Try sample:",
+                    "Synthetic images to practise on. They are deleted when napari ends.",
+                    self._open_sample,
+                ),
+                self.sample,
+            ),
+            self.open_layers,
+            Fold("Annotation files", *self._file_buttons()),
+        )
+        self.add(self.table, stretch=1)
+        self.add(self.summary, self.problems)
+        self._layer_names: list[str] = []
+
+    def refresh(self) -> None:
+        if (names := [f"{id(layer)} {layer.name}" for layer in self._layers(Layer)]) != self._layer_names:
+            if not self._layer_names and self.session.project is None:
+                self.open_layers.set_open(True)
+            self._layer_names = names
+            offer(self.image, self._image_choices())
+            offer(self.paths, self._choices(Shapes, "no Shapes"))
+            offer(self.points, self._choices(Points, "no Points"))
+        project, problems = self.session.project, self.work.import_problems
+        self.problems.setText("\n".join(problems[:MOST_PROBLEMS] + ["…"] * (len(problems) > MOST_PROBLEMS)))
+        self.problems.setVisible(bool(problems))
+        if project is None:
+            return
+        self.table.follow(
+            (project, project.revision),
+            lambda: [(key, project.label(key), project.status(key)) for key in project.keys],
+            self.session.wanted,
+        )
+        missing = len(project.having("edited", "accepted", missing=True))
+        kept = f" The work on {missing} missing images is kept." if missing else ""
+        place = "with the images" if project.file.parent == project.images.folder else "in your user folder"
+        self.summary.setText(f"{project.images.title}: saves itself {place}.{kept}")
+        self.summary.setToolTip(tooltip(str(project.file)))
+
+    def _file_buttons(self) -> list[Any]:
+        work = self.work
+        tip = "TPS, ImageJ ROI, GeoJSON, ASF, CSV and more. Your own work is never replaced."
+        return [
+            row(
+                self.button("Import file…", tip, lambda: self.with_file("Import", "*", work.import_files)),
+                self.button("Import folder…", tip, lambda: self.with_folder("Import", work.import_files)),
+                self.button(
+                    "Import masks…",
+                    "A folder of binary or label images, named like the images.",
+                    lambda: self.with_folder("Import masks", lambda masks: work.import_files(masks=masks)),
+                ),
+            ),
+            self.button(
+                "Save a copy of the project…",
+                "The project saves itself. A copy named aam-project.json opens when it lies with the images.",
+                lambda: self.with_new_file(
+                    "Save a copy", PROJECT_FILE, self.session.need_project().save_copy
+                ),
+            ),
+        ]
+
+    def _layers(self, kind: type[Layer]) -> list[Any]:
+        return [one for one in self.work.viewer.layers if isinstance(one, kind) and OURS not in one.metadata]
+
+    def _choices(self, kind: type[Layer], nothing: str = "") -> list[tuple[str, tuple]]:
+        return [(layer.name, (layer,)) for layer in self._layers(kind)] + ([(nothing, ())] if nothing else [])
+
+    def _image_choices(self) -> list[tuple[str, tuple]]:
+        images = tuple(self._layers(Image))
+        return self._choices(Image) + ([("all image layers", images)] if len(images) > 1 else [])
+
+    def _open_sample(self) -> None:
+        self.work.open_sample(self.sample.value)
+
+    def _use_layer(self) -> None:
+        self.work.open_layers(self.image.value or ())
+
+    def _take(self) -> None:
+        self.work.import_layers([*(self.paths.value or ()), *(self.points.value or ())], self.separate.value)

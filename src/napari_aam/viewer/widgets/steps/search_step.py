@@ -1,0 +1,115 @@
+"""Step 4: search the image on show, and watch."""
+
+from functools import partial
+from typing import Any
+
+from magicgui.widgets import Slider
+
+from napari_aam.engine.settings import SearchSettings
+from napari_aam.viewer.widgets.panel import Fold, Panel, row, show_value, text_label
+from napari_aam.viewer.widgets.settings_form import SettingsForm
+from napari_aam.viewer.workflow import Workflow
+
+_OVERLAYS = {
+    "shape": "The shape at each step.",
+    "texture": "The model's own picture of the object, warped onto the image.",
+    "candidates": "The first guesses, from blue (poor) to yellow (good). Click one to continue from it.",
+    "residual": "Where the image differs from the model's texture.",
+    "uncertainty": "A circle of each point's expected error.",
+}
+
+
+class SearchStep(Panel):
+    def __init__(self, work: Workflow) -> None:
+        super().__init__(work)
+        searching = work.searching
+        self.steps = self.on_change(Slider(min=0, max=1, readout=False, tooltip="The steps"), searching.scrub)
+        self.replay = self.button("Replay", "Watch the last search again.", searching.play)
+        self.result = text_label()
+        self.use = self.button(
+            "Use this result", "Replace your work on this image. Undo brings it back.", searching.use_result
+        )
+        self.settings = SettingsForm(
+            self.session, "search_settings", SearchSettings, list(SearchSettings.model_fields)
+        )
+        overlays = [
+            self.toggle(
+                name.capitalize(),
+                tip,
+                partial(searching.overlays.__getitem__, name),
+                partial(searching.show_overlay, name),
+            )
+            for name, tip in _OVERLAYS.items()
+        ]
+        self.add(
+            row(
+                self.button("Search", "Look over the whole image.", searching.search),
+                self.tool(
+                    "From click",
+                    "Look near a place that you click.",
+                    "click",
+                    partial(self._pick_up, "click"),
+                ),
+                self.tool(
+                    "In box", "Look only inside a box that you drag.", "box", partial(self._pick_up, "box")
+                ),
+                self.button("From shape", "Start from the shape on this image.", searching.search_from_shape),
+            ),
+            row(
+                self.option(
+                    "All objects", "Find every instance, here and in Run all.", searching, "all_objects"
+                ),
+                self.option(
+                    "Track stack",
+                    "Follow the result through the stack's planes, or the folder's images.",
+                    searching,
+                    "through_stack",
+                ),
+                self.option(
+                    "Add to image",
+                    "Keep the objects that this image has, and add the result.",
+                    searching,
+                    "adds_object",
+                ),
+            ),
+            row(self.steps, self.replay, shares=(3, 1)),
+            self.result,
+            self.use,
+            row(*overlays[:3]),
+            row(*overlays[3:], text_label()),
+            Fold("Settings", self.settings),
+        )
+        self.box.addStretch()
+
+    def refresh(self) -> None:
+        super().refresh()
+        searching, last = self.work.searching, self.work.searching.last
+        self.steps.enabled = self.replay.enabled = bool(last and last.steps)
+        with self.steps.changed.blocked():
+            self.steps.max = max(1, len(last.steps) if last else 0)
+        show_value(self.steps, searching.position)
+        self.use.visible = searching.is_unused
+        self.result.setText(self._describe())
+        self.settings.refresh()
+
+    def set_current(self, is_current: bool) -> None:
+        if not is_current:
+            self.work.searching.put_away()
+
+    def _describe(self) -> str:
+        searching, last = self.work.searching, self.work.searching.last
+        if last is None:
+            return "No search on this image yet."
+        if step := searching.step:
+            return f"Step {searching.position + 1} of {len(last.steps)}: {step.stage}"
+        if last.is_running:
+            return "Searching…"
+        if len(last.fits) != 1:
+            return f"Found {len(last.fits)} objects."
+        fit = last.fits[0]
+        remarks = ", mirrored" * fit.mirrored + ", needs review" * bool(fit.needs_review)
+        return f"Confidence {fit.confidence:.2f}{remarks}."
+
+    def _pick_up(self, tool: Any) -> None:
+        self.session.need_model()
+        self.work.editing.use(tool)

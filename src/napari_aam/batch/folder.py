@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from napari_aam.batch.journal import Journal
-from napari_aam.batch.sources import Source, numbered
+from napari_aam.batch.sources import Source
 from napari_aam.engine.errors import AamError
-from napari_aam.io.files import about, write_atomically
+from napari_aam.io.files import about, numbered, write_atomically
 
 
 class Folder:

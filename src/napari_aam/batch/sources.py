@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.files import FileName, about
+from napari_aam.io.files import FileName, about, numbered
 from napari_aam.io.images.header import ImageInfo, valid_spacing
 from napari_aam.io.images.reading import ImageFile, list_images, open_image
 
@@ -86,12 +85,6 @@ def calibrated(sources: list[Source], pixel_size: float | tuple[float, float], u
 def absolute(file: FileName) -> Path:
     """Links are not followed, so that a linked image keeps the name that the user gave it."""
     return Path(os.path.abspath(os.path.expanduser(file)))
-
-
-def numbered(stem: str) -> Iterator[str]:
-    """stem, stem-2, stem-3 ..."""
-    yield stem
-    yield from (f"{stem}-{number}" for number in count(2))
 
 
 def _is_plane(item: Any) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from napari_aam.batch.job import Result
-from napari_aam.engine.geometry.procrustes import align
 from napari_aam.io.files import csv_text
+from napari_aam.measure.shape_statistics import procrustes_coordinates
 from napari_aam.measure.sizes import Row
 
 _FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review")
@@ -45,15 +45,8 @@ def results_csv(rows: Iterable[Row]) -> bytes:
 
 
 def procrustes_files(names: Sequence[str], shapes: np.ndarray) -> dict[str, bytes]:
-    """By suffix: (specimens, n, 2) aligned, of unit centroid size, mirror images reflected, as x and y up."""
-    placed = ~np.isnan(shapes[..., 0])
-    usable = placed.any(axis=0)
-    aligned = np.full_like(shapes, np.nan)
-    aligned[:, usable] = align(shapes[:, usable]).aligned
-    aligned -= np.nanmean(aligned, axis=1, keepdims=True)
-    aligned /= np.sqrt(np.nansum(aligned**2, axis=(1, 2), keepdims=True))
-    aligned[~placed] = np.nan
-    specimens = aligned[..., ::-1] * (1, -1)
+    """The contents of a TPS and a CSV file, by suffix, with Procrustes coordinates as x and y, y up."""
+    specimens = procrustes_coordinates(shapes)[..., ::-1] * (1, -1)
 
     # MorphoJ splits at these characters even within quotes.
     ids = [" ".join(name.translate(str.maketrans(',;"', "___")).split()) for name in names]

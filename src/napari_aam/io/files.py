@@ -9,6 +9,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -67,6 +68,12 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def numbered(stem: str) -> Iterator[str]:
+    """stem, stem-2, stem-3 ..."""
+    yield stem
+    yield from (f"{stem}-{number}" for number in count(2))
 
 
 def is_hidden(name: str) -> bool:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
-from napari_aam.batch.sources import numbered
 from napari_aam.engine.geometry.pose import Pose, centroid_size
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
+from napari_aam.io.files import numbered
 from napari_aam.io.images.header import ImageInfo
 
 if TYPE_CHECKING:

@@ -134,12 +134,12 @@ def test_a_dense_contour_is_an_outline_but_landmarks_are_not(save_text, egg):
     def read(points):
         return read_placed(save_text("a.txt", "\n".join(f"{x} {y}" for y, x in points)))[0]
 
-    assert read(egg(150)).drawn
+    assert read(egg(150)).freehand
     assert [path.closed for path in read(egg(150)).shape.paths + read(egg(150)[:80]).shape.paths] == [
         True,
         False,
     ]
-    assert not read(egg(30)).drawn
+    assert not read(egg(30)).freehand
     assert read(egg(8)[[*range(8), 0]]).shape.paths == (Path(tuple(range(8))),)
 
 

@@ -14,7 +14,7 @@ from napari_aam.batch.job import Result, Task
 from napari_aam.batch.sources import Source, absolute
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_records, find_format, image_info
 from napari_aam.io.files import FileName, natural_key
 
@@ -118,7 +118,7 @@ class Output:
         size = next((result.size for result in results if result.size), None)
         info = replace(image_info(source.info), size=size)
         records = [
-            Record(shape, info, result.plane if info.planes > 1 else None, "upright")
+            ShapeRecord(shape, info, result.plane if info.planes > 1 else None, "upright")
             for result in results
             for shape in result.shapes
         ]

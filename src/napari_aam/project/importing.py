@@ -9,8 +9,8 @@ from napari_aam.engine.correspondence.outlines import put_in_correspondence
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.annotations.agreement import corresponding
-from napari_aam.io.annotations.pairing import Pairing, pair_annotations
+from napari_aam.io.annotations.consistency import make_consistent
+from napari_aam.io.annotations.pairing import PairingResult, pair_annotations
 from napari_aam.io.files import JOURNAL, FileName
 from napari_aam.project.document import Project
 from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen
@@ -50,7 +50,7 @@ def read_beside(project: Project, progress: Progress = silent) -> Import:
         if place != folder
     ]
     beside = [pair for pair in new if pair.file.parent == folder]
-    read = _from_pairing(project, Pairing(beside, hints + found.problems, found.faults), progress)
+    read = _from_pairing(project, PairingResult(beside, hints + found.problems, found.errors), progress)
     if (folder / JOURNAL).exists():
         read.entries.update({key: replace(entry, status="proposed") for key, entry in read.entries.items()})
     return read
@@ -85,10 +85,10 @@ def _folder(project: Project) -> Path:
     return project.images.folder
 
 
-def _from_pairing(project: Project, pairing: Pairing, progress: Progress) -> Import:
-    problems, shapes = [*pairing.faults, *pairing.problems], {}
+def _from_pairing(project: Project, pairing: PairingResult, progress: Progress) -> Import:
+    problems, shapes = [*pairing.errors, *pairing.problems], {}
     progress(0, 0, "Putting annotations in correspondence")
-    for pair in corresponding(pairing.pairs) if pairing.pairs else ():
+    for pair in make_consistent(pairing.pairs) if pairing.pairs else ():
         if pair.image.file.parent == project.images.folder:
             shapes[Key(pair.image.file.name, pair.plane)] = pair.shapes
         else:
@@ -98,13 +98,13 @@ def _from_pairing(project: Project, pairing: Pairing, progress: Progress) -> Imp
 
 
 def _prepared(
-    project: Project, shapes: Mapping[Key, Sequence[Shape]], drawn: bool, progress: Progress = silent
+    project: Project, shapes: Mapping[Key, Sequence[Shape]], freehand: bool, progress: Progress = silent
 ) -> Import:
     """A shape that cannot follow the template is kept as an edit, for the user to finish."""
     found, template = Import(), project.template()
     for done, (key, group) in enumerate(shapes.items()):
         progress(done, len(shapes), "Matching annotations to the template")
-        specimens = tuple(Specimen(shape, drawn) for shape in group)
+        specimens = tuple(Specimen(shape, freehand) for shape in group)
         try:
             found.entries[key] = Entry("accepted", conformed(specimens, template))
             template = template or found.entries[key].shapes[0]

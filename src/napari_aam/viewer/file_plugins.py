@@ -10,7 +10,7 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.annotations.shapes import encode_records, image_info, read_placed, read_records
 from napari_aam.io.files import PROJECT_FILE, natural_key, write_atomically
 from napari_aam.io.images.header import ImageInfo
@@ -45,7 +45,7 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
         image, plane = single, single.plane_at(position) if position else None
         if len(known) > 1 and plane is not None and 0 <= plane < len(known):
             image, plane = known[plane], None
-        records += [Record(shape, image, plane, "upright") for shape in shapes]
+        records += [ShapeRecord(shape, image, plane, "upright") for shape in shapes]
     write_atomically(path, encode_records(path, records))
     return [path]
 

@@ -9,12 +9,12 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import annotation_levels, scan
 from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, Format, find_format
 from napari_aam.io.annotations.image_index import ImageIndex, distinct_names
-from napari_aam.io.annotations.pairing import Pairing, read_files, rival_claims
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.pairing import PairingResult, conflict_message, read_files
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_records, read_records
 from napari_aam.io.files import FileName, about, grouped, report, summary, write_atomically
 
-_Entry = tuple[Path, Path, Record]
+_Entry = tuple[Path, Path, ShapeRecord]
 """An image (if it is not at hand, where it would be), an annotation file, and an upright record."""
 
 
@@ -28,11 +28,34 @@ def convert(
     on_problem: Callable[[str], None] | None = None,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Write the annotations of a file or folder to one file, or to a folder with a file for each image.
+    """Convert annotations to another format, without moving a point or replacing a file.
 
-    `format` defaults to the target's suffix. `images` is the images' folder, if they are elsewhere;
-    they are needed where a format counts from their size. A record that cannot be converted is reported
-    to `on_problem`, or else as a warning. Returns the files written.
+    Parameters
+    ----------
+    source : str or path
+        An annotation file, or a folder of them.
+    target : str or path
+        One file for all specimens, or a folder that gets a file for each image.
+    format : str, optional
+        The format to write, such as "geojson". By default the target's suffix decides.
+    images : str or path, optional
+        The images' folder, if it is not the source's. Some formats count from an image's size.
+    source_format : str, optional
+        Read only files of this format.
+    on_problem : callable, optional
+        Takes the message about each specimen that cannot be converted. By default these are warnings.
+    progress : callable, optional
+        Called with the steps done, their total and a description.
+
+    Returns
+    -------
+    list of pathlib.Path
+        The files written.
+
+    Examples
+    --------
+    >>> aam.convert("all.tps", "rois", "imagej")
+    >>> aam.convert("annotations", "all.csv", "wide", images="photos")
     """
     source, target = Path(source), Path(target)
     to_file = target.suffix.lower() in ANNOTATION_SUFFIXES and not target.is_dir()
@@ -47,7 +70,7 @@ def convert(
     for image, here in by_image.items():
         for claims in grouped(here, lambda entry: entry[2].plane or 0).values():
             if len(files := list(dict.fromkeys(file for _, file, _ in claims))) > 1:
-                raise AamError(rival_claims(image, files))
+                raise AamError(conflict_message(image, files))
     if to_file:
         names = distinct_names(by_image, suffix=True)
         jobs = {
@@ -78,16 +101,16 @@ def convert(
 def _read(
     source: Path, images: FileName | None, format: str | None, target: Format, progress: Progress
 ) -> tuple[list[_Entry], list[str]]:
-    trouble = Pairing()
+    outcome = PairingResult()
     found = [] if source.is_dir() else [(source, read_records(source, format))]
     folder = source.parent if found else source
     contents = scan(folder)
     pictures = contents if images is None else scan(Path(images))
-    index = ImageIndex(pictures.images, spare=pictures.masks)
+    index = ImageIndex(pictures.images, fallback=pictures.masks)
     for files in [] if found else annotation_levels(folder, contents, None, format):
-        found = list(read_files(files, index, format, trouble, progress))
-        if trouble.faults:
-            raise AamError(summary(trouble.faults))
+        found = list(read_files(files, index, format, outcome, progress))
+        if outcome.errors:
+            raise AamError(summary(outcome.errors))
         if found:
             break
     entries = []
@@ -97,10 +120,10 @@ def _read(
             try:
                 with about(file):
                     upright = record.upright(image)
-                    upright.in_frame(target.frame)
+                    upright.in_coordinates(target.coordinates)
             except AamError as error:
-                trouble.problems.append(str(error))
+                outcome.problems.append(str(error))
             else:
                 named = upright if image else replace(upright, image=replace(upright.image, name=name))
                 entries.append((image.file if image else file.parent / name, file, named))
-    return entries, list(dict.fromkeys(trouble.problems + trouble.strays * (not entries)))
+    return entries, list(dict.fromkeys(outcome.problems + outcome.unrecognised * (not entries)))

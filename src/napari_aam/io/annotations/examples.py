@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.annotations.agreement import corresponding
+from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.image_index import distinct_names
 from napari_aam.io.annotations.pairing import Pair, pair_annotations
 from napari_aam.io.files import FileName, report, summary
@@ -20,22 +20,44 @@ def read_examples(
     on_problem: Callable[[str], None] | None = None,
     progress: Progress = silent,
 ) -> list[Example]:
-    """One example for each annotated specimen, in natural order and ready to train. Pixels load on use.
+    """Read a folder of annotated images as training examples.
 
-    `folder` holds the images, or is one annotation file beside them. `masks` is a folder of binary or
-    label images to use instead of annotations. `annotations` narrows the search to a file, a folder or
-    a pattern such as "*_left.txt", and `format` to one format. Each record that is left out, such as
-    one without an image, is reported to `on_problem`, or else as a warning.
+    Parameters
+    ----------
+    folder : str or path
+        The folder of images, or one annotation file beside them. Subfolders are searched too.
+    masks : str or path, optional
+        A folder of binary or label images, to use instead of annotation files.
+    annotations : str or path, optional
+        Use only this file, this folder, or the files that match a pattern such as "*_left.txt".
+    format : str, optional
+        Use only files of this format, such as "tps".
+    on_problem : callable, optional
+        Takes the message about each specimen that is left out, such as one without an image.
+        By default these are warnings.
+    progress : callable, optional
+        Called with the steps done, their total and a description.
+
+    Returns
+    -------
+    list of Example
+        One for each specimen, in the natural order of the images' names. Freehand outlines are
+        resampled so that their points correspond. Pixels are read when they are used.
+
+    Examples
+    --------
+    >>> model = aam.train(aam.read_examples("wings"))
+    >>> examples = aam.read_examples("images", masks="masks")
     """
     pairing = pair_annotations(folder, masks, annotations=annotations, format=format, progress=progress)
-    if pairing.faults:
-        raise AamError(summary(pairing.faults))
+    if pairing.errors:
+        raise AamError(summary(pairing.errors))
     if not pairing.pairs:
-        causes = pairing.problems + pairing.strays
+        causes = pairing.problems + pairing.unrecognised
         advice = "Put each annotation or mask with its image, under the same name."
         raise AamError(summary([f"{folder}: no annotated image was found. {advice}", *causes]))
     report(pairing.problems, on_problem)
-    pairs = corresponding(pairing.pairs)
+    pairs = make_consistent(pairing.pairs)
     return [
         Example(f"{name} #{number}" if len(pair.records) > 1 else name, pair.read, shape)
         for pair, name in zip(pairs, _names(pairs), strict=True)

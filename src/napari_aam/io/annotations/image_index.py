@@ -10,7 +10,7 @@ from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import folded, grouped, is_hidden, natural_key
 from napari_aam.io.images.reading import IMAGE_SUFFIXES, ImageFile, is_image, list_images, open_image
 
@@ -20,14 +20,14 @@ _ROLE_WORDS |= {"landmarks", "points", "shapes", "annotation", "annotations"}
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _MOST_WORDS = 24
 
-Placed = tuple[Record, ImageFile | None, str]
+Placed = tuple[ShapeRecord, ImageFile | None, str]
 """A record with its image, or else None and the reason."""
 
 
 class ImageIndex:
     """Images by their names, ignoring letter case."""
 
-    def __init__(self, images: Iterable[Path], spare: Iterable[Path] = ()) -> None:
+    def __init__(self, images: Iterable[Path], fallback: Iterable[Path] = ()) -> None:
         """`spare` images, such as masks, are found only by their exact names, and only failing the others."""
         self._images = list(images)
         self._opened: dict[Path, ImageFile] = {}
@@ -36,11 +36,11 @@ class ImageIndex:
         self._by_stem_and_folder = grouped(
             self._images, lambda image: (_key(image), folded(image.parent.name))
         )
-        self._spare = grouped(spare, _key)
+        self._fallback = grouped(fallback, _key)
 
     @classmethod
-    def beside(cls, file: Path, records: Sequence[Record]) -> "ImageIndex":
-        """The images in a file's folder. One that is plainly the file's own spares listing them all."""
+    def beside(cls, file: Path, records: Sequence[ShapeRecord]) -> "ImageIndex":
+        """The images in a file's folder. The folder is not listed if the file's own image is there."""
         names = {PureWindowsPath(record.image.name).name for record in records}
         if names == {""} and len(records) == 1:
             names = {file.stem + suffix for suffix in IMAGE_SUFFIXES}
@@ -49,13 +49,15 @@ class ImageIndex:
         own = [path for name in names if os.path.isfile(path := file.parent / name) and is_image(path)]
         return cls(own or list_images(file.parent))
 
-    def place(self, file: Path, records: Sequence[Record], by_place: bool = True) -> list[Placed]:
+    def place(self, file: Path, records: Sequence[ShapeRecord], by_place: bool = True) -> list[Placed]:
         """Each record of an annotation file with its image: by name, or else, if allowed, by place."""
         names = {record.image.name for record in records}
         by_name = {name: self._named(name, file) for name in names - {""}}
         if len(names) == 1 and not any(by_name.values()):
             # A file that was renamed along with its image still holds the old name.
-            by_name = dict.fromkeys(names, self.like(file) if "" in names else self._named(file.stem, file))
+            by_name = dict.fromkeys(
+                names, self.similarly_named(file) if "" in names else self._named(file.stem, file)
+            )
         labelled = len({record.label for record in records}) > 1
         many_planes = len({record.position for record in records}) > 1
         placed = []
@@ -68,7 +70,7 @@ class ImageIndex:
             placed.append(self._opened_for(record, found))
         return placed
 
-    def like(self, file: Path) -> list[Path]:
+    def similarly_named(self, file: Path) -> list[Path]:
         """The images with the file's name, or with the longest run of its words: a.png for a_left.txt."""
         stem = _stem(folded(file.stem))
         found = self._named(file.stem, file)
@@ -99,14 +101,16 @@ class ImageIndex:
     def _named(self, given: str, file: Path) -> list[Path]:
         """The images of this name, or failing that of this name with another suffix."""
         *folders, name = PureWindowsPath(folded(given)).parts or [""]
-        found = self._by_name.get(name) or self._by_stem.get(_stem(name)) or self._spare.get(_stem(name), [])
+        found = (
+            self._by_name.get(name) or self._by_stem.get(_stem(name)) or self._fallback.get(_stem(name), [])
+        )
         if len(found) > 2:  # a folder for each specimen may repeat a name thousands of times
             folder = folders[-1] if folders else folded(file.parent.name)
             beside = self._by_stem_and_folder.get((_stem(name), folder), [])
             found = [image for image in beside if folded(image.name) == name] or beside or found
         return _nearest(found, file, folders)
 
-    def _by_place(self, file: Path, record: Record, many_planes: bool) -> tuple[Record, list[Path]]:
+    def _by_place(self, file: Path, record: ShapeRecord, many_planes: bool) -> tuple[ShapeRecord, list[Path]]:
         """The only image in the file's folder, or one of a folder that was annotated as a stack."""
         folders = self._by_folder
         images = folders.get(file.parent) or (next(iter(folders.values())) if len(folders) == 1 else [])
@@ -117,7 +121,7 @@ class ImageIndex:
             return replace(record, position=()), [images[record.position[0]]]
         return record, []
 
-    def _opened_for(self, record: Record, found: list[Path]) -> Placed:
+    def _opened_for(self, record: ShapeRecord, found: list[Path]) -> Placed:
         if len(found) > 1:
             return record, None, f"it fits both {found[0]} and {found[1]}. Rename or move one of them."
         if not found:
@@ -156,7 +160,7 @@ def _stem(name: str) -> str:
 
 
 def _words(stem: str) -> tuple[str, ...]:
-    """What tells a file from its fellows: "Mask_007" and "img7" both give ("7",)."""
+    """The words that identify a specimen: "Mask_007" and "img7" both give ("7",)."""
     return tuple(word.lstrip("0") or "0" for word in _WORD.findall(stem) if word not in _ROLE_WORDS)
 
 

@@ -14,7 +14,7 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import Contents, annotation_levels, scan
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
-from napari_aam.io.annotations.records import NotAnnotation, Record, share_inside
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord, share_inside
 from napari_aam.io.annotations.shapes import read_records
 from napari_aam.io.files import FileName, about, grouped, natural_key
 from napari_aam.io.images.masks import mask_plane, open_mask
@@ -31,7 +31,7 @@ class Pair:
     image: ImageFile
     plane: int
     file: Path
-    records: tuple[Record, ...]
+    records: tuple[ShapeRecord, ...]
 
     @property
     def shapes(self) -> list[Shape]:
@@ -42,16 +42,18 @@ class Pair:
 
 
 @dataclass
-class Pairing:
-    """`problems` are records that were left out. `faults` need the user: damaged files and rival claims.
+class PairingResult:
+    """The annotated planes of a folder, and messages about the rest.
 
-    `strays` say why other files are no annotations, which matters only if none was found.
+    `problems` are about records that were left out. `errors` are about what the user must put right:
+    damaged files, and two files for one image. `unrecognised` says why other files are no annotations,
+    and is shown only if none was found.
     """
 
     pairs: list[Pair] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-    strays: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    unrecognised: list[str] = field(default_factory=list)
 
 
 def pair_annotations(
@@ -61,7 +63,7 @@ def pair_annotations(
     annotations: FileName | None = None,
     format: str | None = None,
     progress: Progress = silent,
-) -> Pairing:
+) -> PairingResult:
     """The annotated planes in a folder, or of one annotation file, in natural order. See `read_examples`."""
     folder = Path(folder)
     if folder.is_file():
@@ -69,16 +71,16 @@ def pair_annotations(
     contents = scan(folder)
     if masks is not None:
         return _with_masks(*_images_and_masks(folder, contents, Path(masks)), progress)
-    index = ImageIndex(contents.images, spare=contents.masks)
-    result = Pairing()
+    index = ImageIndex(contents.images, fallback=contents.masks)
+    result = PairingResult()
     # Deeper files are often results or old copies, so they count only if nothing above them does.
     for files in annotation_levels(folder, contents, annotations, format):
         for file, records in read_files(files, index, format, result, progress):
             result.pairs += _pairs_of(file, records, index, result.problems)
-        if result.pairs or result.faults:
-            return _settled(result)
+        if result.pairs or result.errors:
+            return _without_conflicts(result)
     if annotations is not None:
-        return Pairing(problems=result.problems + result.strays)
+        return PairingResult(problems=result.problems + result.unrecognised)
     if contents.images and contents.masks:
         from_masks = _with_masks(contents.images, contents.masks, progress)
         return replace(from_masks, problems=result.problems + from_masks.problems)
@@ -86,8 +88,8 @@ def pair_annotations(
 
 
 def read_files(
-    files: Sequence[Path], index: ImageIndex, format: str | None, result: Pairing, progress: Progress
-) -> Iterator[tuple[Path, list[Record]]]:
+    files: Sequence[Path], index: ImageIndex, format: str | None, result: PairingResult, progress: Progress
+) -> Iterator[tuple[Path, list[ShapeRecord]]]:
     """Each file that is an annotation, with its records. What is wrong with the others goes to `result`."""
     stems = Counter(file.with_suffix("") for file in files)
     for done, file in enumerate(files):
@@ -95,26 +97,26 @@ def read_files(
         try:
             yield file, read_records(file, format)
         except AamError as error:
-            # Notes beside an image are no loss if another file of that name may annotate it.
+            # An unreadable file is an error only if it is probably its image's sole annotation.
             is_sure, is_alone = is_surely_annotation(file), stems[file.with_suffix("")] == 1
-            is_likely = is_alone and bool(index.like(file))
+            is_likely = is_alone and bool(index.similarly_named(file))
             if not isinstance(error, NotAnnotation):
-                (result.faults if is_sure or is_likely else result.problems).append(str(error))
+                (result.errors if is_sure or is_likely else result.problems).append(str(error))
             else:
-                (result.problems if is_sure or (is_likely and not format) else result.strays).append(
+                (result.problems if is_sure or (is_likely and not format) else result.unrecognised).append(
                     str(error)
                 )
 
 
-def rival_claims(image: object, files: Sequence[Path]) -> str:
+def conflict_message(image: object, files: Sequence[Path]) -> str:
     return (
         f"{' and '.join(map(str, files))} {'both' if len(files) == 2 else 'all'} annotate {image}. "
         "Remove all but one, or choose by a format or by a pattern for the annotations' names."
     )
 
 
-def _pairs_of(file: Path, records: list[Record], index: ImageIndex, problems: list[str]) -> list[Pair]:
-    usable: list[tuple[ImageFile, int, Record]] = []
+def _pairs_of(file: Path, records: list[ShapeRecord], index: ImageIndex, problems: list[str]) -> list[Pair]:
+    usable: list[tuple[ImageFile, int, ShapeRecord]] = []
     several_planes = len({(record.plane, record.position) for record in records}) > 1
     causes = []
     for record, image, cause in index.place(file, records):
@@ -130,10 +132,10 @@ def _pairs_of(file: Path, records: list[Record], index: ImageIndex, problems: li
     return [Pair(*here[0][:2], file, tuple(record for *_, record in here)) for here in planes.values()]
 
 
-def _on_image(record: Record, image: ImageFile, several_planes: bool) -> tuple[int, Record]:
-    """The record's plane, and the record in that image's pixels, unless it cannot be that image's."""
+def _on_image(record: ShapeRecord, image: ImageFile, several_planes: bool) -> tuple[int, ShapeRecord]:
+    """The record's plane, and the record in the image's pixels. One that does not fit is refused."""
     drawn_on = record.image.size
-    if record.frame != "fractions" and drawn_on not in (
+    if record.coordinates != "fractions" and drawn_on not in (
         None,
         image.size,
         turned_size(image.size, image.orientation),
@@ -158,15 +160,15 @@ def _on_image(record: Record, image: ImageFile, several_planes: bool) -> tuple[i
     return plane, record
 
 
-def _settled(result: Pairing) -> Pairing:
-    """In natural order, with rival claims taken out and reported."""
+def _without_conflicts(result: PairingResult) -> PairingResult:
+    """In natural order. A plane that several files annotate is left out, as an error."""
     pairs = []
     for (image, plane), claims in grouped(result.pairs, lambda pair: (pair.image.file, pair.plane)).items():
         if len(claims) == 1:
             pairs += claims
         else:
             where = image if claims[0].image.planes == 1 else f"plane {plane} of {image}"
-            result.faults.append(rival_claims(where, [pair.file for pair in claims]))
+            result.errors.append(conflict_message(where, [pair.file for pair in claims]))
     pairs.sort(key=lambda pair: (natural_key(pair.image.file.with_suffix("")), pair.image.name, pair.plane))
     return replace(result, pairs=pairs)
 
@@ -184,23 +186,23 @@ def _images_and_masks(folder: Path, contents: Contents, masks: Path) -> tuple[li
     ], files
 
 
-def _with_masks(images: list[Path], masks: list[Path], progress: Progress) -> Pairing:
+def _with_masks(images: list[Path], masks: list[Path], progress: Progress) -> PairingResult:
     from napari_aam.engine.correspondence.masks import shapes_from_masks
 
-    index, result = ImageIndex(images), Pairing()
+    index, result = ImageIndex(images), PairingResult()
     opened = {}
     for file in masks:
-        [(_, image, cause)] = index.place(file, [Record(Shape(np.empty((0, 2))))])
+        [(_, image, cause)] = index.place(file, [ShapeRecord(Shape(np.empty((0, 2))))])
         if image is None:
             result.problems.append(f"{file}: {cause}")
             continue
         try:
             opened[file] = open_mask(file, image)
         except AamError as error:
-            result.faults.append(str(error))
+            result.errors.append(str(error))
         else:
             result.pairs += [Pair(image, plane, file, ()) for plane in range(image.planes)]
-    result = _settled(result)
+    result = _without_conflicts(result)
     blank, result.pairs = result.pairs, []
 
     def pixels() -> Iterator[np.ndarray]:
@@ -211,7 +213,7 @@ def _with_masks(images: list[Path], masks: list[Path], progress: Progress) -> Pa
     traced = shapes_from_masks(pixels(), [str(pair.file) for pair in blank], [pair.read for pair in blank])
     for pair, shapes in zip(blank, traced, strict=True):
         if shapes:
-            records = tuple(Record(shape, pair.image, pair.plane, "upright") for shape in shapes)
+            records = tuple(ShapeRecord(shape, pair.image, pair.plane, "upright") for shape in shapes)
             result.pairs.append(replace(pair, records=records))
         elif pair.image.planes == 1:
             result.problems.append(f"{pair.file}: the mask is empty.")

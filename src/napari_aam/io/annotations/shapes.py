@@ -14,7 +14,7 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, FORMATS, Format, find_format
 from napari_aam.io.annotations.image_index import ImageIndex
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import FileName, about, write_atomically
 from napari_aam.io.images.header import ImageInfo
 from napari_aam.io.images.reading import open_image
@@ -24,15 +24,36 @@ ImageLike = ImageInfo | np.ndarray | tuple[int, ...] | FileName
 
 
 def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str | None = None) -> list[Shape]:
-    """Every specimen in an annotation file, in (row, column) pixels of the upright image.
+    """Read every specimen in one annotation file.
 
-    Without `image`, a format that needs the image's size looks for the image beside the file.
-    `format` is needed only for the variants of .pts, and for a file with an unusual suffix.
+    Parameters
+    ----------
+    file : str or path
+        The annotation file.
+    image : str, path, array or (rows, columns), optional
+        The annotated image, for formats that count from its size. By default it is looked for
+        beside the file.
+    format : str, optional
+        The format's name, such as "pts0". It is needed only for the variants of .pts, and for a file
+        with an unusual suffix.
+
+    Returns
+    -------
+    list of Shape
+        In the file's order, in (row, column) pixels of the upright image. Nothing is resampled.
+
+    Examples
+    --------
+    >>> shapes = aam.read_shapes("wings/all.tps")
+    >>> shapes[0].points.shape
+    (12, 2)
     """
     return [record.shape for record in read_placed(file, image, format=format)]
 
 
-def read_placed(file: FileName, image: ImageLike | None = None, *, format: str | None = None) -> list[Record]:
+def read_placed(
+    file: FileName, image: ImageLike | None = None, *, format: str | None = None
+) -> list[ShapeRecord]:
     """As `read_shapes`, with each specimen's image and plane."""
     file = Path(file)
     records = read_records(file, format)
@@ -47,8 +68,8 @@ def read_placed(file: FileName, image: ImageLike | None = None, *, format: str |
         ]
 
 
-def read_records(file: FileName, format: str | None = None) -> list[Record]:
-    """The specimens as the file holds them, each still in its format's own frame."""
+def read_records(file: FileName, format: str | None = None) -> list[ShapeRecord]:
+    """The specimens as the file holds them, each still in its format's own coordinates."""
     file = Path(file)
     with about(file):
         size = file.stat().st_size
@@ -75,19 +96,38 @@ def write_shapes(
     image_name: str = "",
     planes: Sequence[int] | None = None,
 ) -> None:
-    """Write the specimens of one image to one file, in the format of its suffix unless one is named.
+    """Write the specimens of one image to one annotation file.
 
-    ASF and TPS need `image` for its size. `planes` gives each shape's plane in a stack.
+    Parameters
+    ----------
+    file : str or path
+        The file to write. Missing folders are made.
+    shapes : Shape or sequence of Shape
+        The specimens, in (row, column) pixels of the upright image.
+    image : str, path, array or (rows, columns), optional
+        The annotated image. ASF and TPS need it for its size.
+    format : str, optional
+        The format's name, such as "geojson". By default the file's suffix decides.
+    image_name : str, optional
+        The image's name as the file should state it, if `image` is not a file.
+    planes : sequence of int, optional
+        Each shape's plane in a stack, counted from 0.
+
+    Examples
+    --------
+    >>> aam.write_shapes("wing1.zip", fit.shape, "wings/wing1.jpg")
     """
     shapes = [shapes] if isinstance(shapes, Shape) else shapes
     info = ImageInfo() if image is None else image_info(image)
     info = replace(info, name=image_name or info.name)
     on_planes: Sequence[int | None] = [None] * len(shapes) if planes is None else planes
-    records = [Record(shape, info, plane, "upright") for shape, plane in zip(shapes, on_planes, strict=True)]
+    records = [
+        ShapeRecord(shape, info, plane, "upright") for shape, plane in zip(shapes, on_planes, strict=True)
+    ]
     write_atomically(file, encode_records(file, records, format))
 
 
-def encode_records(file: FileName, records: Sequence[Record], format: str | None = None) -> bytes:
+def encode_records(file: FileName, records: Sequence[ShapeRecord], format: str | None = None) -> bytes:
     """The content of a file for upright records, which may be of several images if the format allows."""
     with about(file):
         many_images = len({record.image.name for record in records}) > 1
@@ -119,7 +159,7 @@ def _formats_of(file: Path) -> list[Format]:
     return list({format.module: format for format in reversed(formats)}.values())[::-1]
 
 
-def _checked(records: list[Record]) -> list[Record]:
+def _checked(records: list[ShapeRecord]) -> list[ShapeRecord]:
     records = [record for record in records if len(record.shape.points)]
     points = np.concatenate([np.empty((0, 2)), *(record.shape.points for record in records)])
     limits.check_points(len(points))

@@ -7,14 +7,14 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.annotations.formats import notes, text
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.images.header import ImageInfo
 
 _INNER, _ARTIFICIAL, _OPEN, _HOLE = 1, 2, 4, 8
 _FARTHEST_FRACTION = 5  # an object may stick out of its image, but values past this are pixels
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     lines = text.filled_lines(data)
     content = [line for line in lines if not line.text.startswith("#")]
     if not content:
@@ -27,11 +27,13 @@ def decode(data: bytes) -> list[Record]:
     table = np.array([_row(line) for line in rows]).reshape(-1, 4)
     if count and (np.abs(table[:, 2:]) > _FARTHEST_FRACTION).mean() > 0.9:
         raise AamError("its coordinates are not fractions of the image. Divide them by its width and height.")
-    record = Record(Shape(table[:, :1:-1], _paths(table)), ImageInfo(host.strip('",;')), frame="fractions")
+    record = ShapeRecord(
+        Shape(table[:, :1:-1], _paths(table)), ImageInfo(host.strip('",;')), coordinates="fractions"
+    )
     return notes.split_by_comments(record, (line.text for line in lines if line.text.startswith("#")))
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     rows: list[str] = []
     path_count = 0
     for record in records:

@@ -8,12 +8,12 @@ from types import ModuleType
 from typing import Any
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.annotations.records import Frame, Record
+from napari_aam.io.annotations.shape_record import CoordinateSystem, ShapeRecord
 
 
 @dataclass(frozen=True)
 class Format:
-    """`suffixes` are those read, the first being the one written. `frame` is that of written points.
+    """`suffixes` are those read, the first being the one written. `coordinates` are those written.
 
     With `many_images`, one file can hold the specimens of a whole folder.
     """
@@ -22,7 +22,7 @@ class Format:
     title: str
     suffixes: tuple[str, ...]
     module: str
-    frame: Frame = "pixels"
+    coordinates: CoordinateSystem = "pixels"
     many_images: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -30,11 +30,13 @@ class Format:
     def suffix(self) -> str:
         return self.suffixes[0]
 
-    def decode(self, data: bytes) -> list[Record]:
+    def decode(self, data: bytes) -> list[ShapeRecord]:
         return self._codec().decode(data, **self.options)
 
-    def encode(self, records: Sequence[Record]) -> bytes:
-        return self._codec().encode([record.in_frame(self.frame) for record in records], **self.options)
+    def encode(self, records: Sequence[ShapeRecord]) -> bytes:
+        return self._codec().encode(
+            [record.in_coordinates(self.coordinates) for record in records], **self.options
+        )
 
     def _codec(self) -> ModuleType:
         return import_module(f"napari_aam.io.annotations.formats.{self.module}")
@@ -56,7 +58,7 @@ FORMATS = {
             (".pts", ".txt"),
             "pts",
             "physical",
-            options={"first_pixel": 0, "frame": "physical"},
+            options={"first_pixel": 0, "coordinates": "physical"},
         ),
         Format("imagej", "ImageJ ROI set", (".zip", ".roi"), "imagej", "stored"),
         Format("roi", "ImageJ ROI", (".roi", ".zip"), "imagej", "stored", options={"archive": False}),
@@ -65,9 +67,11 @@ FORMATS = {
         Format("ljson", "menpo LJSON", (".ljson", ".json"), "ljson"),
         Format("dlib", "dlib XML", (".xml",), "dlib", "stored", many_images=True),
         Format("napari", "napari CSV", _TABLES, "napari_csv", "stored"),
-        Format("table", "Table, a row for each point", _TABLES, "table", many_images=True),
-        Format("tsv", "Table with tabs", (".tsv",), "table", many_images=True, options={"separator": "\t"}),
-        Format("wide", "Table, a row for each specimen", _TABLES, "wide", many_images=True),
+        Format("table", "Table, a row for each point", _TABLES, "long_table", many_images=True),
+        Format(
+            "tsv", "Table with tabs", (".tsv",), "long_table", many_images=True, options={"separator": "\t"}
+        ),
+        Format("wide", "Table, a row for each specimen", _TABLES, "wide_table", many_images=True),
         Format("xy", "Text, x and y", (".txt", ".csv", ".tsv", ".xls", ".pts", ".xy"), "xy"),
     )
 }

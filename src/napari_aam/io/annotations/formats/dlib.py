@@ -10,12 +10,12 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes, text
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped, natural_key
 from napari_aam.io.images.header import ImageInfo
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     boxes = [
         (image.get("file", ""), box, _parts(box, image.get("file", "")))
         for image in _root(data).iterfind("images/image")
@@ -29,7 +29,7 @@ def decode(data: bytes) -> list[Record]:
     records = []
     for file, box, parts in boxes:
         points = np.array([parts.get(name, (np.nan, np.nan)) for name in names])
-        record = Record(Shape(points, names=tuple(names)), ImageInfo(file), frame="stored")
+        record = ShapeRecord(Shape(points, names=tuple(names)), ImageInfo(file), coordinates="stored")
         note = notes.from_comment(box.get(notes.MARK, ""))
         if note and note.count * len(boxes) <= limits.POINTS:
             # A point that every box lacks has no name in the file, but the note counts it.
@@ -40,7 +40,7 @@ def decode(data: bytes) -> list[Record]:
     return records
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     root = Element("dataset")
     images = SubElement(root, "images")
     for name, on_image in grouped(records, lambda record: record.image.name).items():

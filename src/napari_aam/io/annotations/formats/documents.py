@@ -10,15 +10,15 @@ from pydantic import BaseModel, ValidationError
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import text
-from napari_aam.io.annotations.records import NotAnnotation
+from napari_aam.io.annotations.shape_record import NotAnnotation
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-def parse(data: bytes, model: type[_Model], title: str, *signs: str) -> _Model:
-    """The document as `model`. Unless it has every key in `signs`, it is taken to be of another kind."""
+def parse(data: bytes, model: type[_Model], title: str, *required_keys: str) -> _Model:
+    """The document as `model`. Without all of `required_keys`, it is taken to be of another kind."""
     document = text.to_text(data)
-    if not all(f'"{sign}"' in document for sign in signs):
+    if not all(f'"{key}"' in document for key in required_keys):
         raise NotAnnotation("it is no GeoJSON, LabelMe or LJSON annotation.")
     limits.check_points(document.count("["))
     try:

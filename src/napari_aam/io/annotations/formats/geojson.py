@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, RootModel, TypeAdapter, ValidationError
 from napari_aam.io.annotations.formats import documents, notes
 from napari_aam.io.annotations.formats.parts import Kind, Part, put_together, take_apart
 from napari_aam.io.annotations.formats.rings import containers, without_repeat
-from napari_aam.io.annotations.records import BLANK, Record
+from napari_aam.io.annotations.shape_record import EMPTY_RECORD, ShapeRecord
 from napari_aam.io.files import grouped
 
 # Each type's kind of part, and how many lists short of a MultiPolygon's nesting it is.
@@ -46,20 +46,20 @@ class _Document(RootModel[_Object | list[_Object]]):
     pass
 
 
-def decode(data: bytes) -> list[Record]:
-    sign = "FeatureCollection" if b'"FeatureCollection"' in data else "coordinates"
-    root = documents.parse(data, _Document, "GeoJSON", "type", sign).root
+def decode(data: bytes) -> list[ShapeRecord]:
+    key = "FeatureCollection" if b'"FeatureCollection"' in data else "coordinates"
+    root = documents.parse(data, _Document, "GeoJSON", "type", key).root
     features = root if isinstance(root, list) else root.features or [root]
     parts = [
         part for at, feature in enumerate(features) for part in _parts(feature, feature.properties or {}, at)
     ]
-    return put_together(parts, BLANK["stored"])
+    return put_together(parts, EMPTY_RECORD["stored"])
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     is_movie = any(record.image.times == record.image.planes > 1 for record in records)
     features = []
-    for parts in grouped(take_apart(records), lambda part: part.bond).values():
+    for parts in grouped(take_apart(records), lambda part: part.group).values():
         closed = [at for at, part in enumerate(parts) if part.kind == "closed"]
         polygon_of = {
             at: closed[holder]
@@ -74,9 +74,9 @@ def encode(records: Sequence[Record]) -> bytes:
     return documents.to_bytes({"type": "FeatureCollection", "features": features})
 
 
-def _parts(item: _Object, properties: dict[str, Any], bond: int) -> Iterator[Part]:
+def _parts(item: _Object, properties: dict[str, Any], group: int) -> Iterator[Part]:
     for child in filter(None, [item.geometry, item.nucleus, *item.geometries]):
-        yield from _parts(child, properties, bond)
+        yield from _parts(child, properties, group)
     if item.type not in _GEOMETRIES or not item.coordinates:
         return
     kind, depth = _GEOMETRIES[item.type]
@@ -86,7 +86,7 @@ def _parts(item: _Object, properties: dict[str, Any], bond: int) -> Iterator[Par
     try:
         polygons = _NESTED.validate_python(nested)
     except ValidationError as error:
-        raise documents.invalid(error, f"GeoJSON in the coordinates of feature {bond + 1}") from error
+        raise documents.invalid(error, f"GeoJSON in the coordinates of feature {group + 1}") from error
     category = properties.get("classification")
     name = (category.get("name") if isinstance(category, dict) else category) or properties.get("name")
     tags = properties.get(notes.MARK)
@@ -97,7 +97,7 @@ def _parts(item: _Object, properties: dict[str, Any], bond: int) -> Iterator[Par
             points = without_repeat(points) if kind == "closed" else points
             tag = tags[at] if isinstance(tags, list) and at < len(tags) else None
             hole = kind == "closed" and at > 0
-            yield Part(points, kind, str(name or ""), hole, bond, position if any(position) else (), tag)
+            yield Part(points, kind, str(name or ""), hole, group, position if any(position) else (), tag)
 
 
 def _feature(parts: list[Part], is_movie: bool) -> dict[str, Any]:

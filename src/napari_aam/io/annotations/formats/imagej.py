@@ -16,7 +16,7 @@ from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.parts import Part, put_together, take_apart
 from napari_aam.io.annotations.formats.rings import ellipse, even_odd_holes, rectangle
-from napari_aam.io.annotations.records import BLANK, NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import EMPTY_RECORD, NotAnnotation, ShapeRecord
 from napari_aam.io.files import is_hidden
 
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
@@ -25,17 +25,17 @@ _AUTOMATIC_NAME = re.compile(r"\d{4,6}(-\d+){1,3}|[0-9a-f]{8}-[0-9a-f-]{27}")
 _RANGE = (-5000, 60_000)  # of the 16-bit corners in a ROI's header
 
 
-def decode(data: bytes, archive: bool = True) -> list[Record]:
+def decode(data: bytes, archive: bool = True) -> list[ShapeRecord]:
     """Either kind is read, whatever its suffix."""
     members = [data] if data.startswith(b"Iout") else _members(data)
     with _damage_reported():
         parts = [
             part for at, member in enumerate(members) for part in _parts(ImagejRoi.frombytes(member), at)
         ]
-    return put_together(parts, BLANK["stored"])
+    return put_together(parts, EMPTY_RECORD["stored"])
 
 
-def encode(records: Sequence[Record], archive: bool = True) -> bytes:
+def encode(records: Sequence[ShapeRecord], archive: bool = True) -> bytes:
     rois = [_roi(part) for part in take_apart(records)]
     if not archive:
         if len(rois) != 1:

@@ -15,7 +15,7 @@ from napari_aam.io import limits
 from napari_aam.io.annotations.formats import documents, notes
 from napari_aam.io.annotations.formats.parts import Kind, Part, put_together, take_apart
 from napari_aam.io.annotations.formats.rings import ellipse, even_odd_holes, rectangle
-from napari_aam.io.annotations.records import BLANK, Record
+from napari_aam.io.annotations.shape_record import EMPTY_RECORD, ShapeRecord
 from napari_aam.io.images.header import ImageInfo
 
 _KINDS: dict[str | None, Kind] = {"point": "points", "points": "points", "line": "open", "linestrip": "open"}
@@ -39,20 +39,20 @@ class _Document(BaseModel):
     columns: notes.Index | None = Field(None, alias="imageWidth")
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     document = documents.parse(data, _Document, "LabelMe JSON", "shapes", "imagePath")
     size = (document.rows, document.columns) if document.rows and document.columns else None
     parts = [part for at, drawing in enumerate(document.shapes) for part in _parts(drawing, at)]
-    return put_together(parts, replace(BLANK["upright"], image=ImageInfo(document.path or "", size)))
+    return put_together(parts, replace(EMPTY_RECORD["upright"], image=ImageInfo(document.path or "", size)))
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     image = records[0].image if records else ImageInfo()
     drawings = [
         {
             "label": part.name,
             "points": documents.listed(part.points[:, ::-1] + 0.5),
-            "group_id": part.bond if len(records) > 1 else None,
+            "group_id": part.group if len(records) > 1 else None,
             "shape_type": _TYPES[part.kind],
             "flags": {},
             notes.MARK: part.tag,
@@ -76,9 +76,9 @@ def _parts(drawing: _Drawing, number: int) -> list[Part]:
         raise AamError(f"its {drawing.shape_type} {name!r} has {len(points)} points, not two. Draw it again.")
     if drawing.shape_type == "mask":
         rings = [ring + points.min(axis=0) + 0.5 for ring in _outlines(drawing.mask or "", name)]
-        bond = ("mask", number) if drawing.group_id is None else drawing.group_id
+        group = ("mask", number) if drawing.group_id is None else drawing.group_id
         return [
-            Part(r, "closed", name, hole, bond) for r, hole in zip(rings, even_odd_holes(rings), strict=True)
+            Part(r, "closed", name, hole, group) for r, hole in zip(rings, even_odd_holes(rings), strict=True)
         ]
     if drawing.shape_type == "circle":
         radius = np.linalg.norm(points[1] - points[0])
@@ -86,7 +86,7 @@ def _parts(drawing: _Drawing, number: int) -> list[Part]:
     elif drawing.shape_type == "rectangle" and len(points) == 2:
         points = rectangle(*points)
     return [
-        Part(points, _KINDS.get(drawing.shape_type, "closed"), name, bond=drawing.group_id, tag=drawing.tag)
+        Part(points, _KINDS.get(drawing.shape_type, "closed"), name, group=drawing.group_id, tag=drawing.tag)
     ]
 
 

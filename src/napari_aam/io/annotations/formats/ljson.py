@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, RootModel
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.annotations.formats import documents, notes
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 
 _Edges = list[tuple[int, int]]
 
@@ -51,7 +51,7 @@ class _Document(RootModel[_Group | _Groups]):
     pass
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     root = documents.parse(
         data, _Document, "LJSON", "version", "groups" if b'"groups"' in data else "landmarks"
     ).root
@@ -62,12 +62,12 @@ def decode(data: bytes) -> list[Record]:
     # Groups of unlike sizes describe different features of one specimen.
     loose = len({len(group.landmarks.points) for group in root.groups.values()}) > 1
     return [
-        replace(_record(group), label=name, loose=loose and not group.note)
+        replace(_record(group), label=name, may_be_part=loose and not group.note)
         for name, group in root.groups.items()
     ]
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     if len(records) == 1:
         return documents.to_bytes({"version": 2, **_group(records[0])})
     groups = {f"object {number}": _group(record) for number, record in enumerate(records, 1)}
@@ -85,17 +85,17 @@ def _joined(groups: list[_FirstVersionGroup]) -> _Group:
     return _Group.model_construct(landmarks=_Landmarks(points=points, connectivity=edges), labels=labels)
 
 
-def _record(group: _Group) -> Record:
+def _record(group: _Group) -> ShapeRecord:
     points = documents.pairs(group.landmarks.points)
     edges = group.landmarks.connectivity or []
     if any(not 0 <= index < len(points) for edge in edges for index in edge):
         raise AamError(f"its connectivity names a point beyond the {len(points)} it has. Export it again.")
     label_of = {index: label.label for label in reversed(group.labels or []) for index in label.mask}
-    paths = [replace(path, name=label_of.get(path.indices[0], "")) for path in _trails(edges)]
-    return notes.restored(Record(Shape(points, tuple(paths))), group.note)
+    paths = [replace(path, name=label_of.get(path.indices[0], "")) for path in _paths_from_edges(edges)]
+    return notes.restored(ShapeRecord(Shape(points, tuple(paths))), group.note)
 
 
-def _trails(edges: _Edges) -> list[Path]:
+def _paths_from_edges(edges: _Edges) -> list[Path]:
     """Paths that use each edge once, each starting at its lowest end."""
     neighbours: dict[int, list[int]] = defaultdict(list)
     unused = {(min(edge), max(edge)) for edge in edges if edge[0] != edge[1]}
@@ -117,7 +117,7 @@ def _trails(edges: _Edges) -> list[Path]:
     return sorted(paths, key=lambda path: path.indices[0])
 
 
-def _group(record: Record) -> dict[str, Any]:
+def _group(record: ShapeRecord) -> dict[str, Any]:
     shape = record.shape
     edges: _Edges = []
     labels = []

@@ -12,11 +12,11 @@ from napari_aam.io.annotations.formats import sheet as sheets
 from napari_aam.io.annotations.formats import text
 from napari_aam.io.annotations.formats.parts import Part, put_together
 from napari_aam.io.annotations.formats.rings import ellipse, split_rings
-from napari_aam.io.annotations.records import BLANK, NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import EMPTY_RECORD, NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     sheet = sheets.find_sheet(data, lambda header: "axis_0" in header)
     if sheet is None:
         raise NotAnnotation("it has no columns axis-0 and axis-1, so it is no napari CSV.")
@@ -30,19 +30,19 @@ def decode(data: bytes) -> list[Record]:
     positions = [tuple(axis[row] for axis in leading) for row in range(len(points))]
     is_shapes = "shape_type" in sheet.header
     if "vertex_index" in sheet.header and "specimen" not in sheet.header:
-        return put_together(_parts(sheet, points, positions), BLANK["stored"])
+        return put_together(_parts(sheet, points, positions), EMPTY_RECORD["stored"])
     specimens = sheet.texts("specimen", "object")
     groups = grouped(range(len(points)), lambda row: (positions[row], specimens[row]))
     if len(groups) > 2 and len(groups) == len(points) and len(set(specimens)) == 1:
         raise AamError(f"each of its points lies on another plane. {text.ONLY_2D}")
     shapes = sheets.shapes_of(sheet, points, sheet.texts("name", "label"), groups.values())
     return [
-        replace(BLANK["stored"], shape=shape, position=position, drawn=is_shapes)
+        replace(EMPTY_RECORD["stored"], shape=shape, position=position, freehand=is_shapes)
         for (position, _), shape in zip(groups, shapes, strict=True)
     ]
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     """A Shapes file where that can hold every point in order, and otherwise a Points file."""
     depth = max((len(record.position) for record in records), default=0)
     as_shapes = bool(records) and all(_is_only_paths(record.shape) for record in records)

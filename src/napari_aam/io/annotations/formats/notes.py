@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 
 MARK = "napari-aam"
 
@@ -42,7 +42,7 @@ class Note(BaseModel):
     orientation: Annotated[int, Field(ge=1, le=8)] = 1
     plane: Index | None = None
 
-    def restore(self, points: np.ndarray, record: Record) -> Record | None:
+    def restore(self, points: np.ndarray, record: ShapeRecord) -> ShapeRecord | None:
         """`record` with this structure through `points`, or None if they do not fit."""
         on_paths = sum(count for path in self.paths for _, count in path.runs)
         if len(points) != self.count or on_paths > 4 * self.count:
@@ -58,7 +58,7 @@ class Note(BaseModel):
         return replace(record, shape=shape, image=image, plane=self.plane)
 
 
-def note_of(record: Record) -> dict[str, Any]:
+def note_of(record: ShapeRecord) -> dict[str, Any]:
     paths = [_PathNote(runs=to_runs(path.indices), **_kinds(path)) for path in record.shape.paths]
     note = Note(
         count=len(record.shape.points),
@@ -83,19 +83,19 @@ def from_comment(comment: str) -> Note | None:
         return None
 
 
-def comments_if_needed(records: Sequence[Record], needed: bool = False) -> list[str]:
+def comments_if_needed(records: Sequence[ShapeRecord], needed: bool = False) -> list[str]:
     """A note for each record, unless the file is just one specimen's unnamed landmarks."""
     needed |= any(one.shape.paths or one.shape.names or one.plane is not None for one in records)
     return [as_comment(note_of(record)) for record in records] if needed or len(records) > 1 else []
 
 
-def restored(record: Record, comment: str) -> Record:
+def restored(record: ShapeRecord, comment: str) -> ShapeRecord:
     """`record` with the structure that the comment notes, if it has a note that fits."""
     note = from_comment(comment)
     return (note and note.restore(record.shape.points, record)) or record
 
 
-def split_by_comments(record: Record, comments: Iterable[str]) -> list[Record]:
+def split_by_comments(record: ShapeRecord, comments: Iterable[str]) -> list[ShapeRecord]:
     """The specimens that notes say were written one after another as `record`; without notes, itself."""
     notes = [note for note in map(from_comment, comments) if note]
     counts = [note.count for note in notes]

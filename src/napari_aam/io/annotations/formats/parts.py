@@ -15,7 +15,7 @@ from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.rings import containers, without_repeat
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import grouped, natural_key
 
 Kind = Literal["closed", "open", "points"]
@@ -25,7 +25,7 @@ _HOLE_NAME = re.compile(r"\bhole\b\W*\d*\W*$", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Part:
-    """One drawn thing. Parts with the same `bond` belong to one specimen.
+    """One drawn thing. Parts with the same `group` belong to one specimen.
 
     `tag` is what we stored with it, and `position` its indices in a stack.
     """
@@ -34,7 +34,7 @@ class Part:
     kind: Kind
     name: str = ""
     hole: bool = False
-    bond: Hashable = None
+    group: Hashable = None
     position: tuple[int, ...] = ()
     tag: Any = None
 
@@ -45,7 +45,7 @@ class _Tag(BaseModel):
     note: notes.Note | None = None
 
 
-def take_apart(records: Sequence[Record], single_points: bool = False) -> list[Part]:
+def take_apart(records: Sequence[ShapeRecord], single_points: bool = False) -> list[Part]:
     """Parts in the order of their points, tagged so that `put_together` gives the same shapes back."""
     parts = []
     for number, record in enumerate(records, 1):
@@ -57,7 +57,7 @@ def take_apart(records: Sequence[Record], single_points: bool = False) -> list[P
     return parts
 
 
-def put_together(parts: Sequence[Part], blank: Record) -> list[Record]:
+def put_together(parts: Sequence[Part], blank: ShapeRecord) -> list[ShapeRecord]:
     """The specimens that the parts make up, each a copy of `blank` with its shape."""
     parts = [replace(p, name=unicodedata.normalize("NFKC", p.name).strip()) for p in parts if len(p.points)]
     limits.check_limit(len(parts), limits.PARTS, "drawn objects", "Split the annotation file.")
@@ -69,8 +69,10 @@ def put_together(parts: Sequence[Part], blank: Record) -> list[Record]:
         for position, here in sorted(grouped(parts, lambda part: part.position).items()):
             here = [replace(p, points=without_repeat(p.points)) if p.kind == "closed" else p for p in here]
             specimens, loose = _specimens(here)
-            records += [replace(blank, shape=shape, position=position, loose=loose) for shape in specimens]
-    return [replace(record, drawn=bool(record.shape.paths)) for record in records]
+            records += [
+                replace(blank, shape=shape, position=position, may_be_part=loose) for shape in specimens
+            ]
+    return [replace(record, freehand=bool(record.shape.paths)) for record in records]
 
 
 def _pieces(shape: Shape, single_points: bool) -> Iterator[tuple[list[int], Kind, str, bool]]:
@@ -92,7 +94,7 @@ def _pieces(shape: Shape, single_points: bool) -> Iterator[tuple[list[int], Kind
                 yield list(run), "points", "landmarks", False
 
 
-def _from_tags(parts: Sequence[Part], blank: Record) -> list[Record] | None:
+def _from_tags(parts: Sequence[Part], blank: ShapeRecord) -> list[ShapeRecord] | None:
     """The specimens as we wrote them, unless parts or vertices were added or removed since."""
     try:
         tagged = [(_Tag.model_validate(part.tag), part) for part in parts]
@@ -141,7 +143,7 @@ def _specimens(parts: list[Part]) -> tuple[list[Shape], bool]:
 
 
 def _clusters(parts: list[Part], inside: dict[int, int]) -> list[list[int]]:
-    """The parts that are bonded or lie within one another."""
+    """The parts that share a group or lie within one another."""
     leader = list(range(len(parts)))
 
     def root(at: int) -> int:
@@ -151,8 +153,8 @@ def _clusters(parts: list[Part], inside: dict[int, int]) -> list[list[int]]:
         return at
 
     first_with: dict[Hashable, int] = {}
-    bonds = [(at, first_with.setdefault(p.bond, at)) for at, p in enumerate(parts) if p.bond is not None]
-    for one, other in [*bonds, *inside.items()]:
+    links = [(at, first_with.setdefault(p.group, at)) for at, p in enumerate(parts) if p.group is not None]
+    for one, other in [*links, *inside.items()]:
         leader[root(one)] = root(other)
     return list(grouped(range(len(parts)), root).values())
 

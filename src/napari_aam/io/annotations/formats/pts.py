@@ -10,12 +10,12 @@ import numpy as np
 
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io.annotations.formats import notes, text
-from napari_aam.io.annotations.records import Frame, NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import CoordinateSystem, NotAnnotation, ShapeRecord
 
 _COUNT = re.compile(r'"?n_points\s*:[\s,;]*(.*)', re.IGNORECASE)
 
 
-def decode(data: bytes, first_pixel: int = 1, frame: Frame = "pixels") -> list[Record]:
+def decode(data: bytes, first_pixel: int = 1, coordinates: CoordinateSystem = "pixels") -> list[ShapeRecord]:
     lines = text.filled_lines(data) if b"n_points" in text.opening(data).lower() else []
     counts = [(at, match[1]) for at, line in enumerate(lines) if (match := _COUNT.match(line.text))]
     if not counts:
@@ -32,11 +32,13 @@ def decode(data: bytes, first_pixel: int = 1, frame: Frame = "pixels") -> list[R
     points = np.array([text.row_and_column(row) for row in rows]).reshape(-1, 2)
     if len(rows) != count:
         raise lines[at].error(f"announces {count} points, but {len(rows)} rows follow. Correct the count.")
-    record = Record(Shape(points - first_pixel), frame=frame)
+    record = ShapeRecord(Shape(points - first_pixel), coordinates=coordinates)
     return notes.split_by_comments(record, (line.text for line in lines[:at]))
 
 
-def encode(records: Sequence[Record], first_pixel: int = 1, frame: Frame = "pixels") -> bytes:
+def encode(
+    records: Sequence[ShapeRecord], first_pixel: int = 1, coordinates: CoordinateSystem = "pixels"
+) -> bytes:
     rows = [text.xy_row(point + first_pixel) for record in records for point in record.shape.points]
     # Some readers skip exactly three lines, so the header grows only where a note is needed.
     noted = [f"// {comment}" for comment in notes.comments_if_needed(records)]

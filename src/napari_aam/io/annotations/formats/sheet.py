@@ -54,7 +54,7 @@ class Sheet:
         """(rows, columns), NaN where a cell is empty."""
         cells = [row[column] for row in self.rows for column in columns]
         values = [text.as_number(cell) for cell in cells]
-        wrong = values.index(None) if None in values else _doubtful(cells, self.separator)
+        wrong = values.index(None) if None in values else _ambiguous_thousands(cells, self.separator)
         if wrong is not None:
             cause = "is no number" if values[wrong] is None else "may have a thousands separator"
             raise AamError(
@@ -85,7 +85,7 @@ def find_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | N
                 cells = next(_split([line], separator))[1]
             except (AamError, StopIteration):
                 continue
-            if is_header([_plain(cell) for cell in cells]):
+            if is_header([_column_key(cell) for cell in cells]):
                 text.check_rows(data)
                 return _sheet(cells, separator, islice(_lines(data), skipped + 1, None), skipped + 1)
     return None
@@ -152,12 +152,12 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str
         ) from error
 
 
-def _plain(title: str) -> str:
+def _column_key(title: str) -> str:
     return re.sub(r"[\s._-]+", "_", _UNIT.sub("", title).strip(" #\ufeff").casefold())
 
 
 def _sheet(titles: list[str], separator: str, lines: Iterable[str], skipped: int) -> Sheet:
-    header = [_plain(title) for title in titles]
+    header = [_column_key(title) for title in titles]
     sheet = Sheet(header, [], [], separator, tuple(titles))
     for line, cells in _split(lines, separator):
         if any(cells[len(header) :]):
@@ -187,11 +187,11 @@ def _is_remark(cells: list[str], sheet: Sheet) -> bool:
     if any(cell[:1].isdigit() for cell in cells):
         return False
     is_units = not sheet.rows and all(_UNITS.fullmatch(cell) for cell in cells)
-    return is_units or [_plain(cell) for cell in cells] == sheet.header
+    return is_units or [_column_key(cell) for cell in cells] == sheet.header
 
 
-def _doubtful(cells: list[str], separator: str) -> int | None:
-    """A cell such as 1,234 that the other cells suggest is a thousand and more."""
+def _ambiguous_thousands(cells: list[str], separator: str) -> int | None:
+    """The first cell such as 1,234 whose comma, going by the other cells, may separate thousands."""
     mark, decimal = ".," if separator == ";" else ",."
     marked = [at for at, cell in enumerate(cells) if mark in cell and decimal not in cell]
     if marked and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
-from napari_aam.io.annotations.records import NotAnnotation
+from napari_aam.io.annotations.shape_record import NotAnnotation
 
 _CELL = re.compile(r'"([^"]*)"|([^\s,;"]+)')
 # Thousands separators, where a decimal mark or a blank shows that they are such: 1,234.5 or 1 234

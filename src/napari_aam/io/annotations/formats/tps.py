@@ -9,7 +9,7 @@ import numpy as np
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.formats.rings import without_repeat
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.images.header import ImageInfo, valid_spacing
 
 _FIELD = re.compile(r'"?([A-Za-z][A-Za-z0-9_]{0,20})\s*=(.*)')
@@ -21,7 +21,7 @@ _Field = tuple[str, str, text.Line, list[text.Line]]
 """A KEY=value line: its key, its value, the line itself, and the rows under it."""
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     specimens: list[list[_Field]] = []
     for line in text.filled_lines(data) if _START.search(text.opening(data)) else []:
         if match := _FIELD.fullmatch(line.text):
@@ -39,7 +39,7 @@ def decode(data: bytes) -> list[Record]:
     return [_specimen(fields) for fields in specimens]
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     lines = []
     for number, record in enumerate(records):
         rows = [_row(point) for point in record.shape.points]
@@ -57,7 +57,7 @@ def encode(records: Sequence[Record]) -> bytes:
     return text.to_bytes(lines)
 
 
-def _specimen(fields: list[_Field]) -> Record:
+def _specimen(fields: list[_Field]) -> ShapeRecord:
     blocks: list[np.ndarray] = []
     paths, values, count, closed = [], {}, 0, False
     for key, value, line, rows in fields:
@@ -88,8 +88,10 @@ def _specimen(fields: list[_Field]) -> Record:
     spacing = valid_spacing(scale, scale)
     image = ImageInfo(values.get("IMAGE", ""), None, spacing, _UNIT if spacing else "px")
     label = values.get("ID") or "".join(values["LM"].split(None, 1)[1:])
-    drawn = any(path.closed for path in paths)
-    record = Record(Shape(points, tuple(paths)), image, frame="y-up", drawn=drawn, label=label)
+    freehand = any(path.closed for path in paths)
+    record = ShapeRecord(
+        Shape(points, tuple(paths)), image, coordinates="y-up", freehand=freehand, label=label
+    )
     return notes.restored(record, values.get("COMMENT", ""))
 
 

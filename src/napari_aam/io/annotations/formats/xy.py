@@ -10,7 +10,7 @@ from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.formats.rings import without_repeat
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 
 _TITLE_ROWS = 5
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|//")  # but not a spreadsheet's #DIV/0!
@@ -19,7 +19,7 @@ _DENSE = ((20, 1.5, 0.0), (100, 0.0, 0.03))  # fewest points; typical step in pi
 _LONGEST_STEP = 0.15
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     titles = _title_rows(_uncommented(text.filled_lines(text.opening(data))))
     lines = text.filled_lines(data)
     rows = _uncommented(lines)[titles:]
@@ -27,13 +27,13 @@ def decode(data: bytes) -> list[Record]:
         rows = rows[1:]
     if len(rows) > 2 and all(_is_numbered(line, at) for at, line in enumerate(rows, _first_number(rows[0]))):
         rows = [text.Line(line.number, " ".join(text.split_numbers(line.text)[1:])) for line in rows]
-    record = Record(Shape(np.array([text.row_and_column(line) for line in rows])))
+    record = ShapeRecord(Shape(np.array([text.row_and_column(line) for line in rows])))
     limits.check_coordinates(record.shape.points)
     found = notes.split_by_comments(record, (line.text for line in lines if line.text.startswith("#")))
     return [_as_contour(record)] if found[0] is record else found
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     rows = [text.xy_row(point) for record in records for point in record.shape.points]
     mistakable = any(_as_contour(record) is not record for record in records)
     return text.to_bytes([*(f"# {note}" for note in notes.comments_if_needed(records, mistakable)), *rows])
@@ -69,7 +69,7 @@ def _is_numbered(line: text.Line, number: int) -> bool:
     return len(cells) == 3 and cells[0] == str(number)
 
 
-def _as_contour(record: Record) -> Record:
+def _as_contour(record: ShapeRecord) -> ShapeRecord:
     """The record with a drawn path through its points, if they are a contour."""
     points = record.shape.points
     ring = without_repeat(points)
@@ -81,4 +81,4 @@ def _as_contour(record: Record) -> Record:
     if len(ring) == len(points) and not (dense and steps[:-1].max() <= _LONGEST_STEP * size):
         return record
     path = Path(tuple(range(len(ring))), closed=bool(steps[-1] <= _LONGEST_STEP * size))
-    return replace(record, shape=Shape(ring, (path,)), drawn=True)
+    return replace(record, shape=Shape(ring, (path,)), freehand=True)

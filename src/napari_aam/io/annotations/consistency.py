@@ -1,4 +1,4 @@
-"""Make the specimens from many annotation files agree point by point, or say which file does not."""
+"""Give the specimens of many annotation files the same points and paths, or name the file that differs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,20 +9,20 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io.annotations.pairing import Pair
-from napari_aam.io.annotations.records import Record
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import about, folded, natural_key, summary
 
 
-def corresponding(pairs: Sequence[Pair]) -> list[Pair]:
+def make_consistent(pairs: Sequence[Pair]) -> list[Pair]:
     """The pairs with shapes that share one structure. Only freely drawn outlines are resampled."""
     if not pairs:
         return []
-    if _are_pieces(pairs):
+    if _are_parts_of_one(pairs):
         pairs = [replace(pair, records=(_joined(pair.records),)) for pair in pairs]
     places = [f"{pair.file} (on {pair.image.name})" for pair in pairs for _ in pair.records]
     records = [record for pair in pairs for record in pair.records]
-    shapes = _by_names([record.shape for record in records], places)
-    fixed = [at for at, record in enumerate(records) if not record.drawn]
+    shapes = _matched_by_name([record.shape for record in records], places)
+    fixed = [at for at, record in enumerate(records) if not record.freehand]
     _check_alike([f"{len(shapes[at].points)} points" for at in fixed], [places[at] for at in fixed])
     # Formats without paths take them from the others. Drawn outlines follow the landmarks, if any.
     template = max((shapes[at] for at in fixed), key=lambda shape: len(shape.paths), default=None)
@@ -30,7 +30,9 @@ def corresponding(pairs: Sequence[Pair]) -> list[Pair]:
         shapes = _resampled(shapes, pairs, places, template)
     if template is not None and template.paths:
         shapes = [shape if shape.paths else replace(shape, paths=template.paths) for shape in shapes]
-    done = (replace(record, shape=shape, drawn=False) for record, shape in zip(records, shapes, strict=True))
+    done = (
+        replace(record, shape=shape, freehand=False) for record, shape in zip(records, shapes, strict=True)
+    )
     return [replace(pair, records=tuple(next(done) for _ in pair.records)) for pair in pairs]
 
 
@@ -44,17 +46,17 @@ def _resampled(
             [f"{len(shape.paths)} path(s) and {len(shape.lone)} lone landmark(s)" for shape in shapes], places
         )
         images = [pair.read for pair in pairs for _ in pair.records]
-        shapes = put_in_correspondence(_without_own_names(shapes), images)
+        shapes = put_in_correspondence(_without_unique_path_names(shapes), images)
     elif template.paths:
         for at, record in enumerate(record for pair in pairs for record in pair.records):
             with about(places[at]):
-                shapes[at] = correspond(template, shapes[at]) if record.drawn else shapes[at]
+                shapes[at] = correspond(template, shapes[at]) if record.freehand else shapes[at]
     _check_alike([f"{len(shape.points)} points" for shape in shapes], places)
     return shapes
 
 
-def _without_own_names(shapes: list[Shape]) -> list[Shape]:
-    """A path's name that no other specimen has, such as "cell 7", says nothing about which path it is."""
+def _without_unique_path_names(shapes: list[Shape]) -> list[Shape]:
+    """Drop path names that occur once, such as "cell 7": they name the specimen, not the part."""
     counts = Counter(name for shape in shapes for name in {path.name for path in shape.paths})
     own = {name for name, count in counts.items() if count == 1 < len(shapes)}
     return [
@@ -68,9 +70,9 @@ def _without_own_names(shapes: list[Shape]) -> list[Shape]:
 def _check_alike(descriptions: list[str], places: list[str]) -> None:
     if len(set(descriptions)) > 1:
         usual = Counter(descriptions).most_common(1)[0][0]
-        fellow = places[descriptions.index(usual)]
+        typical = places[descriptions.index(usual)]
         odd = [
-            f"{place} has {description}, but {fellow} has {usual}."
+            f"{place} has {description}, but {typical} has {usual}."
             for place, description in zip(places, descriptions, strict=True)
             if description != usual
         ]
@@ -78,16 +80,18 @@ def _check_alike(descriptions: list[str], places: list[str]) -> None:
         raise AamError(f"{summary(list(dict.fromkeys(odd)))} {advice}")
 
 
-def _are_pieces(pairs: Sequence[Pair]) -> bool:
-    """Whether the loose outlines on each image are parts of one specimen, such as two lungs and a heart."""
-    loose = [pair.shapes for pair in pairs if len(pair.records) > 1 and all(r.loose for r in pair.records)]
+def _are_parts_of_one(pairs: Sequence[Pair]) -> bool:
+    """Whether the outlines on each image are parts of one specimen, such as two lungs and a heart."""
+    loose = [
+        pair.shapes for pair in pairs if len(pair.records) > 1 and all(r.may_be_part for r in pair.records)
+    ]
     if len(loose) <= len(pairs) / 2:
         return False
-    # Pieces that are built unalike, but add up alike on every image, can only be parts.
+    # Outlines that differ in structure, but have the same total on every image, can only be parts.
     builds = [[(len(shape.paths), len(shape.lone)) for shape in pair.shapes] for pair in pairs]
     if len({build for here in builds for build in here}) > 1:
         return len({tuple(np.sum(here, axis=0)) for here in builds}) == 1
-    if not all(record.drawn for pair in pairs for record in pair.records):
+    if not all(record.freehand for pair in pairs for record in pair.records):
         return True
     from napari_aam.engine.correspondence.masks import are_parts
     from napari_aam.engine.correspondence.regions import Region
@@ -100,7 +104,7 @@ def _are_pieces(pairs: Sequence[Pair]) -> bool:
     return all(part[0].area > 0 for scene in scenes for part in scene) and are_parts(scenes)
 
 
-def _joined(records: Sequence[Record]) -> Record:
+def _joined(records: Sequence[ShapeRecord]) -> ShapeRecord:
     shapes = [record.shape for record in records]
     starts = np.cumsum([0, *(len(shape.points) for shape in shapes)])
     paths = [
@@ -110,11 +114,13 @@ def _joined(records: Sequence[Record]) -> Record:
     ]
     names = tuple(name for shape in shapes for name in shape.names or [""] * len(shape.points))
     points = np.vstack([shape.points for shape in shapes])
-    return replace(records[0], shape=Shape(points, tuple(paths), names if any(names) else ()), loose=False)
+    return replace(
+        records[0], shape=Shape(points, tuple(paths), names if any(names) else ()), may_be_part=False
+    )
 
 
-def _by_names(shapes: list[Shape], places: list[str]) -> list[Shape]:
-    """Lone landmarks in one order, missing where absent, if every specimen names each of its own."""
+def _matched_by_name(shapes: list[Shape], places: list[str]) -> list[Shape]:
+    """If all lone landmarks have names, put them in one order. Those that a specimen lacks are missing."""
     spelling: dict[str, str] = {}
     names = [
         [

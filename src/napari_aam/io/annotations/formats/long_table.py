@@ -8,7 +8,7 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.formats import sheet as sheets
 from napari_aam.io.annotations.formats import text
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
 from napari_aam.io.images.header import ImageInfo
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
@@ -20,7 +20,7 @@ _POINT = ("point", "landmark", "lm", "landmark_id", "point_id")
 _SUFFIX = re.compile("|".join(re.escape(suffix) + "(?=:|$)" for suffix in IMAGE_SUFFIXES), re.IGNORECASE)
 
 
-def decode(data: bytes, separator: str = ",") -> list[Record]:
+def decode(data: bytes, separator: str = ",") -> list[ShapeRecord]:
     """Any separator is read."""
     sheet = sheets.find_sheet(data, lambda header: bool(_axes(header)))
     if sheet is None:
@@ -34,7 +34,7 @@ def decode(data: bytes, separator: str = ",") -> list[Record]:
     numbered = untitled is not None and all(row[untitled] for row in sheet.rows[:1])
     from_fiji = numbered and sheet.find("area", "mean", "slice", "label", "counter") is not None
     images, names = _images_and_names(sheet, from_fiji)
-    specimens, numbers = _repeating(sheet.texts(*_SPECIMEN, "id")), sheet.texts(*_POINT)
+    specimens, numbers = _specimen_ids(sheet.texts(*_SPECIMEN, "id")), sheet.texts(*_POINT)
     positions = _positions(sheet)
     groups = grouped(range(len(points)), lambda row: (images[row], specimens[row], positions[row]))
     places = [text.as_number(number) for number in numbers]
@@ -43,10 +43,10 @@ def decode(data: bytes, separator: str = ",") -> list[Record]:
     elif not any(names):
         names = numbers
     return [
-        Record(
+        ShapeRecord(
             shape,
             ImageInfo(image),
-            frame="calibrated" if from_fiji or sheet.names_a_length else "pixels",
+            coordinates="calibrated" if from_fiji or sheet.names_a_length else "pixels",
             position=position,
             label=label,
         )
@@ -56,7 +56,7 @@ def decode(data: bytes, separator: str = ",") -> list[Record]:
     ]
 
 
-def encode(records: Sequence[Record], separator: str = ",") -> bytes:
+def encode(records: Sequence[ShapeRecord], separator: str = ",") -> bytes:
     rows: list[list[object]] = [["image", "specimen", "plane", "point", "x", "y", *sheets.STRUCTURE]]
     for number, record in enumerate(records, 1):
         about = [record.image.name, number, record.plane or 0]
@@ -85,7 +85,7 @@ def _images_and_names(sheet: sheets.Sheet, from_fiji: bool) -> tuple[list[str], 
     return [title.rpartition(":")[2] for title in titles], names
 
 
-def _repeating(cells: list[str]) -> list[str]:
+def _specimen_ids(cells: list[str]) -> list[str]:
     """Cells that name specimens. A column in which every row differs only numbers the rows."""
     return [""] * len(cells) if len(set(cells)) == len(cells) else cells
 

@@ -9,7 +9,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.formats import sheet as sheets
-from napari_aam.io.annotations.records import NotAnnotation, Record
+from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import from_spreadsheet_safe, natural_key
 from napari_aam.io.images.header import ImageInfo
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
@@ -20,7 +20,7 @@ _NAME = ("image", "image_name", "file", "filename", "file_name", "id", "specimen
 _FEWEST_POINTS = 3
 
 
-def decode(data: bytes) -> list[Record]:
+def decode(data: bytes) -> list[ShapeRecord]:
     sheet = sheets.find_sheet(data, lambda header: len(_landmarks(header)) >= _FEWEST_POINTS)
     sheet = sheet or _without_header(data)
     landmarks = _landmarks(sheet.header)
@@ -38,12 +38,12 @@ def decode(data: bytes) -> list[Record]:
     for row, specimen, note in zip(sheet.rows, points, sheet.texts("note"), strict=True):
         name = "" if named in columns else from_spreadsheet_safe(row[named])
         is_file = name.lower().endswith(IMAGE_SUFFIXES) or sheet.header[named] in _NAME[:5]
-        record = Record(Shape(specimen, names=names), ImageInfo(name if is_file else ""), label=name)
+        record = ShapeRecord(Shape(specimen, names=names), ImageInfo(name if is_file else ""), label=name)
         records.append(notes.restored(record, note))
     return records
 
 
-def encode(records: Sequence[Record]) -> bytes:
+def encode(records: Sequence[ShapeRecord]) -> bytes:
     counts = {len(record.shape.points) for record in records} or {_FEWEST_POINTS}
     if len(counts) > 1 or min(counts) < _FEWEST_POINTS:
         raise AamError(

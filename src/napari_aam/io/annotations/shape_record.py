@@ -1,4 +1,4 @@
-"""A specimen as a file holds it, and its conversion to and from the pixels of an upright image."""
+"""A specimen as its file stores it, and conversion between the file's coordinates and pixels."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
@@ -10,10 +10,10 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io.images.header import ImageInfo
 from napari_aam.io.images.orientation import stored_points, turned_size, upright_points
 
-Frame = Literal["upright", "stored", "pixels", "y-up", "fractions", "calibrated", "physical"]
+CoordinateSystem = Literal["upright", "stored", "pixels", "y-up", "fractions", "calibrated", "physical"]
 """What a record's (row, column) points are measured in.
 
-upright     pixels after the image's EXIF turn: our own frame
+upright     pixels after the image's EXIF turn: what the rest of the package uses
 stored      pixels before that turn, as programs that ignore EXIF show them
 pixels      the format does not say which: upright, unless the points fit only the stored image
 y-up        the same, with rows counted from the bottom
@@ -28,56 +28,59 @@ class NotAnnotation(AamError):
 
 
 @dataclass(frozen=True)
-class Record:
+class ShapeRecord:
     """One specimen, with what its file says about its image.
 
     A file gives a place in a stack as `plane`, or as `position` along each of the stack's axes.
-    `drawn` marks outlines that may have any vertex count and start. `loose` marks one of several
+    `freehand` marks outlines that may have any vertex count and start. `may_be_part` marks one of several
     that could also be the pieces of a single specimen. `label` is the specimen's own name.
     """
 
     shape: Shape
     image: ImageInfo = field(default_factory=ImageInfo)
     plane: int | None = None
-    frame: Frame = "pixels"
+    coordinates: CoordinateSystem = "pixels"
     position: tuple[int, ...] = ()
-    drawn: bool = False
-    loose: bool = False
+    freehand: bool = False
+    may_be_part: bool = False
     label: str = ""
 
-    def upright(self, image: ImageInfo | None = None) -> "Record":
+    def upright(self, image: ImageInfo | None = None) -> "ShapeRecord":
         """In upright pixels of `image`, or of the image that the file itself describes."""
         image = self.image if image is None else image.completed_by(self.image)
         points, size, drawn_on = self.shape.points, image.size, self.image.size
         turned = size and turned_size(size, image.orientation)
         if size and turned != size and drawn_on in (size, turned) and self.image.orientation == 1:
             # The size that the file gives tells which way up the photo was seen, whatever the format.
-            points = _upright(points, self.frame, replace(image, size=drawn_on, orientation=1))
+            points = _upright(points, self.coordinates, replace(image, size=drawn_on, orientation=1))
             points = points if drawn_on == size else upright_points(points, size, image.orientation)
         else:
-            points = _upright(points, self.frame, image)
+            points = _upright(points, self.coordinates, image)
         shape = self.shape.with_points(points)
-        return replace(self, shape=shape, image=image, plane=self.plane_in(image), frame="upright")
+        return replace(self, shape=shape, image=image, plane=self.plane_in(image), coordinates="upright")
 
-    def in_frame(self, frame: Frame) -> "Record":
-        """An upright record as a file of that frame holds it."""
+    def in_coordinates(self, coordinates: CoordinateSystem) -> "ShapeRecord":
+        """An upright record as a file with these coordinates stores it."""
         points, image = self.shape.points, self.image
-        if frame == "fractions":
+        if coordinates == "fractions":
             points = points / _size(image)
-        elif frame == "y-up":
+        elif coordinates == "y-up":
             points = _flipped(points, _size(image))
-        elif frame == "physical":
+        elif coordinates == "physical":
             points = points * _spacing(image)
-        elif frame == "stored" and image.orientation != 1:
+        elif coordinates == "stored" and image.orientation != 1:
             points = stored_points(points, _size(image), image.orientation)
         position = self.position if self.plane is None else image.position_of(self.plane)
-        return replace(self, shape=self.shape.with_points(points), frame=frame, position=position)
+        return replace(self, shape=self.shape.with_points(points), coordinates=coordinates, position=position)
 
     def plane_in(self, image: ImageInfo) -> int | None:
         return self.plane if self.plane is not None or not self.position else image.plane_at(self.position)
 
 
-BLANK = {frame: Record(Shape(np.empty((0, 2))), frame=frame) for frame in get_args(Frame)}
+EMPTY_RECORD = {
+    coordinates: ShapeRecord(Shape(np.empty((0, 2))), coordinates=coordinates)
+    for coordinates in get_args(CoordinateSystem)
+}
 
 
 def share_inside(points: np.ndarray, size: tuple[int, int]) -> float:
@@ -86,20 +89,24 @@ def share_inside(points: np.ndarray, size: tuple[int, int]) -> float:
     return float(((present >= -1) & (present <= size)).all(axis=1).mean()) if len(present) else 1.0
 
 
-def _upright(points: np.ndarray, frame: Frame, image: ImageInfo) -> np.ndarray:
-    if frame == "fractions":
+def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: ImageInfo) -> np.ndarray:
+    if coordinates == "fractions":
         return points * _size(image)
-    if frame == "physical":
+    if coordinates == "physical":
         return points / _spacing(image)
-    shown = _flipped(points, _size(image)) if frame == "y-up" else points
-    if frame == "upright" or image.size is None:
+    shown = _flipped(points, _size(image)) if coordinates == "y-up" else points
+    if coordinates == "upright" or image.size is None:
         return shown
-    if frame == "calibrated" and image.spacing and share_inside(points / image.spacing, image.size) > 0.9:
+    if (
+        coordinates == "calibrated"
+        and image.spacing
+        and share_inside(points / image.spacing, image.size) > 0.9
+    ):
         points = points / image.spacing
-    if frame == "y-up":
+    if coordinates == "y-up":
         points = _flipped(points, turned_size(image.size, image.orientation))
     turned = upright_points(points, image.size, image.orientation) if image.orientation != 1 else points
-    if frame in ("stored", "calibrated") or share_inside(shown, image.size) < 1 == share_inside(
+    if coordinates in ("stored", "calibrated") or share_inside(shown, image.size) < 1 == share_inside(
         turned, image.size
     ):
         return turned

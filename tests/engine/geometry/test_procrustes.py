@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
-from napari_aam.engine.geometry.pose import Pose, fit_pose
+from napari_aam.engine.geometry.pose import Pose, Pose3D, fit_pose
 from napari_aam.engine.geometry.procrustes import align
 
 HOOK = np.array([(0, 0), (0, 30), (10, 30), (10, 8), (50, 8), (50, 0)], float)
@@ -45,3 +46,15 @@ def test_a_missing_point_is_filled_in_from_the_other_examples():
     true, shapes[1, 2] = shapes[1, 2].copy(), np.nan
     alignment = align(shapes)
     assert alignment.poses[1].apply(alignment.aligned[1])[2] == pytest.approx(true, abs=1e-6)
+
+
+@given(st.integers(0, 1000))
+def test_copies_of_one_shape_align_in_space_and_the_mirror_image_is_named(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.normal(size=(30, 3))
+    turns = Rotation.from_quat(rng.normal(size=(4, 4))).as_matrix() * np.array([1, 1, -1, 1])[:, None, None]
+    shapes = np.array([Pose3D(turn, rng.uniform(1, 3), rng.normal(size=3)).apply(shape) for turn in turns])
+    alignment = align(shapes)
+    assert np.abs(alignment.aligned - alignment.mean).max() < 1e-6
+    assert [pose.mirrored for pose in alignment.poses] == [False, False, True, False]
+    assert alignment.poses[2].apply(alignment.mean) == pytest.approx(shapes[2], abs=1e-6)

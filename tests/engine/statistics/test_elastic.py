@@ -7,23 +7,23 @@ from napari_aam.engine.geometry.spline import Spline
 from napari_aam.engine.statistics.elastic import Evidence, learn_prior
 
 
-def random_prior(rng, points=9):
-    mean = rng.normal(0, 30, (points, 2))
-    return learn_prior(mean, mean + rng.normal(0, 2, (5, points, 2)))
+def random_prior(rng, d=2):
+    mean = rng.normal(0, 30, (9, d))
+    return learn_prior(mean, mean + rng.normal(0, 2, (5, 9, d)))
 
 
-@given(st.integers(0, 1000))
-def test_the_posterior_is_that_of_the_full_gaussian(seed):
+@given(st.integers(0, 1000), st.sampled_from([2, 3]))
+def test_the_posterior_is_that_of_the_full_gaussian(seed, d):
     rng = np.random.default_rng(seed)
-    prior = random_prior(rng)
-    roots = rng.normal(size=(9, 2, 2))
-    roots[0], roots[1, :, 0] = 0, 0  # one landmark says nothing, one binds along a line only
+    prior = random_prior(rng, d)
+    roots = rng.normal(size=(9, d, d))
+    roots[0], roots[1, :, 1:] = 0, 0  # one landmark says nothing, one binds along a line only
     precision = roots @ roots.transpose(0, 2, 1)
-    pull = np.einsum("nij,nj->ni", precision, prior.mean + rng.normal(0, 3, (9, 2)))
+    pull = np.einsum("nij,nj->ni", precision, prior.mean + rng.normal(0, 3, (9, d)))
 
-    basis = prior.basis.reshape(18, -1)
-    before = np.linalg.inv(basis @ basis.T + prior.jitter * np.eye(18))
-    after = before + np.einsum("nij,nm->nimj", precision, np.eye(9)).reshape(18, 18)
+    basis = prior.basis.reshape(9 * d, -1)
+    before = np.linalg.inv(basis @ basis.T + prior.jitter * np.eye(9 * d))
+    after = before + np.einsum("nij,nm->nimj", precision, np.eye(9)).reshape(9 * d, 9 * d)
     expected = np.linalg.solve(after, before @ prior.mean.ravel() + pull.ravel())
     assert prior.posterior(Evidence(precision, pull)).ravel() == pytest.approx(expected, abs=1e-5)
 
@@ -33,6 +33,12 @@ def test_an_unobserved_landmark_is_the_least_certain():
     places = prior.mean.copy()
     places[4] = np.nan
     assert prior.deviations(Evidence.at(places, 0.1)).argmax() == 4
+
+
+def test_a_small_turn_in_space_needs_only_the_pose_modes():
+    prior = random_prior(np.random.default_rng(0), 3)
+    turned = 1.05 * prior.mean + np.cross((0.03, -0.02, 0.04), prior.mean) + (3, -2, 1)
+    assert prior.posterior(Evidence.at(turned, 0.5), prior.pose_modes) == pytest.approx(turned, abs=0.01)
 
 
 def test_one_example_can_bend_to_a_shape_that_it_never_saw():

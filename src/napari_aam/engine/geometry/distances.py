@@ -1,5 +1,7 @@
 """How far one shape lies from another (paper, 4). Both have the same paths; missing points are skipped."""
 
+import math
+
 import numpy as np
 import shapely
 
@@ -50,4 +52,4 @@ def extent(points: np.ndarray) -> float:
 
 def diagonal(points: np.ndarray) -> float:
     """The diagonal of the points' bounding box."""
-    return float(np.hypot(*(np.nanmax(points, axis=0) - np.nanmin(points, axis=0))))
+    return math.hypot(*(np.nanmax(points, axis=0) - np.nanmin(points, axis=0)))

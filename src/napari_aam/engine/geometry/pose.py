@@ -1,6 +1,7 @@
 """Similarity transforms, with or without a reflection, and the Procrustes fit of one shape to another.
 
-Points are handled as complex numbers, row + i column, so that a pose is one product and one sum.
+In a plane, points are handled as complex numbers, row + i column, so that a pose is one product and
+one sum. In space, a pose holds a matrix.
 """
 
 from dataclasses import dataclass
@@ -58,6 +59,40 @@ class Pose:
         return f"Pose(at ({row:.1f}, {column:.1f}), scale {self.scale:.3g}, {self.angle:.1f}°{side})"
 
 
+@dataclass(frozen=True, eq=False)
+class Pose3D:
+    """Multiply by `scale` and the orthogonal `rotation` (3, 3), which may also reflect, then add `shift`."""
+
+    rotation: np.ndarray
+    scale: float
+    shift: np.ndarray
+
+    @property
+    def mirrored(self) -> bool:
+        return bool(np.linalg.det(self.rotation) < 0)
+
+    @property
+    def angle(self) -> float:
+        """Degrees about the rotation's own axis, after any reflection of the last coordinate."""
+        trace = np.diag(self.rotation) @ (1, 1, -1 if self.mirrored else 1)
+        return float(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
+
+    @property
+    def centre(self) -> tuple[float, ...]:
+        """Where the origin lands."""
+        return tuple(self.shift.tolist())
+
+    def apply(self, points: np.ndarray) -> np.ndarray:
+        return points @ (self.scale * self.rotation.T) + self.shift
+
+    def undo(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.shift) @ (self.rotation / self.scale)
+
+    def __repr__(self) -> str:
+        place, side = ", ".join(f"{value:.1f}" for value in self.shift), ", mirrored" * self.mirrored
+        return f"Pose3D(at ({place}), scale {self.scale:.3g}, {self.angle:.1f}°{side})"
+
+
 def fit_pose(source: np.ndarray, target: np.ndarray, mirrored: bool = False) -> Pose:
     """The least-squares pose that takes `source` (n, 2) to `target`, over the points that both have."""
     start, end = as_complex(source), as_complex(target)
@@ -69,9 +104,30 @@ def fit_pose(source: np.ndarray, target: np.ndarray, mirrored: bool = False) -> 
     return Pose(complex(factor), complex(end_centre - factor * start_centre), mirrored)
 
 
+def fit_pose_3d(source: np.ndarray, target: np.ndarray, mirrored: bool = False) -> Pose3D:
+    """The same for (n, 3) points."""
+    shared = ~np.isnan(source[:, 0] + target[:, 0])
+    start, end = source[shared], target[shared]
+    start_centre = start.mean(axis=0)
+    start = start - start_centre
+    moments = end.T @ start
+    rotation = nearest_rotation(moments, mirrored)
+    scale = float((rotation * moments).sum() / max(np.square(start).sum(), 1e-300))
+    return Pose3D(rotation, scale, end.mean(axis=0) - scale * rotation @ start_centre)
+
+
+def nearest_rotation(matrix: np.ndarray, mirrored: bool = False) -> np.ndarray:
+    """The orthogonal matrix of this handedness that is closest to `matrix` (Kabsch)."""
+    left, _, right = np.linalg.svd(matrix)
+    if (np.linalg.det(left @ right) < 0) != mirrored:
+        left[:, -1] *= -1
+    return left @ right
+
+
 def is_mirror_image(source: np.ndarray, target: np.ndarray) -> bool:
-    """Whether reflecting `source` fits `target` clearly better. Nearly straight shapes fit either way."""
+    """Whether reflecting `source` fits `target` clearly better. Straight or flat shapes fit either way."""
+    fit = fit_pose if source.shape[1] == 2 else fit_pose_3d
     plain, reflected = (
-        np.nansum((fit_pose(source, target, side).apply(source) - target) ** 2) for side in (False, True)
+        np.nansum((fit(source, target, side).apply(source) - target) ** 2) for side in (False, True)
     )
     return bool(reflected < plain / 3)

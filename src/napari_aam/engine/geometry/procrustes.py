@@ -1,37 +1,49 @@
-"""Generalised Procrustes analysis (paper, 2.2), with mirror images and missing points."""
+"""Generalised Procrustes analysis (paper, 2.2), in 2D or 3D, with mirror images and missing points."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
+from napari_aam.engine.geometry.pose import (
+    Pose,
+    Pose3D,
+    fit_pose,
+    fit_pose_3d,
+    is_mirror_image,
+    nearest_rotation,
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
     """`poses[i].apply(aligned[i])` is shape i, its missing points filled in.
 
-    `mean` (n, 2) is centred on zero, at the shapes' average size and angle, so that its units are
-    pixels. It has the handedness of most of the shapes.
+    `mean` (n, d) is centred on zero, at the shapes' average size and angle, so that it keeps their
+    units. It has the handedness of most of the shapes.
     """
 
     mean: np.ndarray
     aligned: np.ndarray
-    poses: tuple[Pose, ...]
+    poses: tuple[Any, ...]  # each a Pose, or in 3D a Pose3D
 
 
 def align(shapes: np.ndarray) -> Alignment:
-    """Align (shapes, n, 2). Every point must be present in at least one of them."""
+    """Align (shapes, n, d). Every point must be present in at least one of them."""
+    fit, average = (fit_pose, _average_pose) if shapes.shape[2] == 2 else (fit_pose_3d, _average_pose_3d)
     fullest = shapes[np.isnan(shapes).sum(axis=(1, 2)).argmin()]
     mirrored = np.array([is_mirror_image(fullest, points) for points in shapes])
     mean = fullest - np.nanmean(fullest, axis=0)
     if mirrored.mean() > 0.5:
-        mirrored, mean = ~mirrored, mean * (1, -1)
+        mirrored = ~mirrored
+        mean[:, -1] *= -1
     for _ in range(50):
-        poses = [fit_pose(mean, points, bool(side)) for points, side in zip(shapes, mirrored, strict=True)]
+        poses: list[Any] = [
+            fit(mean, points, bool(side)) for points, side in zip(shapes, mirrored, strict=True)
+        ]
         aligned = np.array([pose.undo(points) for pose, points in zip(poses, shapes, strict=True)])
         previous, mean = mean, np.nanmean(aligned, axis=0)
-        mean = _average_pose(poses).apply(mean - mean.mean(axis=0))
+        mean = average(poses).apply(mean - mean.mean(axis=0))
         if np.abs(mean - previous).max() < 1e-9 * np.abs(mean).max():
             break
     return Alignment(previous, _fill_in(aligned, previous), tuple(poses))
@@ -40,7 +52,16 @@ def align(shapes: np.ndarray) -> Alignment:
 def _average_pose(poses: list[Pose]) -> Pose:
     factors = np.array([pose.factor for pose in poses if not pose.mirrored])
     direction = np.exp(1j * np.angle((factors / np.abs(factors)).sum() + 1e-3))
-    return Pose(complex(np.exp(np.mean([np.log(pose.scale) for pose in poses])) * direction))
+    return Pose(complex(_average_scale(poses) * direction))
+
+
+def _average_pose_3d(poses: list[Pose3D]) -> Pose3D:
+    total = sum((pose.rotation for pose in poses if not pose.mirrored), 1e-3 * np.eye(3))
+    return Pose3D(nearest_rotation(total), _average_scale(poses), np.zeros(3))
+
+
+def _average_scale(poses: list[Pose] | list[Pose3D]) -> float:
+    return float(np.exp(np.mean([np.log(pose.scale) for pose in poses])))
 
 
 def _fill_in(aligned: np.ndarray, mean: np.ndarray) -> np.ndarray:

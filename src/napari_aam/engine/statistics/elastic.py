@@ -1,6 +1,10 @@
-"""A Gaussian shape prior that reaches beyond the examples' span: elastic freedom (paper, 5)."""
+"""A Gaussian shape prior that reaches beyond the examples' span: elastic freedom (paper, 5).
+
+Shapes are (n, d) arrays of n landmarks, in any dimension d.
+"""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy import linalg
@@ -10,125 +14,180 @@ from scipy.spatial.distance import cdist
 from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.distances import diagonal
 
-MOST_MODES = 128
-TAPER = 0.25  # of the diagonal
-KERNELS = ((1 / 4, 1.0), (1 / 16, 0.1))  # width over the diagonal, variance over the mean landmark's
-GUESSED_SPREAD = 0.02  # of the diagonal: a landmark's deviation before any is seen
-JITTER = 0.005  # each landmark's own freedom, in variance over the mean landmark's
-TAPERED = 0.4  # the part of the examples' covariance that fades with distance
+# Lengths are shares of the mean shape's diagonal. Variances are shares of the average landmark's.
+MOST_MODES = 128  # a solve costs their square, and further ones are finer than the detectors can see
+TAPERED_SHARE = 0.4  # of the examples' covariance fades with distance: few examples link far parts by chance
+TAPER_WIDTH = 0.25  # length over which it fades
+SMOOTH_KERNELS = ((1 / 4, 1.0), (1 / 16, 0.1))  # (length, variance): bends and bumps that no example showed
+ASSUMED_DEVIATION = 0.02  # length: counts as one more example, so that a model of one can deform
+JITTER = 0.005  # variance of each landmark by itself, so that it can follow a sharp corner or a pin
+POSE_DEVIATION = 0.2  # length, relative scale or radians: wide enough to leave the pose to the evidence
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Each landmark's log-likelihood -x'Px/2 + x'pull, with P in `precision` (n, 2, 2)."""
+    """A Gaussian observation of each landmark, in information form, so that cues add up.
+
+    `precision` (n, d, d) is the inverse covariance, and may be singular: an edge fixes a landmark only
+    across itself. `information` (n, d) is the precision times the observed position.
+    """
 
     precision: np.ndarray
-    pull: np.ndarray
+    information: np.ndarray
 
     @classmethod
     def at(cls, points: np.ndarray, deviation: np.ndarray | float) -> "Evidence":
-        """Each point within a round `deviation`. NaN points say nothing."""
+        """Each point observed with this standard deviation in every direction. NaN points are unobserved."""
         weights = np.where(np.isnan(points[:, 0]), 0, 1 / np.square(deviation))
-        return cls(weights[:, None, None] * np.eye(2), weights[:, None] * np.nan_to_num(points))
+        return cls(weights[:, None, None] * np.eye(points.shape[1]), weights[:, None] * np.nan_to_num(points))
+
+    @classmethod
+    def around(cls, points: np.ndarray, precision: np.ndarray) -> "Evidence":
+        """Each of `points` (n, d) observed with its own `precision` (n, d, d)."""
+        return cls(precision, np.einsum("nij,nj->ni", precision, points))
 
     def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(self.precision + other.precision, self.pull + other.pull)
+        return Evidence(self.precision + other.precision, self.information + other.information)
 
 
 @dataclass(frozen=True, eq=False)
 class ElasticPrior:
-    """A shape is `mean` (n, 2) + `basis` (n, 2, r) @ standard normal weights, plus a `jitter` variance.
+    """A shape is `mean` (n, d) + `basis` (n, d, r) @ standard normal weights + noise of variance `jitter`.
 
-    The first four columns of the basis leave the pose nearly free; the rest are in order of variance.
+    The first `pose_modes` columns of the basis shift, scale and turn. The rest deform, largest first.
     """
 
     mean: np.ndarray
     basis: np.ndarray
     jitter: float
 
+    @property
+    def pose_modes(self) -> int:
+        """4 in two dimensions, and 7 in three."""
+        dimensions = self.mean.shape[1]
+        return dimensions * (dimensions + 1) // 2 + 1
+
     def posterior(self, evidence: Evidence, modes: int | None = None) -> np.ndarray:
-        """The most likely shape (n, 2), using only the first `modes` if given."""
-        factor, target, precision, pull = self._system(evidence, modes)
+        """The most likely shape (n, d), using only the first `modes` if given."""
+        factor, target, precision, information = self._system(evidence, modes)
         weights = lapack.dpotrs(factor, target)[0]
-        smooth = (self.basis.reshape(self.mean.size, -1)[:, : len(weights)] @ weights).reshape(-1, 2)
-        return self.mean + smooth + self.jitter * (pull - np.einsum("nij,nj->ni", precision, smooth))
+        smooth = (self.basis.reshape(self.mean.size, -1)[:, : len(weights)] @ weights).reshape(
+            self.mean.shape
+        )
+        return self.mean + smooth + self.jitter * (information - np.einsum("nij,nj->ni", precision, smooth))
 
     def deviations(self, evidence: Evidence) -> np.ndarray:
         """(n,): the root of each landmark's expected squared distance from the most likely shape."""
-        whitened = self._whitened(evidence)
-        return np.sqrt(np.square(whitened).sum(axis=0).reshape(-1, 2).sum(axis=1) + 2 * self.jitter)
+        variances = np.square(self._covariance_root(evidence)).sum(axis=0).reshape(self.mean.shape)
+        return np.sqrt((variances + self.jitter).sum(axis=1))
 
-    def widest_swings(self, evidence: Evidence, count: int) -> np.ndarray:
-        """(count, n, 2): one standard deviation along each direction in which the posterior is loosest."""
-        whitened = self._whitened(evidence)
-        return (np.linalg.eigh(whitened @ whitened.T)[1][:, : -count - 1 : -1].T @ whitened).reshape(
-            -1, *self.mean.shape
-        )
+    def posterior_modes(self, evidence: Evidence, count: int) -> np.ndarray:
+        """(count, n, d): one standard deviation along each of the posterior's largest principal axes."""
+        root = self._covariance_root(evidence)
+        return (np.linalg.eigh(root @ root.T)[1][:, : -count - 1 : -1].T @ root).reshape(-1, *self.mean.shape)
 
-    def _whitened(self, evidence: Evidence) -> np.ndarray:
-        """W (r, 2n), with W'W the posterior covariance of the smooth part."""
+    def _covariance_root(self, evidence: Evidence) -> np.ndarray:
+        """W (r, nd), with W'W the posterior covariance of the shape without its jitter."""
         inverse = lapack.dtrtri(self._system(evidence, None)[0])[0]
         return inverse.T @ self.basis.reshape(self.mean.size, -1).T
 
     def _system(self, evidence: Evidence, modes: int | None) -> tuple[np.ndarray, ...]:
-        """The upper Cholesky factor and right side of the weights' equations, and the softened evidence."""
+        """The weights' normal equations (upper Cholesky factor, right side), then `_marginalize`'s result."""
         modes = min(modes or self.basis.shape[2], self.basis.shape[2])
-        rows, target, precision, pull = _observations(
-            self.mean, self.basis, modes, self.jitter, evidence.precision, evidence.pull
+        precision, information = _marginalize(
+            self.mean, self.jitter, evidence.precision, evidence.information
         )
-        information = blas.dsyrk(1.0, rows.T, 1.0, np.eye(modes, order="F"), overwrite_c=True)
-        return lapack.dpotrf(information, overwrite_a=True)[0], target, precision, pull
+        rows, target = _design_matrix(self.basis, modes, precision, information)
+        normal = blas.dsyrk(1.0, rows.T, 1.0, np.eye(modes, order="F"), overwrite_c=True)
+        return lapack.dpotrf(normal, overwrite_a=True)[0], target, precision, information
 
 
 @kernel
-def _observations(
-    mean: np.ndarray, basis: np.ndarray, modes: int, jitter: float, precision: np.ndarray, pull: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The evidence on the smooth part's departure from the mean, which the jitter softens.
+def _marginalize(
+    mean: np.ndarray, jitter: float, precision: np.ndarray, information: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence on each landmark's departure from the mean, with its jitter integrated out.
 
-    It is given as rows A and a target b on the weights (log-likelihood -|Aw|²/2 + w'b), and per landmark.
+    That is (I + jitter P)^-1 times P and times the centred information, by Gauss-Jordan elimination.
     """
-    rows, target, count = np.zeros((2 * len(mean), modes)), np.zeros(modes), 0
-    soft, soft_pull = np.zeros_like(precision), np.zeros_like(pull)
-    for i in range(len(mean)):
-        a, b, c = precision[i, 0, 0], precision[i, 0, 1], precision[i, 1, 1]
-        if a + c <= 0:
+    count, d = mean.shape
+    new_precision, new_information, system = precision.copy(), information.copy(), np.empty((d, d))
+    for i in range(count):
+        for a in range(d):
+            for b in range(d):
+                system[a, b] = jitter * precision[i, a, b] + (a == b)
+                new_information[i, a] -= precision[i, a, b] * mean[i, b]
+        for pivot in range(d):
+            for a in range(d):
+                ratio = (system[a, pivot] - (a == pivot)) / system[pivot, pivot]
+                new_information[i, a] -= ratio * new_information[i, pivot]
+                for b in range(d):
+                    new_precision[i, a, b] -= ratio * new_precision[i, pivot, b]
+                    system[a, b] -= ratio * system[pivot, b]
+    return new_precision, new_information
+
+
+@kernel
+def _design_matrix(
+    basis: np.ndarray, modes: int, precision: np.ndarray, information: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows A and a vector b such that the log-likelihood of the weights w is -|Aw|²/2 + w'b.
+
+    Each landmark gives a row for each column of its precision's Cholesky factor that is not zero.
+    """
+    count, d = information.shape
+    rows, target, used, rest = np.zeros((d * count, modes)), np.zeros(modes), 0, np.empty((d, d))
+    for i in range(count):
+        trace = 0.0
+        for a in range(d):
+            trace += precision[i, a, a]
+            for b in range(d):
+                rest[a, b] = precision[i, a, b]
+        if trace <= 0:
             continue
-        y, x = pull[i, 0] - a * mean[i, 0] - b * mean[i, 1], pull[i, 1] - b * mean[i, 0] - c * mean[i, 1]
-        area = a * c - b * b
-        scale = 1 / (1 + jitter * (a + c) + jitter * jitter * area)
-        y, x = scale * (y + jitter * (c * y - b * x)), scale * (x + jitter * (a * x - b * y))
-        a, b, c = scale * (a + jitter * area), scale * b, scale * (c + jitter * area)
-        soft[i, 0, 0], soft[i, 0, 1], soft[i, 1, 0], soft[i, 1, 1] = a, b, b, c
-        soft_pull[i, 0], soft_pull[i, 1] = y, x
-        root = np.sqrt(a + 1e-12 * c)
-        mixed, rest = b / root, np.sqrt(max(c - (b / root) ** 2, 0.0))
-        for k in range(modes):
-            down, right = basis[i, 0, k], basis[i, 1, k]
-            rows[count, k], rows[count + 1, k] = root * down + mixed * right, rest * right
-            target[k] += y * down + x * right
-        count += 2
-    return rows[: max(count, 1)], target, soft, soft_pull
+        for a in range(d):
+            weight = information[i, a]
+            for k in range(modes):
+                target[k] += weight * basis[i, a, k]
+            if rest[a, a] <= 1e-14 * trace:
+                continue
+            for b in range(a, d):
+                weight = rest[a, b] / np.sqrt(rest[a, a])
+                for k in range(modes):
+                    rows[used, k] += weight * basis[i, b, k]
+            for b in range(a + 1, d):
+                for c in range(b, d):
+                    rest[b, c] -= rest[a, b] * rest[a, c] / rest[a, a]
+            used += 1
+    return rows[: max(used, 1)], target
 
 
 def learn_prior(mean: np.ndarray, aligned: np.ndarray) -> ElasticPrior:
-    """The examples' covariance, part of it tapered with distance, plus smooth kernels over the mean shape."""
-    count, size = len(aligned), diagonal(mean)
+    """The covariance of `aligned` (examples, n, d), partly tapered with distance, plus smooth kernels."""
+    count, size, dimensions = len(aligned), diagonal(mean), mean.shape[1]
     departures = (aligned - mean).reshape(count, -1)
-    variance = (np.square(departures).sum() / mean.size + (GUESSED_SPREAD * size) ** 2) / count
+    variance = (np.square(departures).sum() / mean.size + (ASSUMED_DEVIATION * size) ** 2) / count
     squared = cdist(mean, mean, "sqeuclidean") / size**2
-    taper = 1 - TAPERED + TAPERED * np.exp(-squared / (2 * TAPER**2))
-    smooth = sum(share * np.exp(-squared / (2 * width**2)) for width, share in KERNELS)
-    covariance = departures.T @ departures / max(count - 1, 1) * np.kron(taper, np.ones((2, 2)))
-    covariance += variance * np.kron(smooth, np.eye(2))
+    taper = 1 - TAPERED_SHARE + TAPERED_SHARE * np.exp(-squared / (2 * TAPER_WIDTH**2))
+    smooth = sum(share * np.exp(-squared / (2 * width**2)) for width, share in SMOOTH_KERNELS)
+    covariance = departures.T @ departures / max(count - 1, 1) * np.kron(taper, np.ones((dimensions,) * 2))
+    covariance += variance * np.kron(smooth, np.eye(dimensions))
 
     variances, vectors = _largest_modes(covariance)
-    modes = vectors * np.sqrt(np.maximum(variances, 0))
+    modes = (vectors * np.sqrt(np.maximum(variances, 0))).reshape(*mean.shape, -1)
     dropped = (np.trace(covariance) - variances.sum()) / mean.size
-    shifts = np.broadcast_to(np.eye(2) * size, (len(mean), 2, 2))
-    pose = 0.2 * np.concatenate([shifts, np.stack([mean, mean[:, ::-1] * (-1, 1)], axis=2)], axis=2)
-    basis = np.concatenate([pose, modes.reshape(len(mean), 2, -1)], axis=2)
+    basis = np.concatenate([POSE_DEVIATION * _pose_basis(mean, size), modes], axis=2)
     return ElasticPrior(mean, np.ascontiguousarray(basis), float(JITTER * variance + max(dropped, 0)))
+
+
+def _pose_basis(mean: np.ndarray, size: float) -> np.ndarray:
+    """(n, d, pose modes): a shift by `size` along each axis, a scaling, and a small turn in each plane."""
+    axes = np.eye(mean.shape[1])
+    shifts = [np.broadcast_to(size * axis, mean.shape) for axis in axes]
+    turns = [
+        mean @ (np.outer(first, second) - np.outer(second, first)) for first, second in combinations(axes, 2)
+    ]
+    return np.stack([*shifts, mean, *turns], axis=2)
 
 
 def _largest_modes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

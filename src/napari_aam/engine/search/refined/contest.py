@@ -149,8 +149,8 @@ class Contest:
             return []
         apart_from_lost = np.linalg.norm(guess.aligned[:, None] - guess.aligned[lost], axis=2).min(axis=1)
         kept = apart_from_lost > LOOSENED * self.refiner.levels[RETRY_LEVEL].spacing
-        rest = Evidence(evidence.precision * kept[:, None, None], evidence.pull * kept[:, None])
-        centre, swings = self.prior.posterior(rest), self.prior.widest_swings(rest, 2)
+        rest = Evidence(evidence.precision * kept[:, None, None], evidence.information * kept[:, None])
+        centre, swings = self.prior.posterior(rest), self.prior.posterior_modes(rest, 2)
         retries = []
         for swing in (*swings, *-swings):
             retry = Guess(

@@ -91,7 +91,7 @@ class RefinedSearcher:
     def _fine_tune(self, request: Request, guess: Guess, method: str) -> None:
         """Optimise the finest responses, not their Gaussian summary, along the loosest directions."""
         responses, prior, start = guess.responses, request.prior, guess.aligned
-        swings = prior.widest_swings(guess.evidence, 12)
+        swings = prior.posterior_modes(guess.evidence, 12)
         # Halved, since the start has already followed these responses once.
         sharpness = self.refiner.sharpness / 2 * responses.strength * responses.weights
 

@@ -20,8 +20,8 @@ from napari_aam.engine.geometry.distances import failure_limit
 from napari_aam.project import drawing
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Specimen
+from napari_aam.project.images import ArrayImages, Stack
 from napari_aam.project.learning import train_project
-from napari_aam.project.sources import ArrayImages, Stack
 
 SETS = {
     "metacarpals/train": "TU Wien",

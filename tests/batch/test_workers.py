@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_info
 
 from napari_aam import AamError, Cancelled, segment
 from napari_aam.batch import cluster, workers
+from napari_aam.batch.inputs import gather
 from napari_aam.batch.job import Job, Task
-from napari_aam.batch.sources import gather
 from napari_aam.engine.settings import SearchSettings
 
 

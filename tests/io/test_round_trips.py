@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
 from napari_aam.io.annotations.shapes import FORMATS, read_placed
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import stored_points
 
-IMAGE = ImageInfo("=Müller 1.png", (600, 1000), (0.5, 0.25), "mm")
+IMAGE = Image("=Müller 1.png", (600, 1000), (0.5, 0.25), "mm")
 GENERAL = [name for name in FORMATS if name != "roi"]
 
 
@@ -53,13 +53,13 @@ def test_any_shapes_come_back(tmp_path_factory, name, shape, copies):
 @pytest.mark.parametrize("name", GENERAL)
 @pytest.mark.parametrize("times", [1, 2, 6])
 def test_planes_come_back(tmp_path, rich_shape, name, times):
-    stack = ImageInfo("a.tif", (60, 100), (1, 1), planes=6, times=times)
+    stack = Image("a.tif", (60, 100), (1, 1), planes=6, times=times)
     assert [r.plane for r in again(tmp_path, name, [rich_shape] * 3, stack, planes=[0, 4, 4])] == [0, 4, 4]
 
 
 @pytest.mark.parametrize("name", GENERAL)
 def test_shapes_on_a_turned_photo_come_back(tmp_path, rich_shape, name):
-    photo = ImageInfo("a.jpg", (60, 100), (1, 1), orientation=6)
+    photo = Image("a.jpg", (60, 100), (1, 1), orientation=6)
     assert_same(again(tmp_path, name, [rich_shape], photo), [rich_shape], name)
 
 

@@ -4,7 +4,7 @@ import pytest
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
 from napari_aam.io import limits
 from napari_aam.io.annotations.shapes import read_placed
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 SIZE = (100, 2000)
 POINTS = [[20.25, 10.5], [40, 1300.5], [12, 55]]
@@ -88,7 +88,7 @@ def test_tps_missing_points_negative_values_and_y_up(save_text):
 
 def test_tps_is_written_with_curves_scale_and_missing_marks(tmp_path):
     shape = Shape([[np.nan] * 2, [101, -1], [10, 20], [30, 40]], (Path((2, 3), closed=False),))
-    write_shapes(tmp_path / "a.tps", shape, ImageInfo("a.png", SIZE, (0.5, 0.5)))
+    write_shapes(tmp_path / "a.tps", shape, Image("a.png", SIZE, (0.5, 0.5)))
     assert (tmp_path / "a.tps").read_text().splitlines()[:-1] == [
         *["LM=2", "-1.00000 -1.00000", "-1.00001 -1.00000", "CURVES=1", "POINTS=2"],
         *["20.00000 90.00000", "40.00000 70.00000", "IMAGE=a.png", "ID=a", "SCALE=0.5"],
@@ -115,7 +115,7 @@ def test_asf_says_everything_without_our_note(tmp_path, rich_shape):
 
 
 def test_pts_variants(save_text):
-    file, radiograph = save_text("a.pts", "n_points: 1\n{\n8 6\n}"), ImageInfo(size=SIZE, spacing=(0.5, 0.25))
+    file, radiograph = save_text("a.pts", "n_points: 1\n{\n8 6\n}"), Image(size=SIZE, spacing=(0.5, 0.25))
     found = [
         read_shapes(file, radiograph, format=name)[0].points[0].tolist() for name in (None, "pts0", "pts-mm")
     ]
@@ -126,7 +126,7 @@ def test_pts_variants(save_text):
 def test_fiji_results_are_in_the_images_unit(save_text, order):
     rows = [" ,Label,X,Y", "1,a.tif:0001-0002,5,10", "2,a.tif:0003-0004,6,12"]
     file = save_text("Results.csv", "\n".join(",".join(row.split(",")[::order]) for row in rows))
-    [record] = read_placed(file, ImageInfo(size=SIZE, spacing=(0.5, 0.25)))
+    [record] = read_placed(file, Image(size=SIZE, spacing=(0.5, 0.25)))
     assert (record.image.name, record.shape.points.tolist()) == ("a.tif", [[20, 20], [24, 24]])
 
 

@@ -12,7 +12,7 @@ import pytest
 from napari_aam.engine.errors import AamError
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
-from napari_aam.project.sources import ArrayImages, Stack
+from napari_aam.project.images import ArrayImages, Stack
 
 SAVING_FOR_EVER = """
 import itertools, sys

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from napari_aam.batch.inputs import ImageInput, absolute, gather
 from napari_aam.batch.job import Result, Task
 from napari_aam.batch.output import Extras, Output, Summary
-from napari_aam.batch.sources import ImageInput, absolute, gather
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
@@ -78,7 +78,7 @@ def _measured(task: Task, item: Item, model: "Model | None") -> Result:
         rows = tuple(
             {"confidence": None if confidence is None else float(confidence), "needs_review": bool(flagged)}
             | ({"status": item.status} if item.status else {})
-            | measure(shape, pixels, task.source.info, model)
+            | measure(shape, pixels, task.source.image, model)
             for shape, confidence, flagged in objects
         )
     except AamError as error:

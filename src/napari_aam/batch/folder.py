@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from napari_aam.batch.inputs import Source
 from napari_aam.batch.journal import Journal
-from napari_aam.batch.sources import Source
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import about, numbered, write_atomically
 

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from napari_aam.batch.sources import Source
+from napari_aam.batch.inputs import Source
 from napari_aam.engine.errors import AamError, Cancelled
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
@@ -92,7 +92,7 @@ class Job:
                     "confidence": float(fit.confidence),
                     "needs_review": bool(fit.needs_review),
                     "uncertainty": float(fit.uncertainty.mean()),
-                    **measure(fit.shape, values, task.source.info, self.model, fit.pose),
+                    **measure(fit.shape, values, task.source.image, self.model, fit.pose),
                 }
                 for fit in fits
             )

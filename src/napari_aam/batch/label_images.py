@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 Painting = Callable[[Sequence[Shape], tuple[int, int]], np.ndarray]
 
@@ -23,7 +23,7 @@ def path_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
     return _painted(sorted(areas, key=lambda item: -item[1].area), size)
 
 
-def label_tiff(planes: Sequence[Sequence[Shape]], info: ImageInfo, painting: Painting) -> bytes:
+def label_tiff(planes: Sequence[Sequence[Shape]], info: Image, painting: Painting) -> bytes:
     """A compressed 16-bit TIFF with the image's planes and pixel size, painted one plane at a time."""
     import tifffile  # slow to import
 
@@ -42,7 +42,7 @@ def label_tiff(planes: Sequence[Sequence[Shape]], info: ImageInfo, painting: Pai
     return buffer.getvalue()
 
 
-def _unit(info: ImageInfo) -> dict[str, str]:
+def _unit(info: Image) -> dict[str, str]:
     plain = info.unit.replace("µ", "u").replace("μ", "u").encode("ascii", "replace").decode()
     return {"unit": plain} if info.spacing else {}
 

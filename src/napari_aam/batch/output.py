@@ -10,8 +10,8 @@ import numpy as np
 
 from napari_aam.batch import label_images, tables
 from napari_aam.batch.folder import Folder
+from napari_aam.batch.inputs import Source, absolute
 from napari_aam.batch.job import Result, Task
-from napari_aam.batch.sources import Source, absolute
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
 from napari_aam.io.annotations.shape_record import ShapeRecord
@@ -109,14 +109,14 @@ class Output:
             offsets[task.plane] = self._journal.add(self._key(task, job), result)
 
     def is_whole(self, source: Source) -> bool:
-        return len(self._images[source].offsets) == source.info.planes
+        return len(self._images[source].offsets) == source.image.planes
 
     def write_image(self, source: Source) -> None:
         """The annotation and label files of one image, with all its planes."""
         image, folder = self._images[source], self._folder
         results = [result for _, result in self._results([source])]
         size = next((result.size for result in results if result.size), None)
-        info = replace(image_info(source.info), size=size)
+        info = replace(image_info(source.image), size=size)
         records = [
             ShapeRecord(shape, info, result.plane if info.planes > 1 else None, "upright")
             for result in results
@@ -168,7 +168,7 @@ class Output:
         summary.notes += self._folder.notes
 
     def _key(self, task: Task, job: str) -> str:
-        digest, info = self._images[task.source].digest, task.source.info
+        digest, info = self._images[task.source].digest, task.source.image
         return f"{job} {digest} {task.plane} {info.spacing} {info.unit}" if job and digest else ""
 
     def _results(self, sources: Sequence[Source] | None = None) -> Iterator[tuple[Task, Result]]:
@@ -179,7 +179,7 @@ class Output:
 
     def _write_procrustes(self) -> None:
         specimens = [
-            (_title(task, number, len(result.shapes)), shape.points * (task.source.info.spacing or 1))
+            (_title(task, number, len(result.shapes)), shape.points * (task.source.image.spacing or 1))
             for task, result in self._results()
             for number, shape in enumerate(result.shapes, 1)
         ]
@@ -229,5 +229,5 @@ def _counted(number: int, noun: str) -> str:
 
 
 def _title(task: Task, number: int = 1, objects: int = 1) -> str:
-    plane = f" [{task.plane}]" if task.source.info.planes > 1 else ""
+    plane = f" [{task.plane}]" if task.source.image.planes > 1 else ""
     return task.source.name + plane + (f" #{number}" if objects > 1 else "")

@@ -8,9 +8,9 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from napari_aam.batch.cluster import ClusterWorkers
+from napari_aam.batch.inputs import ImageInput, Source, calibrated, gather
 from napari_aam.batch.job import Job, Result, Task
 from napari_aam.batch.output import Extras, Output, Summary
-from napari_aam.batch.sources import ImageInput, Source, calibrated, gather
 from napari_aam.batch.workers import LocalWorkers, usable_workers
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
@@ -62,7 +62,7 @@ def segment(
     sources, summary = gather(images, progress), Summary()
     if pixel_size is not None:
         sources = calibrated(sources, pixel_size, unit)
-    total = sum(source.info.planes for source in sources)
+    total = sum(source.image.planes for source in sources)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())  # for the measuring too: the workers fill the cores
         pool = stack.enter_context(closing(_workers(job, sources, total, workers, scheduler)))
@@ -79,7 +79,7 @@ def segment(
             summary.reused += bool(earlier)
             return task.failed(task.source.error) if task.source.error else earlier
 
-        tasks = (Task(source, plane) for source in sources for plane in range(source.info.planes))
+        tasks = (Task(source, plane) for source in sources for plane in range(source.image.planes))
         for task, result in _stream(
             tasks, pool, known, lambda: progress(summary.planes, total, "Segmenting")
         ):
@@ -105,7 +105,7 @@ def _workers(
 ) -> Workers:
     if scheduler:
         return ClusterWorkers(job, scheduler)
-    largest = max(math.prod(source.info.size or (0,)) for source in sources)
+    largest = max(math.prod(source.image.size or (0,)) for source in sources)
     return LocalWorkers(job, workers or usable_workers(largest), total)
 
 

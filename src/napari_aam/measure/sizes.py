@@ -8,7 +8,7 @@ import shapely
 from napari_aam.engine.geometry.pose import Pose, centroid_size
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
 from napari_aam.io.files import numbered
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 
 def measure(
-    shape: Shape, pixels: np.ndarray, info: ImageInfo, model: "Model | None", pose: Pose | None = None
+    shape: Shape, pixels: np.ndarray, info: Image, model: "Model | None", pose: Pose | None = None
 ) -> Row:
     """`pixels` are (rows, columns, channels).
 
@@ -49,7 +49,7 @@ def measure(
     return row | by_path | {f"shape_score_{mode}": score for mode, score in enumerate(scores, 1)}
 
 
-def _within(area: shapely.Geometry, pixels: np.ndarray, info: ImageInfo) -> Row:
+def _within(area: shapely.Geometry, pixels: np.ndarray, info: Image) -> Row:
     """Intensities are of the finite pixels whose centres lie inside."""
     window, inside = pixels_inside(area, pixels.shape)
     planes = np.moveaxis(pixels[window], 2, 0)

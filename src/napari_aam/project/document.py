@@ -15,9 +15,9 @@ from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
 from napari_aam.io.files import FileName, about, grouped
 from napari_aam.project import records
 from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen, Status
+from napari_aam.project.images import FolderImages, Images
 from napari_aam.project.project_file import ProjectFile
 from napari_aam.project.records import EMPTY, Record, content
-from napari_aam.project.sources import FolderImages, Images
 from napari_aam.project.store import Store
 from napari_aam.project.template import conformed
 

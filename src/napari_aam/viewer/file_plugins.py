@@ -13,7 +13,7 @@ from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.annotations.shapes import encode_records, image_info, read_placed, read_records
 from napari_aam.io.files import PROJECT_FILE, natural_key, write_atomically
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import list_images, read_image
 from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane, to_layer_data
 
@@ -85,7 +85,7 @@ def _layers_of(file: Path) -> list[LayerData]:
     layers = to_layer_data([record.shape for record in records], file.stem, planes)
     if not layers:
         raise AamError(f"{file}: it has no points to show; they are all missing.")
-    images = tuple(by_name.get(name, ImageInfo(name)) for name in names)
+    images = tuple(by_name.get(name, Image(name)) for name in names)
     for _, attributes, _ in layers:
         attributes["metadata"][IMAGES] = images
     if len(images) == 1 and images[0].orientation != 1:
@@ -94,7 +94,7 @@ def _layers_of(file: Path) -> list[LayerData]:
     return layers
 
 
-def _described(picture: LayerData, known: Sequence[ImageInfo]) -> ImageInfo:
+def _described(picture: LayerData, known: Sequence[Image]) -> Image:
     data, attributes, _ = picture
     shape = (data[0] if attributes.get("multiscale") else data).shape
     info = image_info(tuple(shape) if attributes.get("rgb") else (*shape, 1))
@@ -103,10 +103,10 @@ def _described(picture: LayerData, known: Sequence[ImageInfo]) -> ImageInfo:
     return replace(info, name=known[0].name if len(known) == 1 else attributes.get("name", ""))
 
 
-def _namesake(file: Path) -> ImageInfo:
+def _namesake(file: Path) -> Image:
     """The image beside the file that has its name, if any."""
     found = ImageIndex(list_images(file.parent) if file.parent.is_dir() else []).like(file)
-    image = image_info(found[0]) if len(found) == 1 else ImageInfo()
+    image = image_info(found[0]) if len(found) == 1 else Image()
     if image.orientation != 1:
         raise AamError(
             f"{file}: {image.name} is turned by its EXIF tag. Select its layer too, and save again."

@@ -12,7 +12,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.project import importing
-from napari_aam.project.sources import ArrayImages, FolderImages
+from napari_aam.project.images import ArrayImages, FolderImages
 from napari_aam.samples import sample
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.evaluating import Evaluating

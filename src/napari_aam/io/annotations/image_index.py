@@ -12,7 +12,7 @@ from pathlib import Path, PureWindowsPath
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import folded, grouped, is_hidden, natural_key
-from napari_aam.io.images.reading import IMAGE_SUFFIXES, ImageFile, is_image, list_images, open_image
+from napari_aam.io.images.reading import IMAGE_SUFFIXES, ImageFile, is_image, list_images, open_file
 
 MASK_WORDS = frozenset(["mask", "masks", "label", "labels", "seg", "segmentation", "gt"])
 _ROLE_WORDS = MASK_WORDS | {"img", "image", "images", "raw", "roi", "rois", "roiset", "results"}
@@ -87,7 +87,7 @@ class ImageIndex:
 
     def open(self, image: Path) -> ImageFile:
         if image not in self._opened:
-            self._opened[image] = open_image(image)
+            self._opened[image] = open_file(image)
         return self._opened[image]
 
     @cached_property

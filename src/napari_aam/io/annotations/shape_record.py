@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import stored_points, turned_size, upright_points
 
 CoordinateSystem = Literal["upright", "stored", "pixels", "y-up", "fractions", "calibrated", "physical"]
@@ -37,7 +37,7 @@ class ShapeRecord:
     """
 
     shape: Shape
-    image: ImageInfo = field(default_factory=ImageInfo)
+    image: Image = field(default_factory=Image)
     plane: int | None = None
     coordinates: CoordinateSystem = "pixels"
     position: tuple[int, ...] = ()
@@ -45,7 +45,7 @@ class ShapeRecord:
     may_be_part: bool = False
     label: str = ""
 
-    def upright(self, image: ImageInfo | None = None) -> "ShapeRecord":
+    def upright(self, image: Image | None = None) -> "ShapeRecord":
         """In upright pixels of `image`, or of the image that the file itself describes."""
         image = self.image if image is None else image.completed_by(self.image)
         points, size, drawn_on = self.shape.points, image.size, self.image.size
@@ -73,7 +73,7 @@ class ShapeRecord:
         position = self.position if self.plane is None else image.position_of(self.plane)
         return replace(self, shape=self.shape.with_points(points), coordinates=coordinates, position=position)
 
-    def plane_in(self, image: ImageInfo) -> int | None:
+    def plane_in(self, image: Image) -> int | None:
         return self.plane if self.plane is not None or not self.position else image.plane_at(self.position)
 
 
@@ -89,7 +89,7 @@ def share_inside(points: np.ndarray, size: tuple[int, int]) -> float:
     return float(((present >= -1) & (present <= size)).all(axis=1).mean()) if len(present) else 1.0
 
 
-def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: ImageInfo) -> np.ndarray:
+def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: Image) -> np.ndarray:
     if coordinates == "fractions":
         return points * _size(image)
     if coordinates == "physical":
@@ -113,7 +113,7 @@ def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: ImageInfo
     return shown
 
 
-def _size(image: ImageInfo) -> tuple[int, int]:
+def _size(image: Image) -> tuple[int, int]:
     if image.size is None:
         which = f"its image {image.name}" if image.name else "its image"
         raise AamError(
@@ -123,7 +123,7 @@ def _size(image: ImageInfo) -> tuple[int, int]:
     return image.size
 
 
-def _spacing(image: ImageInfo) -> tuple[float, float]:
+def _spacing(image: Image) -> tuple[float, float]:
     if image.spacing is None:
         raise AamError("this format needs an image with a known pixel size. Put its DICOM file beside it.")
     return image.spacing

@@ -16,10 +16,10 @@ from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, FOR
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import FileName, about, write_atomically
-from napari_aam.io.images.header import ImageInfo
-from napari_aam.io.images.reading import open_image
+from napari_aam.io.images.image import Image
+from napari_aam.io.images.reading import open_file
 
-ImageLike = ImageInfo | np.ndarray | tuple[int, ...] | FileName
+ImageLike = Image | np.ndarray | tuple[int, ...] | FileName
 """An image as its file, the result of `open_image`, its pixels, or just its (rows, columns)."""
 
 
@@ -118,7 +118,7 @@ def write_shapes(
     >>> aam.write_shapes("wing1.zip", fit.shape, "wings/wing1.jpg")
     """
     shapes = [shapes] if isinstance(shapes, Shape) else shapes
-    info = ImageInfo() if image is None else image_info(image)
+    info = Image() if image is None else image_info(image)
     info = replace(info, name=image_name or info.name)
     on_planes: Sequence[int | None] = [None] * len(shapes) if planes is None else planes
     records = [
@@ -137,18 +137,18 @@ def encode_records(file: FileName, records: Sequence[ShapeRecord], format: str |
         return chosen.encode(records)
 
 
-def image_info(image: ImageLike) -> ImageInfo:
+def image_info(image: ImageLike) -> Image:
     if isinstance(image, str | os.PathLike):
-        image = open_image(image)
-    if isinstance(image, ImageInfo):
-        return image.completed_by(ImageInfo())
+        image = open_file(image)
+    if isinstance(image, Image):
+        return image.completed_by(Image())
     sizes: Any = getattr(image, "shape", image)
     if len(sizes) > 2 and sizes[-1] <= 4:
         sizes = sizes[:-1]
     if len(sizes) < 2 or min(sizes) < 1:
         raise AamError(f"An image has rows and columns, but this one has shape {tuple(sizes)}.")
     times = int(sizes[0]) if len(sizes) > 3 else 1
-    return ImageInfo(size=(int(sizes[-2]), int(sizes[-1])), planes=int(math.prod(sizes[:-2])), times=times)
+    return Image(size=(int(sizes[-2]), int(sizes[-1])), planes=int(math.prod(sizes[:-2])), times=times)
 
 
 def _formats_of(file: Path) -> list[Format]:

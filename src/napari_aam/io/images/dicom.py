@@ -14,7 +14,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import about
-from napari_aam.io.images.header import ImageInfo, valid_spacing
+from napari_aam.io.images.image import Image, valid_spacing
 
 # Compressions that radiographs often have, and that pydicom reads only with further packages.
 _CODECS = dict.fromkeys([uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit], "jpeg_decode")
@@ -22,11 +22,11 @@ _CODECS |= dict.fromkeys([uid.JPEGLSLossless, uid.JPEGLSNearLossless], "jpegls_d
 _ELEMENT_HEAD = 12  # bytes of tag, type and length before the pixel data
 
 
-def inspect(file: Path) -> tuple[ImageInfo, None]:
+def inspect(file: Path) -> tuple[Image, None]:
     return _info(file, _header(file)), None
 
 
-def read(file: Path, info: ImageInfo, layout: None, planes: range) -> list[np.ndarray]:
+def read(file: Path, info: Image, layout: None, planes: range) -> list[np.ndarray]:
     header = _header(file)
     syntax = header.file_meta.get("TransferSyntaxUID")
     if syntax in _CODECS:
@@ -40,7 +40,7 @@ def read(file: Path, info: ImageInfo, layout: None, planes: range) -> list[np.nd
     return [_as_shown(pixels, header, plane) for pixels, plane in zip(frames, planes, strict=True)]
 
 
-def in_series_order(files: list[Path]) -> list[tuple[Path, ImageInfo]]:
+def in_series_order(files: list[Path]) -> list[tuple[Path, Image]]:
     """One series' files by position along the slice normal, then instance number, then as given."""
     found = []
     for file in files:
@@ -68,8 +68,8 @@ def _header(file: Path) -> pydicom.Dataset:
     return header
 
 
-def _info(file: Path, header: pydicom.Dataset) -> ImageInfo:
-    info = ImageInfo(file.name, (header.Rows, header.Columns), planes=int(header.get("NumberOfFrames") or 1))
+def _info(file: Path, header: pydicom.Dataset) -> Image:
+    info = Image(file.name, (header.Rows, header.Columns), planes=int(header.get("NumberOfFrames") or 1))
     for pair in (
         _of_frame(header, 0, "PixelMeasuresSequence").get("PixelSpacing"),
         header.get("ImagerPixelSpacing"),
@@ -119,7 +119,7 @@ def _as_shown(pixels: np.ndarray, header: pydicom.Dataset, frame: int) -> np.nda
 
 
 def _decoded(
-    file: Path, decode: Callable[[bytes], np.ndarray], info: ImageInfo, planes: range
+    file: Path, decode: Callable[[bytes], np.ndarray], info: Image, planes: range
 ) -> Iterator[np.ndarray]:
     with file.open("rb") as stream:
         header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)

@@ -6,11 +6,11 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.images.orientation import turned_size, upright_pixels
-from napari_aam.io.images.reading import ImageFile, open_image
+from napari_aam.io.images.reading import ImageFile, open_file
 
 
 def open_mask(file: Path, image: ImageFile) -> ImageFile:
-    mask = open_image(file)
+    mask = open_file(file)
     if mask.planes != image.planes or mask.size not in (
         image.size,
         turned_size(image.size, image.orientation),

@@ -3,27 +3,28 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+import PIL.Image
+from PIL import ExifTags
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import turned_size, upright_pixels
 
 _KINDS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "TIFF")
 _PNG_BIT_DEPTH_AT = 24
 
 
-def inspect(file: Path) -> tuple[ImageInfo, None]:
+def inspect(file: Path) -> tuple[Image, None]:
     with _open(file) as image:
         # Asking a PNG for EXIF that its header lacks would decode all its pixels.
         code = image.getexif().get(ExifTags.Base.Orientation) if "exif" in image.info else 1
         orientation = code if isinstance(code, int) and 1 <= code <= 8 else 1
         size = turned_size((image.height, image.width), orientation)
-        return ImageInfo(file.name, size, orientation=orientation), None
+        return Image(file.name, size, orientation=orientation), None
 
 
-def read(file: Path, info: ImageInfo, layout: None, planes: range) -> list[np.ndarray]:
+def read(file: Path, info: Image, layout: None, planes: range) -> list[np.ndarray]:
     with _open(file) as image:
         if image.format == "PNG" and image.mode in ("RGB", "RGBA", "LA") and _is_16_bit(file):
             import imagecodecs  # Pillow would cut these to 8 bits
@@ -40,10 +41,10 @@ def read(file: Path, info: ImageInfo, layout: None, planes: range) -> list[np.nd
     return [upright_pixels(pixels, info.orientation)]
 
 
-def _open(file: Path) -> Image.Image:
+def _open(file: Path) -> PIL.Image.Image:
     try:
-        return Image.open(file, formats=_KINDS)
-    except Image.DecompressionBombError as error:
+        return PIL.Image.open(file, formats=_KINDS)
+    except PIL.Image.DecompressionBombError as error:
         raise AamError(
             f"it is past the limit of {limits.PLANE_PIXELS:,} pixels in a plane. Crop or reduce it."
         ) from error

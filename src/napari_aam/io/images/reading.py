@@ -14,7 +14,7 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.files import FileName, about, is_hidden, natural_key
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 _DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 _TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm")
@@ -29,7 +29,7 @@ class _Source:
 
     file: Path
     kind: str
-    info: ImageInfo
+    info: Image
     layout: Any = None
 
     def read(self, planes: range) -> list[np.ndarray]:
@@ -43,7 +43,7 @@ class _Source:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImageFile(ImageInfo):
+class ImageFile(Image):
     """An image whose header has been read. It holds no open file, so it can go to another process."""
 
     file: Path
@@ -66,6 +66,10 @@ class ImageFile(ImageInfo):
 
 
 def open_image(file: FileName) -> ImageFile:
+    return open_file(file)
+
+
+def open_file(file: FileName) -> ImageFile:
     """Read the header of an image file, or those of a folder that holds one DICOM series."""
     file = Path(file)
     with _reading(file):
@@ -153,7 +157,7 @@ def _series(folder: Path) -> tuple[_Source, ...]:
     return sources
 
 
-def _tidy(pixels: np.ndarray, info: ImageInfo, alpha: bool = False) -> np.ndarray:
+def _tidy(pixels: np.ndarray, info: Image, alpha: bool = False) -> np.ndarray:
     if info.channels == 2:
         pixels = np.dstack([pixels, np.zeros_like(pixels[..., 0])])
     elif info.channels == 4:  # the fourth is laid over the others in white

@@ -10,7 +10,7 @@ import tifffile
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
-from napari_aam.io.images.header import ImageInfo, valid_spacing
+from napari_aam.io.images.image import Image, valid_spacing
 
 _MICROMETRES = {"micron", "microns", "um", "µm", "μm", "\\u00b5m"}
 _FINEST_PRINT = 1200  # dots per inch; coarser resolutions in a plain TIFF are a screen's or a printer's
@@ -30,7 +30,7 @@ class Layout:
     start: int | None
 
 
-def inspect(file: Path) -> tuple[ImageInfo, Layout]:
+def inspect(file: Path) -> tuple[Image, Layout]:
     # Each file of a multi-file OME set is an image of its own, or a folder would repeat the set many times.
     with tifffile.TiffFile(file, _multifile=False) as tiff:
         series = _series(tiff)
@@ -49,10 +49,10 @@ def inspect(file: Path) -> tuple[ImageInfo, Layout]:
         pages = [] if start else [page.offset if page else 0 for one in series for page in one]
         layout = Layout(slices, first.keyframe.offset, np.array(pages), start)
         channels = slices.shape[1] if colour == "C" else 0
-        return ImageInfo(file.name, size, *_pixel_size(tiff), len(slices), 1, times, channels), layout
+        return Image(file.name, size, *_pixel_size(tiff), len(slices), 1, times, channels), layout
 
 
-def read(file: Path, info: ImageInfo, layout: Layout, planes: range) -> list[np.ndarray]:
+def read(file: Path, info: Image, layout: Layout, planes: range) -> list[np.ndarray]:
     with tifffile.TiffFile(file, is_ome=False) as tiff:
         first = _page_at(tiff, layout.first_page)
         limits.check_limit(first.nbytes, limits.IMAGE_BYTES, "bytes in a page", "Crop or reduce it.")

@@ -14,8 +14,8 @@ from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
+from napari_aam.project.images import ArrayImages
 from napari_aam.project.learning import is_open_to_proposals
-from napari_aam.project.sources import ArrayImages
 from napari_aam.viewer.controllers.jobs import Job
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.layers.canvas import Canvas

@@ -12,10 +12,10 @@ from napari.utils.notifications import notification_manager
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
-from napari_aam.project.sources import Images
+from napari_aam.project.images import Images
 from napari_aam.viewer.controllers.jobs import Job, Jobs, timer
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Plane:
 
     key: Key
     pixels: np.ndarray | None = None
-    info: ImageInfo = field(default_factory=ImageInfo)
+    info: Image = field(default_factory=Image)
     limits: tuple[float, float] = (0, 1)
 
 

@@ -8,7 +8,7 @@ from napari.layers import Image, Layer
 from psygnal import Signal
 
 from napari_aam.project.entry import Key
-from napari_aam.project.sources import ArrayImages
+from napari_aam.project.images import ArrayImages
 from napari_aam.viewer.controllers.jobs import timer
 from napari_aam.viewer.controllers.session import Plane, Session
 from napari_aam.viewer.layers.open_layers import placement

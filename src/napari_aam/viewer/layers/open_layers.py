@@ -12,7 +12,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project.drawing import assembled, strokes_of
 from napari_aam.project.entry import Key
-from napari_aam.project.sources import Stack
+from napari_aam.project.images import Stack
 from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane
 
 

@@ -12,7 +12,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project.entry import Key
-from napari_aam.project.sources import Images
+from napari_aam.project.images import Images
 from napari_aam.viewer.controllers.session import Session, contrast_limits
 from napari_aam.viewer.layers.annotation_layers import PINNED
 

@@ -8,7 +8,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 _INNER, _ARTIFICIAL, _OPEN, _HOLE = 1, 2, 4, 8
 _FARTHEST_FRACTION = 5  # an object may stick out of its image, but values past this are pixels
@@ -28,7 +28,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
     if count and (np.abs(table[:, 2:]) > _FARTHEST_FRACTION).mean() > 0.9:
         raise AamError("its coordinates are not fractions of the image. Divide them by its width and height.")
     record = ShapeRecord(
-        Shape(table[:, :1:-1], _paths(table)), ImageInfo(host.strip('",;')), coordinates="fractions"
+        Shape(table[:, :1:-1], _paths(table)), Image(host.strip('",;')), coordinates="fractions"
     )
     return notes.split_by_comments(record, (line.text for line in lines if line.text.startswith("#")))
 

@@ -12,7 +12,7 @@ from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped, natural_key
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
@@ -29,7 +29,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
     records = []
     for file, box, parts in boxes:
         points = np.array([parts.get(name, (np.nan, np.nan)) for name in names])
-        record = ShapeRecord(Shape(points, names=tuple(names)), ImageInfo(file), coordinates="stored")
+        record = ShapeRecord(Shape(points, names=tuple(names)), Image(file), coordinates="stored")
         note = notes.from_comment(box.get(notes.MARK, ""))
         if note and note.count * len(boxes) <= limits.POINTS:
             # A point that every box lacks has no name in the file, but the note counts it.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-from PIL import Image
+import PIL.Image
 from pydantic import BaseModel, Field
 
 from napari_aam.engine.errors import AamError
@@ -16,7 +16,7 @@ from napari_aam.io.annotations.formats import documents, notes
 from napari_aam.io.annotations.formats.parts import Kind, Part, put_together, take_apart
 from napari_aam.io.annotations.formats.rings import ellipse, even_odd_holes, rectangle
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, ShapeRecord
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 
 _KINDS: dict[str | None, Kind] = {"point": "points", "points": "points", "line": "open", "linestrip": "open"}
 _TYPES = {"points": "point", "open": "linestrip", "closed": "polygon"}
@@ -43,11 +43,11 @@ def decode(data: bytes) -> list[ShapeRecord]:
     document = documents.parse(data, _Document, "LabelMe JSON", "shapes", "imagePath")
     size = (document.rows, document.columns) if document.rows and document.columns else None
     parts = [part for at, drawing in enumerate(document.shapes) for part in _parts(drawing, at)]
-    return put_together(parts, replace(EMPTY_RECORD["upright"], image=ImageInfo(document.path or "", size)))
+    return put_together(parts, replace(EMPTY_RECORD["upright"], image=Image(document.path or "", size)))
 
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:
-    image = records[0].image if records else ImageInfo()
+    image = records[0].image if records else Image()
     drawings = [
         {
             "label": part.name,
@@ -94,9 +94,9 @@ def _outlines(encoded: str, name: str) -> list[np.ndarray]:
     from skimage.measure import find_contours
 
     try:
-        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as image:
+        with PIL.Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as image:
             limits.check_limit(image.width * image.height, limits.PLANE_PIXELS, "pixels", "Reduce the mask.")
             mask = np.array(image.convert("L")) > 0
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
         raise AamError(f"its mask {name!r} cannot be read ({error}). Draw it again.") from error
     return [ring - 1 for ring in find_contours(np.pad(mask, 1), 0.5)]

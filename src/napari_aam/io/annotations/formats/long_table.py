@@ -10,7 +10,7 @@ from napari_aam.io.annotations.formats import sheet as sheets
 from napari_aam.io.annotations.formats import text
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
 
 _AXES = (("x", "y"), ("x_px", "y_px"), ("x_coord", "y_coord"), ("x_coordinate", "y_coordinate"))
@@ -45,7 +45,7 @@ def decode(data: bytes, separator: str = ",") -> list[ShapeRecord]:
     return [
         ShapeRecord(
             shape,
-            ImageInfo(image),
+            Image(image),
             coordinates="calibrated" if from_fiji or sheet.names_a_length else "pixels",
             position=position,
             label=label,

@@ -10,7 +10,7 @@ from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.formats.rings import without_repeat
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
-from napari_aam.io.images.header import ImageInfo, valid_spacing
+from napari_aam.io.images.image import Image, valid_spacing
 
 _FIELD = re.compile(r'"?([A-Za-z][A-Za-z0-9_]{0,20})\s*=(.*)')
 _START = re.compile(rb"LM3?\s*=", re.IGNORECASE)
@@ -86,7 +86,7 @@ def _specimen(fields: list[_Field]) -> ShapeRecord:
     points[(points == _MISSING).all(axis=1) | (len(points) > 1 and not points.any())] = np.nan
     scale = text.as_number(values.get("SCALE", ""))
     spacing = valid_spacing(scale, scale)
-    image = ImageInfo(values.get("IMAGE", ""), None, spacing, _UNIT if spacing else "px")
+    image = Image(values.get("IMAGE", ""), None, spacing, _UNIT if spacing else "px")
     label = values.get("ID") or "".join(values["LM"].split(None, 1)[1:])
     freehand = any(path.closed for path in paths)
     record = ShapeRecord(

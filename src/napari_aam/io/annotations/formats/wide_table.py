@@ -11,7 +11,7 @@ from napari_aam.io.annotations.formats import notes, text
 from napari_aam.io.annotations.formats import sheet as sheets
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import from_spreadsheet_safe, natural_key
-from napari_aam.io.images.header import ImageInfo
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
 
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:_?(?P<number>\d+)|_(?P<name>.+))?")
@@ -38,7 +38,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
     for row, specimen, note in zip(sheet.rows, points, sheet.texts("note"), strict=True):
         name = "" if named in columns else from_spreadsheet_safe(row[named])
         is_file = name.lower().endswith(IMAGE_SUFFIXES) or sheet.header[named] in _NAME[:5]
-        record = ShapeRecord(Shape(specimen, names=names), ImageInfo(name if is_file else ""), label=name)
+        record = ShapeRecord(Shape(specimen, names=names), Image(name if is_file else ""), label=name)
         records.append(notes.restored(record, note))
     return records
 

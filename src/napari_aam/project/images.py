@@ -12,8 +12,8 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName
-from napari_aam.io.images.header import ImageInfo
-from napari_aam.io.images.reading import list_images, open_image
+from napari_aam.io.images.image import Image
+from napari_aam.io.images.reading import list_images, open_file
 from napari_aam.project.entry import Key
 from napari_aam.project.places import spare_for_arrays, spare_for_folder
 
@@ -29,7 +29,7 @@ class FolderImages:
         self.planes = {file.name: 1 for file in list_images(self.folder)}
         self.spare = spare_for_folder(self.folder, list(self.planes))
 
-    def info(self, name: str) -> ImageInfo:
+    def info(self, name: str) -> Image:
         return self._open(name)
 
     def read(self, key: Key) -> np.ndarray:
@@ -51,7 +51,7 @@ class FolderImages:
         return [Key(name) for name in self.planes]
 
     def _open(self, name: str) -> Any:
-        image = open_image(self.folder / name)
+        image = open_file(self.folder / name)
         if name in self.planes:
             self.planes[name] = image.planes
         return image
@@ -103,10 +103,10 @@ class ArrayImages:
         self.planes = {name: math.prod(stack.extent[:-2]) for name, stack in self.stacks.items()}
         self.title = next(iter(stacks)) if len(stacks) == 1 else f"{len(stacks)} layers"
 
-    def info(self, name: str) -> ImageInfo:
+    def info(self, name: str) -> Image:
         stack = self.stacks[name]
         rows, columns = stack.extent[-2:]
-        return ImageInfo(name, (rows, columns), stack.spacing, stack.unit, self.planes[name])
+        return Image(name, (rows, columns), stack.spacing, stack.unit, self.planes[name])
 
     def read(self, key: Key) -> np.ndarray:
         return self.stacks[key.image].read(key.plane)

@@ -6,7 +6,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class ImageInfo:
+class Image:
     """An image's file name, upright size (rows, columns) and pixel size (row, column) in `unit`.
 
     `orientation` is the EXIF code of the turn that brings the stored pixels upright.
@@ -23,9 +23,9 @@ class ImageInfo:
     times: int = 1
     channels: int = 0
 
-    def completed_by(self, other: "ImageInfo") -> "ImageInfo":
+    def completed_by(self, other: "Image") -> "Image":
         """With the name, size, turn and pixel size of `other` where this has none."""
-        known = ImageInfo(**{field.name: getattr(self, field.name) for field in fields(ImageInfo)})
+        known = Image(**{field.name: getattr(self, field.name) for field in fields(Image)})
         known = replace(known, name=self.name or other.name, size=self.size or other.size)
         if not self.name and known.size == other.size:  # bare pixels do not show that they were turned
             known = replace(known, orientation=max(self.orientation, other.orientation))

@@ -14,8 +14,8 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, about, numbered
-from napari_aam.io.images.header import ImageInfo, valid_spacing
-from napari_aam.io.images.reading import ImageFile, list_images, open_image
+from napari_aam.io.images.image import Image, valid_spacing
+from napari_aam.io.images.reading import ImageFile, list_images, open_file
 
 ImageInput = FileName | np.ndarray | tuple
 """A file, a folder, one plane's pixels, or (name, pixels or a function that reads them, spacing, unit)."""
@@ -29,21 +29,21 @@ class Source:
     """An image file, or one plane in memory. `name` is for the table and `stem` for output files."""
 
     name: str
-    info: ImageInfo
+    image: Image
     file: Path | None = None
     pixels: Any = None
     error: str = ""
     stem: str = ""
 
     def read(self, plane: int) -> np.ndarray:
-        if isinstance(self.info, ImageFile):
-            return self.info.read(plane)
+        if isinstance(self.image, ImageFile):
+            return self.image.read(plane)
         return np.asarray(self.pixels() if callable(self.pixels) else self.pixels)
 
     def intensities(self, plane: int, pixels: np.ndarray) -> np.ndarray:
         """What to measure: the `pixels` that were read, unless those blend fluorescence channels."""
-        if isinstance(self.info, ImageFile) and self.info.channels:
-            return self.info.read_channels(plane)
+        if isinstance(self.image, ImageFile) and self.image.channels:
+            return self.image.read_channels(plane)
         return np.atleast_3d(pixels)[..., : 3 if pixels.ndim == 3 and pixels.shape[2] > 2 else 1]
 
     def digest(self) -> str:
@@ -79,7 +79,7 @@ def calibrated(sources: list[Source], pixel_size: float | tuple[float, float], u
     spacing = valid_spacing(*np.broadcast_to(pixel_size, 2)) if np.shape(pixel_size) in ((), (2,)) else None
     if spacing is None:
         raise AamError(f"The pixel size must be a number above 0, or two of them, not {pixel_size}.")
-    return [replace(source, info=replace(source.info, spacing=spacing, unit=unit)) for source in sources]
+    return [replace(source, image=replace(source.image, spacing=spacing, unit=unit)) for source in sources]
 
 
 def absolute(file: FileName) -> Path:
@@ -112,9 +112,9 @@ def _expanded(images: Iterable[ImageInput]) -> Iterator[Any]:
 def _from_file(file: Path, root: Path | None) -> Source:
     name = (file.relative_to(root) if root else file).as_posix()
     try:
-        return Source(name, open_image(file), file)
+        return Source(name, open_file(file), file)
     except AamError as error:
-        return Source(name, ImageInfo(file.name), file, error=str(error))
+        return Source(name, Image(file.name), file, error=str(error))
 
 
 def _from_memory(item: Any, number: int) -> Source:
@@ -124,7 +124,7 @@ def _from_memory(item: Any, number: int) -> Source:
         None,
     )
     spacing = None if spacing is None else valid_spacing(*np.broadcast_to(spacing, 2))
-    return Source(name, ImageInfo(name, None, spacing, unit or "px"), pixels=pixels)
+    return Source(name, Image(name, None, spacing, unit or "px"), pixels=pixels)
 
 
 def _with_stems(sources: list[Source]) -> list[Source]:

@@ -8,7 +8,7 @@ from common import DATA, SETS, error, folds, head, read, row, score, searched, t
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import dice
-from napari_aam.engine.search.refined import contest, landscape, spacing, surroundings, validation
+from napari_aam.engine.search.refined import contest, landscape, sliding_points, surroundings, validation
 from napari_aam.engine.statistics import elastic
 
 ALTERATIONS = {
@@ -21,7 +21,7 @@ ALTERATIONS = {
 WITHOUT = {
     "Without the feature AAM's steps": patch.object(contest, "AAM_ITERATIONS", 0),
     "Without the elastic prior (PCA alone)": patch.multiple(elastic, KERNELS=((1, 0),), TAPERED=0, JITTER=0),
-    "Without respacing": patch.object(spacing, "CORNER", 0),
+    "Without respacing": patch.object(sliding_points, "CORNER", 0),
     "Without retrying lost parts": patch.object(contest, "LOST", -np.inf),
     "Without the surroundings": patch.object(surroundings.Surroundings, "likeness", lambda *_: 0.0),
     "Without the landscape": patch.object(landscape, "SMALL", 0),

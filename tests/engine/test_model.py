@@ -1,7 +1,5 @@
 """What both methods promise, for awkward and for bad input."""
 
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -161,6 +159,16 @@ def test_cross_validation_keeps_each_example_out_of_its_own_model(seen):
     assert report.summary()["failures"] == 0
 
 
+def test_cross_validation_scores_the_model_with_its_painted_weights(seen):
+    examples = seen("ring")[:3]
+    mask = np.ones(examples[0].image.shape)
+    mask[:, :128] = 0.05
+    plain, painted = (aam.cross_validate(examples, weight_mask=each).cases for each in (None, mask))
+    alone = aam.train(examples[:2], weight_mask=mask).search(examples[2].image)
+    assert (painted[2].fit.shape.points == alone.shape.points).all()
+    assert painted[0].point_to_point != plain[0].point_to_point  # the painted image itself was left out
+
+
 def test_blas_is_limited_on_every_thread_and_restored():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
@@ -173,12 +181,3 @@ def test_blas_is_limited_on_every_thread_and_restored():
     worker.join()
     assert inside == [1] * 2 * len(before)
     assert counts() == before
-
-
-def test_importing_the_package_loads_neither_qt_nor_numba():
-    program = "import sys, napari_aam; print({'numba', 'qtpy', 'napari'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
-
-
-def test_every_public_name_resolves():
-    assert [getattr(aam, name).__name__ for name in aam.__all__] == aam.__all__

@@ -1,6 +1,6 @@
-import hashlib
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -43,13 +43,17 @@ def test_damage_is_reported_and_never_changes_a_model(saved, tmp_path, damaged):
         assert outcome(file) == whole or outcome(file).startswith(str(file))
 
 
-def test_an_edited_model_with_a_valid_checksum_loads_or_gives_our_error(saved, tmp_path, damaged):
+def test_an_edited_model_loads_or_gives_our_error(saved, tmp_path, damaged):
     file, members = tmp_path / "a.aam", members_of(saved)
     for tree in damaged(members["model.json"], 150):
-        digest = hashlib.sha256(tree + members["arrays.bin"]).hexdigest()
-        header = json.dumps(json.loads(members["header.json"]) | {"sha256": digest})
-        save_members(file, members | {"header.json": header, "model.json": tree})
-        assert outcome(file).startswith((digest, str(file)))
+        save_members(file, members | {"model.json": tree})
+        assert outcome(file).startswith(str(file)) or outcome(file) == json.loads(tree)["fingerprint"]
+
+
+def test_a_changed_number_in_a_file_of_version_1_is_noticed(tmp_path):
+    members = members_of(Path(__file__).parent / "version1" / "refined.aam")
+    save_members(tmp_path / "a.aam", members | {"arrays.bin": b"x" + members["arrays.bin"][1:]})
+    assert "damaged" in outcome(tmp_path / "a.aam")
 
 
 def test_a_model_past_the_limit_is_refused(saved, tmp_path):

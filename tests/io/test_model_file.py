@@ -57,15 +57,23 @@ def test_a_model_of_version_1_gives_the_result_that_it_gave_then(method):
 def test_a_newer_file_asks_for_an_update(model, tmp_path):
     model.save(file := tmp_path / "ring.aam")
     with pytest.raises(aam.AamError, match=r"ring\.aam was saved by a newer"):
-        aam.load_model(rewritten(file, "header.json", lambda header: header | {"version": 2}))
+        aam.load_model(rewritten(file, "header.json", lambda header: header | {"version": 3}))
 
 
 def test_arrays_that_do_not_fit_together_never_reach_the_kernels(method, tmp_path):
     model = aam.train(RINGS[:2], method=method)
+    model.save(file := tmp_path / "ring.aam")
     model.appearance.levels[0].frame.corners[0, 0] = 10**6
-    model.save(tmp_path / "ring.aam")
+    with pytest.raises(ValueError, match="points past its axis"):
+        model.save(file)
+
+    def with_shape_for_mesh(tree):
+        tree["model"]["appearance"]["mesh"]["points"] = tree["model"]["ranges"]["places"]
+        return tree
+
+    assert aam.load_model(file).example_count == 2
     with pytest.raises(aam.AamError, match=r"ring\.aam is damaged"):
-        aam.load_model(tmp_path / "ring.aam")
+        aam.load_model(rewritten(file, "model.json", with_shape_for_mesh))
 
 
 def test_saving_does_not_replace_another_kind_of_file(model, tmp_path):

@@ -15,7 +15,7 @@ from napari_aam.engine.settings import SearchSettings
 from napari_aam.measure.sizes import Row, measure
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -18,7 +18,7 @@ from napari_aam.engine.settings import SearchSettings
 from napari_aam.io.files import FileName
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 __all__ = ["Result", "Summary", "segment"]
 

@@ -6,7 +6,7 @@ from statistics import mean
 from napari_aam.batch.run import Result, segment
 from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.engine.progress import Progress
-from napari_aam.io.model.file import train
+from napari_aam.engine.training import train
 from napari_aam.samples import sample
 
 _LEARNED, _SEARCHED = 6, 6

@@ -9,11 +9,13 @@ from napari_aam.engine.correspondence.checks import check_shapes
 from napari_aam.engine.correspondence.outlines import correspond, layout
 from napari_aam.engine.evaluation import Case, Report, score
 from napari_aam.engine.example import Example
+from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
+from napari_aam.engine.training import train
 from napari_aam.io.annotations.examples import read_examples
 from napari_aam.io.files import PROJECT_FILE, about
-from napari_aam.io.model.file import Model, load_model, train
+from napari_aam.io.model.file import load_model
 from napari_aam.project import learning
 from napari_aam.project.document import Project
 

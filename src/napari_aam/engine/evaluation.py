@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from napari_aam.engine.appearance.weighting import weight_mask_of
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry import distances
@@ -81,15 +83,41 @@ def cross_validate(
     *,
     settings: TrainSettings | None = None,
     search: SearchSettings | None = None,
+    weight_mask: ArrayLike | None = None,
     progress: Progress = silent,
     **changes: Any,
 ) -> Report:
-    """Search each example automatically with a model of the others.
+    """Measure the error to expect: search each example automatically with a model of the others.
 
-    By default one example is left out at a time, or a tenth when there are more than 30. Other keywords
-    are fields of `TrainSettings` or `SearchSettings`.
+    Parameters
+    ----------
+    examples : list of Example
+        At least two.
+    folds : int, optional
+        Into how many groups the examples are split. By default one example is left out at a time, or a
+        tenth when there are more than 30.
+    settings : TrainSettings, optional
+    search : SearchSettings, optional
+    weight_mask : array, optional
+        As for `train`. Every fold's model gets these weights.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+    **changes
+        Fields of `TrainSettings` or `SearchSettings`.
+
+    Returns
+    -------
+    Report
+        Print it for a line for each example; ``cases`` and ``summary()`` hold the figures.
+
+    Examples
+    --------
+    >>> report = aam.cross_validate(aam.sample("ring", 3))
+    >>> report.summary()["failures"]
+    0
     """
     examples = _at_least_two(examples)
+    mask = weight_mask_of(examples, weight_mask)
     of_search = {name: changes[name] for name in changes if name in SearchSettings.model_fields}
     of_training = {n: changes[n] for n in changes if n in TrainSettings.model_fields or n not in of_search}
     settings = (settings or TrainSettings()).updated(**of_training)
@@ -100,7 +128,7 @@ def cross_validate(
         raise AamError(f"Cross-validation needs at least 2 folds, not {folds}.")
     cases: dict[int, Case] = {}
     for fold in range(folds := min(folds, len(examples))):
-        model = build_model([each for i, each in enumerate(examples) if i % folds != fold], settings)
+        model = build_model([each for i, each in enumerate(examples) if i % folds != fold], settings, mask)
         for index in range(fold, len(examples), folds):
             progress(len(cases), len(examples), "Cross-validating")
             cases[index] = score(examples[index], model.search(examples[index].image, settings=search))
@@ -109,11 +137,15 @@ def cross_validate(
 
 
 def learning_curve(
-    examples: Sequence[Example], *, settings: TrainSettings | None = None, progress: Progress = silent
+    examples: Sequence[Example],
+    *,
+    settings: TrainSettings | None = None,
+    weight_mask: ArrayLike | None = None,
+    progress: Progress = silent,
 ) -> dict[int, float]:
     """The mean point-to-curve error against the number of examples, over a few splits of each size."""
     examples = _at_least_two(examples)
-    total = len(examples)
+    mask, total = weight_mask_of(examples, weight_mask), len(examples)
     sizes = np.unique(np.geomspace(1, total - 1, 6).round().astype(int))
     firsts = np.unique(np.arange(4) * total // 4)
     curve = {}
@@ -122,7 +154,7 @@ def learning_curve(
         for split, first in enumerate(firsts):
             progress(done * len(firsts) + split, len(sizes) * len(firsts), "Measuring the learning curve")
             turned = examples[first:] + examples[:first]
-            model = build_model(turned[-size:], settings or TrainSettings())
+            model = build_model(turned[-size:], settings or TrainSettings(), mask)
             errors += [score(each, model.search(each.image)).point_to_curve for each in turned[:-size][:5]]
         curve[int(size)] = float(np.mean(errors))
     return curve
@@ -135,7 +167,7 @@ def displacement_curve(
 
     They are in pixels along the mean shape's rows or columns, in degrees, or in per cent.
     """
-    level_pixel = model.searcher.coarsest_spacing(model.appearance)
+    level_pixel = model.searcher.coarsest_step(model.appearance)
     radius = centroid_size(model.mean_shape.points) / np.sqrt(len(model.mean_shape.points))
     unit = {"angle": 1j * np.pi / 180, "scale": 0.01, "row": 1, "column": 1j}[axis]
     turning = axis in ("angle", "scale")

@@ -26,9 +26,21 @@ class _LoadedOnUse:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Example:
-    """A named image, (rows, columns) or (rows, columns, channels), with the shape drawn on it.
+    """An image with the shape that was drawn on it, to train on.
 
-    Give `image` as a function without arguments to keep large images out of memory.
+    Parameters
+    ----------
+    name : str
+        Used in messages and reports.
+    image : array, or a function without arguments that reads one
+        (rows, columns) or (rows, columns, channels). A function keeps large images out of memory.
+    shape : Shape
+
+    Examples
+    --------
+    >>> corners = aam.Shape([(20, 20), (20, 60), (50, 40)])
+    >>> aam.Example("mine", np.zeros((80, 80)), corners)
+    Example('mine', Shape(3 points))
     """
 
     name: str

@@ -25,13 +25,29 @@ from napari_aam.engine.search.refined.searcher import RefinedSearcher
 from napari_aam.engine.search.request import Found, Pins, Request, one_per_object
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
+from napari_aam.engine.stored import StoredModel
 
 REVIEW_BELOW = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """`mean_shape` is centred on zero, at the examples' average size and angle."""
+class Model(StoredModel):
+    """A trained Active Appearance Model, from `train` or `load_model`.
+
+    Attributes
+    ----------
+    settings : TrainSettings
+        What it was trained with.
+    mean_shape : Shape
+        The examples' average shape, centred on zero, at their average size and angle.
+
+    Examples
+    --------
+    >>> *examples, new = aam.sample("ring", 4)
+    >>> model = aam.train(examples)
+    >>> model.search(new.image).needs_review
+    False
+    """
 
     settings: TrainSettings
     mean_shape: Shape
@@ -41,7 +57,12 @@ class Model:
     searcher: ClassicSearcher | RefinedSearcher
 
     @property
+    def method(self) -> str:
+        return self.settings.method
+
+    @property
     def example_count(self) -> int:
+        """How many examples it learned from."""
         return len(self.ranges.scales)
 
     @property
@@ -67,11 +88,35 @@ class Model:
         watch: Watch | None = None,
         **changes: Any,
     ) -> Fit:
-        """Fit the model to the best object in `image`.
+        """Fit the model to the best object in an image.
 
-        `start` skips the initializer. `pinned` maps point indices to the (row, column) where they
-        must end. `within` (top, left, bottom, right) holds the object's centre, and `near` is a point
-        on the object. `watch` sees every step. Other keywords are fields of `SearchSettings`.
+        Parameters
+        ----------
+        image : array of shape (rows, columns) or (rows, columns, channels)
+        start : Shape, optional
+            Refine this shape instead of looking through the whole image.
+        pinned : dict, optional
+            Point indices, each with the (row, column) where that point must end.
+        within : (top, left, bottom, right), optional
+            A box that holds the object's centre.
+        near : (row, column), optional
+            A point on the object.
+        settings : SearchSettings, optional
+        watch : callable, optional
+            Called with each `Step` of the search. It may raise `Cancelled`.
+        **changes
+            Fields of `SearchSettings`, such as ``angles=(-20, 20)``.
+
+        Returns
+        -------
+        Fit
+
+        Examples
+        --------
+        >>> *examples, new = aam.sample("ring", 4)
+        >>> fit = aam.train(examples).search(new.image, near=(128, 128))
+        >>> fit.shape.points.shape
+        (48, 2)
         """
         settings, pins = (settings or SearchSettings()).updated(**changes), self._checked_pins(pinned)
         if start is None:
@@ -92,11 +137,28 @@ class Model:
         watch: Watch | None = None,
         **changes: Any,
     ) -> list[Fit]:
-        """Every convincing object in `image`, once each and the most confident first."""
+        """Fit the model to every object in an image.
+
+        Parameters
+        ----------
+        image, within, settings, watch, **changes
+            As for `search`.
+
+        Returns
+        -------
+        list of Fit
+            One for each object that the model is confident of, the most confident first.
+
+        Examples
+        --------
+        >>> *examples, new = aam.sample("ring", 4)
+        >>> len(aam.train(examples).search_all(np.hstack([new.image, new.image])))
+        2
+        """
         request = self._request(image, (settings or SearchSettings()).updated(**changes), watch, {}, within)
         request.use_place = False
         found = [each for each in self.searcher.find_all(request) if _convincing(each)]
-        inside = [each for each in found if not request.disobedience(each.points[None])[0]]
+        inside = [each for each in found if not request.constraint_penalty(each.points[None])[0]]
         return [self._fit(request, each) for each in one_per_object(self.mean_shape, inside)]
 
     def track(
@@ -109,7 +171,29 @@ class Model:
         progress: Progress = silent,
         **changes: Any,
     ) -> list[Fit]:
-        """Follow one object through frames or slices, searching afresh whenever confidence drops."""
+        """Follow one object through frames or slices, searching afresh whenever confidence drops.
+
+        Parameters
+        ----------
+        frames : iterable of images
+        start : Shape, optional
+            Where the object is in the first frame. By default it is searched for.
+        settings, watch, **changes
+            As for `search`.
+        progress : callable, optional
+            Called with (done, total, activity). It may raise `Cancelled`.
+
+        Returns
+        -------
+        list of Fit
+            One for each frame.
+
+        Examples
+        --------
+        >>> *examples, new = aam.sample("ring", 4)
+        >>> len(aam.train(examples).track([new.image, np.roll(new.image, 4, axis=1)]))
+        2
+        """
         settings = (settings or SearchSettings()).updated(**changes)
         fits: list[Fit] = []
         total = length_hint(frames)

@@ -1,5 +1,6 @@
 """Every setting, declared once. Widgets, the command line, the console and the model file draw on these."""
 
+from inspect import cleandoc
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -9,6 +10,16 @@ from napari_aam.engine.errors import AamError
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """Put each field's description into the docstring, before its examples."""
+        fields = "".join(
+            f"{name} : default {field.default!r}\n    {field.description}\n"
+            for name, field in cls.model_fields.items()
+        )
+        summary, heading, examples = cleandoc(cls.__doc__ or "").partition("Examples\n")
+        cls.__doc__ = f"{summary}Parameters\n----------\n{fields}\n{heading}{examples}"
 
     def updated(self, **changes: Any) -> Self:
         """A copy with some values changed and checked."""
@@ -24,6 +35,14 @@ class Settings(BaseModel):
 
 
 class TrainSettings(Settings):
+    """How a model is trained. The defaults suit most data.
+
+    Examples
+    --------
+    >>> aam.TrainSettings(method="classic").updated(region="border").region
+    'border'
+    """
+
     method: Literal["refined", "classic"] = Field(
         default="refined",
         description="Refined is the most accurate and works from one example. Classic is the paper's.",
@@ -59,6 +78,14 @@ class TrainSettings(Settings):
 
 
 class SearchSettings(Settings):
+    """How an image is searched. The defaults suit most data.
+
+    Examples
+    --------
+    >>> aam.SearchSettings(angles=(-20, 20), mirror="never").angles
+    (-20.0, 20.0)
+    """
+
     fine_tune: Literal["annealing", "pattern", "steepest", "cg", "bfgs"] | None = Field(
         default=None, description="A general optimiser that polishes the fit. Slower."
     )

@@ -1,12 +1,13 @@
 """From examples to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_aam.engine.appearance.combined import build_combined, texture_spacing
-from napari_aam.engine.appearance.weighting import painted_weights
+from napari_aam.engine.appearance.combined import build_combined, texture_step
+from napari_aam.engine.appearance.weighting import WeightMask, painted_weights, weight_mask_of
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.mesh import build_mesh
@@ -14,18 +15,60 @@ from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.searcher import train_classic
 from napari_aam.engine.search.ranges import learn_ranges
-from napari_aam.engine.search.refined.detectors import spacings
+from napari_aam.engine.search.refined.detectors import level_steps
 from napari_aam.engine.search.refined.searcher import train_refined
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.elastic import learn_prior
 from napari_aam.engine.training_set import TrainingSet, align_examples, read_pyramid
 
 
+def train(
+    examples: Iterable[Example],
+    settings: TrainSettings | None = None,
+    *,
+    weight_mask: ArrayLike | None = None,
+    progress: Progress = silent,
+    **changes: Any,
+) -> Model:
+    """Learn a model from annotated images.
+
+    Parameters
+    ----------
+    examples : list of Example
+        One or more, each with the same points in the same order, as `read_examples` gives them.
+    settings : TrainSettings, optional
+    weight_mask : array, optional
+        How much each pixel of the first example's image counts, from 0 to 1.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+    **changes
+        Fields of `TrainSettings`, such as ``method="classic"``.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    AamError
+        If an example cannot be used. The message names it, with the remedy.
+
+    Examples
+    --------
+    >>> model = aam.train(aam.sample("ring", 3), region="neighborhood")
+    >>> model.example_count
+    3
+    """
+    examples = list(examples)
+    settings = (settings or TrainSettings()).updated(**changes)
+    return build_model(examples, settings, weight_mask_of(examples, weight_mask), progress)
+
+
 @one_blas_thread()
 def build_model(
     examples: Sequence[Example],
     settings: TrainSettings,
-    weight_mask: ArrayLike | None = None,
+    weight_mask: WeightMask | None = None,
     progress: Progress = silent,
 ) -> Model:
     alignment = align_examples(examples)
@@ -34,18 +77,18 @@ def build_model(
     )
     mesh = build_mesh(mean_shape, settings.region, settings.region_width)
     refined = settings.method == "refined"
-    colour_spacing = texture_spacing(mesh, settings)
-    grey_spacing = min(colour_spacing, spacings(alignment.mean)[-1]) if refined else colour_spacing
+    colour_step = texture_step(mesh, settings)
+    grey_step = min(colour_step, level_steps(alignment.mean)[-1]) if refined else colour_step
 
     pyramids, present = [], []
     for index, (example, pose) in enumerate(zip(examples, alignment.poses, strict=True)):
         progress(index, len(examples), "Reading the examples")
         points = pose.apply(alignment.aligned[index])
-        pyramids.append(read_pyramid(example, points, grey_spacing * pose.scale, colour_spacing * pose.scale))
+        pyramids.append(read_pyramid(example, points, grey_step * pose.scale, colour_step * pose.scale))
         present.append(pyramids[-1].holds(example.shape.points))
     ready = TrainingSet(mean_shape, alignment.aligned, alignment.poses, np.array(present), tuple(pyramids))
 
-    painted = None if weight_mask is None else painted_weights(weight_mask, examples[0].name, ready, mesh)
+    painted = None if weight_mask is None else painted_weights(weight_mask, alignment.mean, mesh)
     appearance, parameters = build_combined(ready, mesh, settings, 1 if refined else settings.levels, painted)
     prior = learn_prior(alignment.mean, alignment.aligned)
     searcher = (

@@ -85,8 +85,8 @@ def _check(example: Example, reference: Example) -> None:
         )
 
 
-def read_pyramid(example: Example, points: np.ndarray, grey_spacing: float, colour_spacing: float) -> Pyramid:
-    """The example's image around `points`, no finer than these spacings, so that memory stays bounded."""
+def read_pyramid(example: Example, points: np.ndarray, grey_step: float, colour_step: float) -> Pyramid:
+    """The example's image around `points`, no finer than these level_steps, so that memory stays bounded."""
     image = example.image
     try:
         pyramid = Pyramid(image)
@@ -98,8 +98,8 @@ def read_pyramid(example: Example, points: np.ndarray, grey_spacing: float, colo
             f"The shape of {example.name} lies mostly outside its image of {rows} x {columns} pixels. "
             "Check that annotation and image belong together."
         )
-    pyramid.keep_around(points, {1: grey_spacing} | ({3: colour_spacing} if pyramid.channels == 3 else {}))
-    if not np.ptp(pyramid.octave(grey_spacing).pixels):
+    pyramid.keep_around(points, {1: grey_step} | ({3: colour_step} if pyramid.channels == 3 else {}))
+    if not np.ptp(pyramid.octave(grey_step).pixels):
         raise AamError(
             f"The image of {example.name} is blank (one value, or NaN) around its shape. Leave it out."
         )

@@ -17,7 +17,7 @@ from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 SUGGESTION_SAMPLE = 40
 
@@ -80,17 +80,24 @@ def set_weights(project: Project, weights: Weights | None) -> None:
     project.remember("weights", saved, undoable=True)
 
 
+def training_data(project: Project) -> tuple[list[Example], np.ndarray | None]:
+    """The examples, and the painted weights on the first of them, for training and cross-validation alike."""
+    weights = weights_of(project)
+    if weights is None or weights.key not in project.accepted():
+        return examples(project), None
+    return examples(project, weights.key), np.where(
+        weights.painted, np.float32(weights.weight), np.float32(1)
+    )
+
+
 def train_project(
     project: Project, progress: Progress = silent, settings: TrainSettings | None = None
 ) -> "Model":
     """A model of what is accepted, with the project's painted weights and, by default, its settings."""
-    from napari_aam.io.model.file import train  # numba is slow to import
+    from napari_aam.engine.training import train  # numba is slow to import
 
-    settings, weights = settings or project.train_settings, weights_of(project)
-    if weights is None or weights.key not in project.accepted():
-        return train(examples(project), settings, progress=progress)
-    mask = np.where(weights.painted, np.float32(weights.weight), np.float32(1))
-    return train(examples(project, weights.key), settings, weight_mask=mask, progress=progress)
+    chosen, weight_mask = training_data(project)
+    return train(chosen, settings or project.train_settings, weight_mask=weight_mask, progress=progress)
 
 
 def most_instructive(project: Project, model: "Model", progress: Progress = silent) -> Key:

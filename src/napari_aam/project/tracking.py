@@ -10,7 +10,7 @@ from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 
 def track(

@@ -19,7 +19,7 @@ from napari_aam.viewer.layers.overlays import candidate_lines
 from napari_aam.viewer.widgets.dock import Dock
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 
 def dock_of(viewer: napari.Viewer) -> Dock:

@@ -14,7 +14,7 @@ from napari_aam.project.entry import Key
 from napari_aam.viewer.workflow import Workflow
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 
 class Handle:

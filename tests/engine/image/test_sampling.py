@@ -27,10 +27,10 @@ def test_the_warp_agrees_with_scipy_in_and_outside_the_image(seed):
     assert np.abs(sampled.reshape(-1, 3).T - expected).max() < 1e-4
 
 
-@pytest.mark.parametrize("spacing", [1, 2, 4, 8])
-def test_every_octave_keeps_pixel_centres_in_place(spacing):
+@pytest.mark.parametrize("step", [1, 2, 4, 8])
+def test_every_octave_keeps_pixel_centres_in_place(step):
     pyramid, places = Pyramid(RAMP), np.array([(20.0, 31.5), (40.25, 12.0)])
-    values = sample_points(pyramid.octave(spacing), places)[:, 0] * pyramid.span + pyramid.offset
+    values = sample_points(pyramid.octave(step), places)[:, 0] * pyramid.span + pyramid.offset
     assert values == pytest.approx(places @ (2, 1), abs=1e-3)
 
 

@@ -11,7 +11,7 @@ from napari_aam.engine.appearance.weighting import PaintedWeights, variance_weig
 from napari_aam.engine.geometry.mesh import Mesh
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.image.warp import Frame, build_frame, mesh_area
+from napari_aam.engine.image.warp import ReferenceFrame, build_frame, mesh_area
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.pca import held_out_residuals, principal_components
 from napari_aam.engine.training_set import TrainingSet
@@ -28,7 +28,7 @@ class TextureLevel:
     squared residual of an example that was left out.
     """
 
-    frame: Frame
+    frame: ReferenceFrame
     mean: np.ndarray
     modes: np.ndarray
     weights: np.ndarray
@@ -44,7 +44,7 @@ class TextureLevel:
 
     def sample(self, pyramid: Pyramid, meshes: np.ndarray, scale: float) -> np.ndarray:
         """(k, m): the image under (k, mesh points, 2), which are about `scale` times the mean's size."""
-        return self.frame.sample(pyramid.octave(self.frame.spacing * scale, self.channels), meshes)
+        return self.frame.sample(pyramid.octave(self.frame.step * scale, self.channels), meshes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class CombinedModel:
         return np.linalg.pinv(gram)
 
 
-def texture_spacing(mesh: Mesh, settings: TrainSettings) -> float:
+def texture_step(mesh: Mesh, settings: TrainSettings) -> float:
     """Mean-shape pixels between the finest frame's samples."""
     area = mesh_area(mesh)
     return float(np.clip(1.0, np.sqrt(area / settings.texture_pixels), np.sqrt(area / _FEWEST_PIXELS)))
@@ -109,7 +109,7 @@ def build_combined(
     examples: TrainingSet, mesh: Mesh, settings: TrainSettings, levels: int, painted: PaintedWeights | None
 ) -> tuple[CombinedModel, np.ndarray]:
     """The model, and the examples' own parameters (examples, k)."""
-    frames = [build_frame(mesh, texture_spacing(mesh, settings) * 2**level) for level in range(levels)]
+    frames = [build_frame(mesh, texture_step(mesh, settings) * 2**level) for level in range(levels)]
     frames = frames[:1] + [frame for frame in frames[1:] if len(frame) >= _FEWEST_COARSE_PIXELS]
     meshes = mesh.extend(examples.aligned)
     sampled = [_sample_examples(examples, frame, mesh, meshes, settings, painted) for frame in frames]
@@ -146,7 +146,7 @@ def build_combined(
 
 def _sample_examples(
     examples: TrainingSet,
-    frame: Frame,
+    frame: ReferenceFrame,
     mesh: Mesh,
     meshes: np.ndarray,
     settings: TrainSettings,
@@ -156,7 +156,7 @@ def _sample_examples(
     channels = examples.channels
     textures = np.vstack(
         [
-            frame.sample(pyramid.octave(frame.spacing * pose.scale, channels), pose.apply(points)[None])
+            frame.sample(pyramid.octave(frame.step * pose.scale, channels), pose.apply(points)[None])
             for pyramid, pose, points in zip(examples.pyramids, examples.poses, meshes, strict=True)
         ]
     )

@@ -31,8 +31,8 @@ class Painter:
     def __init__(self, model: CombinedModel) -> None:
         self._mesh, frame = model.mesh, model.levels[0].frame
         self._corner = self._mesh.points.min(axis=0)
-        self._spacing = frame.spacing
-        cells = np.rint((frame.positions(self._mesh.points) - self._corner) / frame.spacing).astype(int)
+        self._step = frame.step
+        cells = np.rint((frame.positions(self._mesh.points) - self._corner) / frame.step).astype(int)
         index = np.full(cells.max(axis=0) + 2, -1)
         index[tuple(cells.T)] = np.arange(len(cells))
         # Cells beside the mesh repeat their nearest pixel, so that its rim does not fade.
@@ -47,7 +47,7 @@ class Painter:
         owners, weights = rasterize((points - low) / step, self._mesh.triangles, rows, columns)
         inside = owners >= 0
         corners = self._mesh.points[self._mesh.triangles[owners[inside]]]
-        places = (np.einsum("mc,mcd->md", weights[inside], corners) - self._corner) / self._spacing
+        places = (np.einsum("mc,mcd->md", weights[inside], corners) - self._corner) / self._step
 
         count = self._index.max() + 1
         layers = np.column_stack([texture.reshape(count, -1), residual.reshape(count, -1).mean(axis=1)])

@@ -1,5 +1,6 @@
 """Texture weighting (paper, 5): from a painted mask, or from each pixel's variance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,12 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.mesh import Mesh
-from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.spline import Spline
 from napari_aam.engine.image.warp import build_frame, mesh_area
-from napari_aam.engine.training_set import TrainingSet
+from napari_aam.engine.training_set import align_examples
 
 _LEAST = 1e-4  # keeps sums of weights above zero
 
@@ -33,18 +35,34 @@ class PaintedWeights:
         return ndimage.map_coordinates(self.mask, in_image.T, order=1, mode="nearest", output=float) + _LEAST
 
 
-def painted_weights(mask: ArrayLike, name: str, examples: TrainingSet, mesh: Mesh) -> PaintedWeights:
-    """Check a mask that was painted on the first example, which is called `name`."""
-    values, mean = np.asarray(mask, np.float32), examples.mean_shape.points
-    if values.shape != tuple(examples.pyramids[0].size):
+@dataclass(frozen=True, eq=False)
+class WeightMask:
+    """Weights from 0 to 1 on the image of one `example`, which cross-validation may leave out."""
+
+    values: np.ndarray
+    example: Example
+
+
+def weight_mask_of(examples: Sequence[Example], mask: ArrayLike | None) -> WeightMask | None:
+    """Check a mask that was painted on the first of the examples."""
+    if mask is None:
+        return None
+    align_examples(examples)
+    values, first = np.asarray(mask, np.float32), examples[0]
+    if values.shape != np.shape(first.image)[:2]:
         raise AamError(
-            f"The weight mask has shape {values.shape}, but it must match the first example, {name}."
+            f"The weight mask has shape {values.shape}, but it must match the first example, {first.name}."
         )
     if not (np.isfinite(values).all() and values.min() >= 0 and values.max() > 0):
         raise AamError("The weight mask must hold weights of zero or more, and not only zeros.")
-    painted = PaintedWeights(
-        values / values.max(), examples.poses[0], examples.aligned[0] - mean, Spline(mean)
-    )
+    return WeightMask(values / values.max(), first)
+
+
+def painted_weights(mask: WeightMask, mean: np.ndarray, mesh: Mesh) -> PaintedWeights:
+    """The mask, carried over to the mean shape."""
+    name, points = mask.example.name, mask.example.shape.points
+    pose = fit_pose(mean, points, is_mirror_image(mean, points))
+    painted = PaintedWeights(mask.values, pose, np.nan_to_num(pose.undo(points) - mean), Spline(mean))
     if painted.at(build_frame(mesh, np.sqrt(mesh_area(mesh) / 1000)).positions(mesh.points)).mean() < 0.01:
         raise AamError(
             f"The weight mask leaves out the whole object in {name}. Paint the parts that should count."

@@ -53,9 +53,9 @@ class Pyramid:
         self.channels = 3 if (glimpse != glimpse[..., :1]).any() else 1
         self._octaves: dict[tuple[int, int], Octave] = {}
 
-    def octave(self, spacing: float, channels: int = 1) -> Octave:
-        """The reduction that suits samples `spacing` image pixels apart."""
-        step = 2 ** max(0, int(np.log2(max(spacing, 1.0)) + 0.4))
+    def octave(self, distance: float, channels: int = 1) -> Octave:
+        """The reduction that suits samples `distance` image pixels apart."""
+        step = 2 ** max(0, int(np.log2(max(distance, 1.0)) + 0.4))
         if self._source is None:
             kept = [key for key in self._octaves if key[1] == channels]
             return self._octaves[min(kept, key=lambda key: abs(np.log2(key[0] / step)))]
@@ -93,11 +93,11 @@ class Pyramid:
         return np.asarray(((points >= -1) & (points <= self.size)).all(axis=-1))
 
     def keep_around(self, points: np.ndarray, finest: dict[int, float]) -> None:
-        """Let go of the image, but for a margin around `points`, at each channel count's finest spacing."""
+        """Let go of the image, but for a margin around `points`, at each channel count's finest distance."""
         kept = {}
-        for channels, spacing in finest.items():
+        for channels, distance in finest.items():
             while True:
-                whole = self.octave(spacing, channels)
+                whole = self.octave(distance, channels)
                 size, inside = np.array(whole.pixels.shape[:2]), whole.locate(points)
                 low = np.clip(inside.min(axis=0) - _KEPT_MARGIN, 0, size - 2).astype(int)
                 high = np.clip(inside.max(axis=0) + _KEPT_MARGIN, low + 2, size).astype(int)
@@ -105,7 +105,7 @@ class Pyramid:
                 kept[whole.step, channels] = Octave(part, whole.origin + low * whole.step, whole.step)
                 if np.ptp(inside, axis=0).max() < 16:
                     break
-                spacing = 2.0 * whole.step
+                distance = 2.0 * whole.step
         self._octaves, self._source = kept, None
 
 

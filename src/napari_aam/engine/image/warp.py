@@ -13,13 +13,13 @@ CELL = 8  # pixels between the nodes of a warp grid
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class ReferenceFrame:
     """The reference frame: the m pixels of a grid over the mean shape that lie in the mesh.
 
     Pixel i is at mesh points `corners[i]` (m, 3) with barycentric `weights[i]` (m, 3).
     """
 
-    spacing: float
+    step: float
     corners: np.ndarray
     weights: np.ndarray
 
@@ -40,12 +40,12 @@ def mesh_area(mesh: Mesh) -> float:
     return float(np.abs(np.linalg.det(np.stack([second - first, third - first], axis=1))).sum() / 2)
 
 
-def build_frame(mesh: Mesh, spacing: float) -> Frame:
+def build_frame(mesh: Mesh, step: float) -> ReferenceFrame:
     low = mesh.points.min(axis=0)
-    rows, columns = np.ceil((mesh.points.max(axis=0) - low) / spacing).astype(int) + 1
-    owners, weights = rasterize((mesh.points - low) / spacing, mesh.triangles, rows, columns)
+    rows, columns = np.ceil((mesh.points.max(axis=0) - low) / step).astype(int) + 1
+    owners, weights = rasterize((mesh.points - low) / step, mesh.triangles, rows, columns)
     inside = owners >= 0
-    return Frame(float(spacing), mesh.triangles[owners[inside]].astype(np.uint32), weights[inside])
+    return ReferenceFrame(float(step), mesh.triangles[owners[inside]].astype(np.uint32), weights[inside])
 
 
 @kernel

@@ -35,10 +35,33 @@ Watch = Callable[[Step], None]
 class Fit:
     """A model fitted to one object.
 
-    `confidence` runs from 0 to 1. `uncertainty` (n,) is each landmark's expected error in pixels.
-    `pose` takes the mean shape to the object. `parameters` are the combined model's, and
-    `shape_scores` the shape model's in standard deviations. `intensity_deviation` is the mean
-    absolute difference between image and synthesized texture, in the image's units.
+    Attributes
+    ----------
+    shape : Shape
+        With the examples' points and paths.
+    confidence : float
+        From 0 to 1.
+    needs_review : bool
+        Whether a person should look at this result.
+    uncertainty : array of shape (points,)
+        Each point's expected error, in pixels.
+    pose : Pose
+        Takes the mean shape to the object: its ``centre``, ``angle`` and ``scale``.
+    parameters : array
+        The combined model's, in standard deviations.
+    shape_scores : array
+        The shape model's, in standard deviations.
+    intensity_deviation : float
+        The mean absolute difference between image and synthesized texture, in the image's values.
+    candidates : tuple of Candidate
+        The placements that the search began with.
+
+    Examples
+    --------
+    >>> *examples, new = aam.sample("ring", 4)
+    >>> fit = aam.train(examples).search(new.image)
+    >>> fit.needs_review, fit.mirrored
+    (False, False)
     """
 
     shape: Shape

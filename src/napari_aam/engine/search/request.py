@@ -79,7 +79,7 @@ class Request:
         if len(order):
             self.show(stage, points[order[0]])
 
-    def strangeness(self, centres: np.ndarray) -> np.ndarray:
+    def position_penalty(self, centres: np.ndarray) -> np.ndarray:
         """0 where the examples sat in their images, and never over 1, so that it only breaks ties."""
         if not self.use_place:
             return np.zeros(centres.shape[:-1])
@@ -93,7 +93,7 @@ class Request:
         )
         return (1 - np.exp(-squared / 2)) * (1 if framed_alike.all() else 0.25)
 
-    def disobedience(self, points: np.ndarray) -> np.ndarray:
+    def constraint_penalty(self, points: np.ndarray) -> np.ndarray:
         """(k,): how far each of (k, n, 2) is from the user's box, click and pins, in tenths of its size."""
         centres = points.mean(axis=1)
         distances = np.linalg.norm(centres - np.clip(centres, *self.box), axis=1)

@@ -11,7 +11,7 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, write_atomically
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 SIZE, FRAMES, MODES, SWING = 400, 24, 3, 2.5
 

@@ -14,7 +14,6 @@ from napari_aam.viewer.controllers.session import Session
 VARIANCE, ERRORS, LEARNING = "Variance explained", "Error for each image", "Error against examples"
 DISPLACEMENTS = {f"Displacement: {axis}": axis for axis in ("row", "column", "angle", "scale")}
 PLOTS = (ERRORS, LEARNING, VARIANCE, *DISPLACEMENTS)
-LEAVE_ONE_OUT = 25  # examples at most; more are split in ten folds
 
 
 class Evaluating:
@@ -36,13 +35,13 @@ class Evaluating:
 
             if model is not None and plot == VARIANCE:
                 return plots.variance(model.variance_explained), []
-            examples = learning.examples(project)
+            examples, weight_mask = learning.training_data(project)
             if model is not None:
                 axis: Any = DISPLACEMENTS[plot]
                 return plots.displacement(axis, *evaluation.displacement_curve(model, examples, axis)), []
             if plot == LEARNING:
                 curve = evaluation.learning_curve(
-                    examples, settings=project.train_settings, progress=job.progress
+                    examples, settings=project.train_settings, weight_mask=weight_mask, progress=job.progress
                 )
                 return plots.learning(curve), []
             return _cross_validate(project, job)
@@ -62,10 +61,11 @@ class Evaluating:
 def _cross_validate(project: Project, job: Job) -> tuple[plots.Draw, list[Key]]:
     from napari_aam.engine.evaluation import cross_validate
 
-    shapes, examples = learning.accepted_shapes(project), learning.examples(project)
+    shapes, (examples, weight_mask) = learning.accepted_shapes(project), learning.training_data(project)
     settings, search = project.train_settings, project.search_settings
-    folds = None if len(examples) <= LEAVE_ONE_OUT else 10
-    report = cross_validate(examples, folds, settings=settings, search=search, progress=job.progress)
+    report = cross_validate(
+        examples, settings=settings, search=search, weight_mask=weight_mask, progress=job.progress
+    )
     run = {"train": changes_in(settings), "search": changes_in(search), "examples": len(examples)}
     run |= {name: None if math.isnan(value) else float(value) for name, value in report.summary().items()}
     project.remember("runs", [*project.setting("runs", []), run])

@@ -12,7 +12,7 @@ from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
     from napari_aam.engine.correspondence.checks import Problem
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 
 class Training:

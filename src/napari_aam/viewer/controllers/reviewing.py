@@ -24,7 +24,7 @@ from napari_aam.viewer.layers.open_layers import placement
 
 if TYPE_CHECKING:
     from napari_aam.batch.run import Result
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 SAVE_SECONDS = 1.0  # between saves while results stream in
 

@@ -16,7 +16,7 @@ from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.jobs import Job, timer
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 # Most searches are over at once, so their steps are shown at a pace for the eye.
 FRAME_MS, SHOW_MS, MOST_FRAMES = 100, 2400, 24

@@ -19,7 +19,7 @@ from napari_aam.project.images import Images
 from napari_aam.viewer.controllers.jobs import Job, Jobs, timer
 
 if TYPE_CHECKING:
-    from napari_aam.io.model.file import Model
+    from napari_aam.engine.model import Model
 
 SAVE_PATIENCE = 0.03  # seconds that the GUI waits for the disk before it lets a save go on behind it
 SYNCHRONIZE_MS = 2000

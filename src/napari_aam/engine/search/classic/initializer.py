@@ -23,7 +23,7 @@ def starts(model: CombinedModel, request: Request) -> Iterator[Population]:
     deviations = np.unique([-settings.mode_range, 0, settings.mode_range]) if modes else np.zeros(1)
     low, high = request.box
     for scale in scales:
-        counts = np.ceil((high - low + 1) / (GRID * model.levels[-1].frame.spacing * scale)).astype(int)
+        counts = np.ceil((high - low + 1) / (GRID * model.levels[-1].frame.step * scale)).astype(int)
         axes = (*counts, len(angles), len(deviations))
         for first in range(0, total := int(np.prod(axes)), _BATCH):
             *cell, turn, deviation = np.unravel_index(np.arange(first, min(first + _BATCH, total)), axes)
@@ -36,7 +36,7 @@ def starts(model: CombinedModel, request: Request) -> Iterator[Population]:
 
 
 def fittest(
-    groups: list[Population], costs: np.ndarray, spacing: float, most: int | None
+    groups: list[Population], costs: np.ndarray, step: float, most: int | None
 ) -> tuple[Population, np.ndarray]:
     """The cheapest members and their indices, leaving out those that have run into a cheaper one."""
     everyone = Population(
@@ -45,7 +45,7 @@ def fittest(
 
     def same(first: int, others: np.ndarray) -> np.ndarray:
         factor = everyone.factors[first]
-        near = np.abs(everyone.shifts[others] - everyone.shifts[first]) < spacing * abs(factor)
+        near = np.abs(everyone.shifts[others] - everyone.shifts[first]) < step * abs(factor)
         alike = np.abs(everyone.factors[others] / factor - 1) < 0.1
         return near & alike & (everyone.mirrored[others] == everyone.mirrored[first])
 

@@ -28,7 +28,7 @@ def learn_regression(
 ) -> np.ndarray:
     """R (4 + modes, m), by principal component regression on displaced copies of the examples."""
     reach = FINEST_REACH if level is model.levels[0] and len(model.levels) > 1 else REACH
-    spread = pixel_steps(model) * reach * level.frame.spacing
+    spread = pixel_steps(model) * reach * level.frame.step
     spread[POSE_SIZE:] = np.minimum(spread[POSE_SIZE:], 0.5)
     chosen = rng.permutation(len(examples))[: EXPERIMENTS // 8]
     pairs = EXPERIMENTS // len(chosen) // 2

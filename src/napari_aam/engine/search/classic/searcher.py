@@ -56,8 +56,8 @@ class ClassicSearcher:
             self._descend(model, index, request, population, request.settings.iterations)
         return self._finish(model, request, population)
 
-    def coarsest_spacing(self, model: CombinedModel) -> float:
-        return model.levels[-1].frame.spacing
+    def coarsest_step(self, model: CombinedModel) -> float:
+        return model.levels[-1].frame.step
 
     def settle(self, request: Request, pose: Pose, aligned: np.ndarray, moved: float) -> np.ndarray:
         """The classic search cannot honour a pin, so a dragged shape stays as the prior bent it."""
@@ -74,7 +74,7 @@ class ClassicSearcher:
         self, model: CombinedModel, request: Request, every: bool
     ) -> tuple[Population, np.ndarray]:
         coarsest = len(model.levels) - 1
-        spacing, most = model.levels[coarsest].frame.spacing, request.settings.candidates
+        step, most = model.levels[coarsest].frame.step, request.settings.candidates
         groups, errors = [], []
         for count, batch in enumerate(starts(model, request)):
             reached = self._descend(model, coarsest, request, batch, _FIRST_ITERATIONS)
@@ -87,7 +87,7 @@ class ClassicSearcher:
             [self._costs(model, request, *each) for each in zip(groups, errors, strict=True)]
         )
         hopeful = int((costs < 1.5 * _limit(model, coarsest)).sum())
-        survivors, kept = fittest(groups, costs, spacing, max(most, every * hopeful))
+        survivors, kept = fittest(groups, costs, step, max(most, every * hopeful))
         return survivors, np.concatenate(errors)[kept]
 
     def _descend(
@@ -105,7 +105,7 @@ class ClassicSearcher:
         settings, level = request.settings, model.levels[0]
         error = self._descend(model, 0, request, one, settings.iterations)[0]
         if settings.fine_tune:
-            start, steps = one, pixel_steps(model) * level.frame.spacing
+            start, steps = one, pixel_steps(model) * level.frame.step
             scale, robust = one.pose(0).scale, settings.norm == "lorentzian"
 
             def changed(changes: np.ndarray) -> Population:
@@ -132,8 +132,8 @@ class ClassicSearcher:
     def _costs(
         model: CombinedModel, request: Request, population: Population, errors: np.ndarray
     ) -> np.ndarray:
-        strange = request.strangeness(as_points(population.shifts))
-        return errors * (1 + 0.3 * strange) + request.disobedience(_points(model, population))
+        strange = request.position_penalty(as_points(population.shifts))
+        return errors * (1 + 0.3 * strange) + request.constraint_penalty(_points(model, population))
 
     @staticmethod
     def _show_all(
@@ -172,5 +172,5 @@ def train_classic(
     left_over = held_out_residuals(examples.aligned.reshape(len(examples), -1)).reshape(
         examples.aligned.shape
     )
-    errors = np.sqrt(np.square(left_over).sum(axis=2).mean(axis=0) + model.levels[0].frame.spacing ** 2 / 4)
+    errors = np.sqrt(np.square(left_over).sum(axis=2).mean(axis=0) + model.levels[0].frame.step ** 2 / 4)
     return ClassicSearcher(tuple(regressions), errors)

@@ -55,7 +55,7 @@ class Contest:
             self._fit_aam(guess, AAM_ITERATIONS if coarse is None or number < coarse else 0)
         self._look_around(guesses)
         most = (len(guesses) + 1) // 2 + 1
-        guesses = self._survivors(guesses, "Feature AAM", self.aam.spacing, LEADS[0], most)
+        guesses = self._survivors(guesses, "Feature AAM", self.aam.step, LEADS[0], most)
         for index, level in enumerate(self.refiner.levels):
             for guess in guesses:
                 self._refine(guess, index)
@@ -65,9 +65,7 @@ class Contest:
                 guesses += self._retries(max(guesses, key=self.worth))
             most = (most + 1) // 2 + 1
             lead = LEADS[min(index + 1, len(LEADS) - 1)]
-            guesses = self._survivors(
-                guesses, f"Local refinement, level {index + 1}", level.spacing, lead, most
-            )
+            guesses = self._survivors(guesses, f"Local refinement, level {index + 1}", level.step, lead, most)
         winner, appearance = guesses[0], self.request.appearance
         self._fit_aam(winner, 0)
         seen = appearance.observe(self.request.pyramid, winner.pose, winner.aligned)[0]
@@ -108,8 +106,8 @@ class Contest:
         worth += self.quality(guess) if guess.level_scores else 0
         return (
             worth
-            - PLACE_WEIGHT * request.strangeness(np.array(guess.pose.centre))
-            - request.disobedience(guess.points[None])[0]
+            - PLACE_WEIGHT * request.position_penalty(np.array(guess.pose.centre))
+            - request.constraint_penalty(guess.points[None])[0]
         )
 
     @property
@@ -122,7 +120,7 @@ class Contest:
     def _fit_aam(self, guess: Guess, iterations: int) -> None:
         for _ in range(min(iterations, self.request.settings.iterations)):
             seen = self.aam.see(self.request.pyramid, guess.pose, guess.aligned)
-            guess.pose, guess.aligned = self.aam.step(
+            guess.pose, guess.aligned = self.aam.update(
                 seen, self.prior, guess.pose, guess.aligned, self._robust
             )
         guess.likeness = self.aam.likeness(self.aam.see(self.request.pyramid, guess.pose, guess.aligned))
@@ -148,7 +146,7 @@ class Contest:
         if len(lost) < max(2, 0.05 * len(values)) or self.quality(guess) < 0.5:
             return []
         apart_from_lost = np.linalg.norm(guess.aligned[:, None] - guess.aligned[lost], axis=2).min(axis=1)
-        kept = apart_from_lost > LOOSENED * self.refiner.levels[RETRY_LEVEL].spacing
+        kept = apart_from_lost > LOOSENED * self.refiner.levels[RETRY_LEVEL].step
         rest = Evidence(evidence.precision * kept[:, None, None], evidence.information * kept[:, None])
         centre, swings = self.prior.posterior(rest), self.prior.posterior_modes(rest, 2)
         retries = []
@@ -162,7 +160,7 @@ class Contest:
         return retries
 
     def _survivors(
-        self, guesses: list[Guess], stage: str, spacing: float, lead: float, most: int
+        self, guesses: list[Guess], stage: str, step: float, lead: float, most: int
     ) -> list[Guess]:
         points = np.array([guess.points for guess in guesses])
         if len(guesses) == 1:
@@ -173,8 +171,7 @@ class Contest:
 
         def same(first: int, others: np.ndarray) -> np.ndarray:
             return (
-                np.abs(points[others] - points[first]).max(axis=(1, 2))
-                < 2 * spacing * guesses[first].pose.scale
+                np.abs(points[others] - points[first]).max(axis=(1, 2)) < 2 * step * guesses[first].pose.scale
             )
 
         if guesses[0].level_scores:

@@ -12,7 +12,7 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.image.edge_features import CHANNELS
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.image.warped_features import Canvas
+from napari_aam.engine.image.warped_features import FeatureWarp
 from napari_aam.engine.search.refined.patches import SHIFTS, TAPS, WINDOW, respond, windows
 from napari_aam.engine.search.refined.responses import Responses
 from napari_aam.engine.training_set import TrainingSet
@@ -29,21 +29,21 @@ SAMPLES = 3000  # patches behind the shared covariance
 
 @dataclass(frozen=True, eq=False)
 class Detectors:
-    """`filters` (k, 9, 7, 7) for the `chosen` of the mean shape's `landmarks`, at one `spacing`."""
+    """`filters` (k, 9, 7, 7) for the `chosen` of the mean shape's `landmarks`, at one `step`."""
 
     landmarks: np.ndarray
-    spacing: float
+    step: float
     chosen: np.ndarray
     filters: np.ndarray
     strength: np.ndarray
 
     @cached_property
-    def canvas(self) -> Canvas:
-        return Canvas(self.landmarks, self.chosen, self.spacing)
+    def canvas(self) -> FeatureWarp:
+        return FeatureWarp(self.landmarks, self.chosen, self.step)
 
     @cached_property
     def across(self) -> float:
-        return diagonal(self.landmarks) / self.spacing
+        return diagonal(self.landmarks) / self.step
 
     def respond(self, pyramid: Pyramid, pose: Pose, aligned: np.ndarray) -> Responses:
         sight = self.canvas.look(pyramid, pose, aligned)
@@ -53,7 +53,7 @@ class Detectors:
         return Responses(self.chosen, maps, aligned, sight.stretch, self.strength**POWER, visible)
 
 
-def spacings(mean: np.ndarray) -> np.ndarray:
+def level_steps(mean: np.ndarray) -> np.ndarray:
     """Mean-shape pixels per canvas pixel, from coarse to fine."""
     size = diagonal(mean)
     finest = np.clip(size, LEAST_FINEST, MOST_FINEST)
@@ -64,10 +64,10 @@ class DetectorTraining:
     """The sums from which one level's detectors follow, with all examples or with some left out."""
 
     def __init__(
-        self, examples: TrainingSet, spacing: float, painted: PaintedWeights | None, may_leave: np.ndarray
+        self, examples: TrainingSet, step: float, painted: PaintedWeights | None, may_leave: np.ndarray
     ) -> None:
         mean = examples.mean_shape.points
-        canvas = Canvas(mean, spread_out(mean, GAP * spacing, MOST_DETECTORS), spacing)
+        canvas = FeatureWarp(mean, spread_out(mean, GAP * step, MOST_DETECTORS), step)
         self._canvas, count = canvas, len(canvas.chosen)
         self._present = examples.present[:, canvas.chosen]
         self._contrasts: dict[int, np.ndarray] = {}
@@ -96,7 +96,7 @@ class DetectorTraining:
             (RIDGE + FEW_RIDGE / len(examples)) * covariance.diagonal().mean() + 1e-6
         ) * outwards
         self._whitening = linalg.inv(covariance, check_finite=False)
-        places = (mean[canvas.chosen, None, None] + steps * 2 * spacing).reshape(-1, 2)
+        places = (mean[canvas.chosen, None, None] + steps * 2 * step).reshape(-1, 2)
         self._marked = np.tile(painted.at(places).reshape(count, -1), CHANNELS) if painted else 1
 
     def detectors(self, without: tuple[int, ...] = ()) -> Detectors:
@@ -106,7 +106,7 @@ class DetectorTraining:
         strength = (filters * contrast).sum(axis=1).clip(1e-6)
         filters = (filters / strength[:, None]).astype(np.float32).reshape(-1, CHANNELS, TAPS, TAPS)
         canvas = self._canvas
-        level = Detectors(canvas.mean, canvas.spacing, canvas.chosen, filters, strength / strength.mean())
+        level = Detectors(canvas.mean, canvas.step, canvas.chosen, filters, strength / strength.mean())
         vars(level)["canvas"] = canvas
         return level
 

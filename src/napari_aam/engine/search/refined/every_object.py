@@ -6,8 +6,8 @@ from napari_aam.engine.geometry.distances import diagonal, extent
 from napari_aam.engine.search.refined.contest import REVIEW, Contest, by_place
 from napari_aam.engine.search.refined.finder import SCALE_RATIO, WIDE_ANGLES, find_guesses
 from napari_aam.engine.search.refined.one_object import right_way_round
+from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.refinement import Guess
-from napari_aam.engine.search.refined.template import Template
 
 _LEAST_SCORE = 0.3  # of the finder
 _BESIDE = 0.6  # of the extent: whole objects that merely lie in a row are further apart
@@ -15,14 +15,14 @@ _HOPELESS = 0.4  # quality
 _OF_BEST, _OF_NEIGHBOUR = 0.5, 0.78  # shares of their conviction
 
 
-def find_every(contest: Contest, template: Template) -> list[Guess]:
+def find_every(contest: Contest, pattern: EdgePattern) -> list[Guess]:
     request, reach = contest.request, diagonal(contest.prior.mean)
     turns, wide_scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
     winners: list[Guess] = []
     for scales in (request.ranges.sizes(request.settings, SCALE_RATIO), wide_scales):
-        guesses = find_guesses(template, request, turns, scales, None, _LEAST_SCORE)
+        guesses = find_guesses(pattern, request, turns, scales, None, _LEAST_SCORE)
         guesses = [guess for guess in guesses if guess.finder_score > 0.5 * guesses[0].finder_score]
-        for group in by_place(guesses, 2.5 * template.cell):
+        for group in by_place(guesses, 2.5 * pattern.cell):
             if not any(_covers(winner, group[0], reach) for winner in winners):
                 winner = contest.challenge(group[:6], _HOPELESS)
                 if winner and contest.conviction(winner) >= REVIEW:

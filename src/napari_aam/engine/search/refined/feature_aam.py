@@ -12,7 +12,7 @@ from napari_aam.engine.geometry.pose import Pose, fit_pose
 from napari_aam.engine.image.edge_features import CHANNELS
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.image.warp import rasterize
-from napari_aam.engine.image.warped_features import Canvas
+from napari_aam.engine.image.warped_features import FeatureWarp
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.statistics.pca import held_out_correlation, principal_components
 from napari_aam.engine.training_set import TrainingSet
@@ -32,7 +32,7 @@ class FeatureAAM:
     """
 
     landmarks: np.ndarray
-    spacing: float
+    step: float
     samples: np.ndarray
     mean: np.ndarray
     pattern: np.ndarray
@@ -43,8 +43,8 @@ class FeatureAAM:
     usual_likeness: float
 
     @cached_property
-    def canvas(self) -> Canvas:
-        return _canvas(self.landmarks, self.spacing)
+    def canvas(self) -> FeatureWarp:
+        return _canvas(self.landmarks, self.step)
 
     @cached_property
     def _covariance(self) -> np.ndarray:
@@ -58,7 +58,7 @@ class FeatureAAM:
         centred = _centred(seen, self.weights)
         return float(self.pattern @ centred / np.sqrt(self.weights @ np.square(centred) + 1e-9))
 
-    def step(
+    def update(
         self, seen: np.ndarray, prior: ElasticPrior, pose: Pose, aligned: np.ndarray, robust: bool
     ) -> tuple[Pose, np.ndarray]:
         residual = seen - self.mean
@@ -74,8 +74,8 @@ class FeatureAAM:
         return pose, pose.undo(points)
 
 
-def _canvas(mean: np.ndarray, spacing: float) -> Canvas:
-    return Canvas(mean, np.arange(len(mean)), spacing, margin=8)
+def _canvas(mean: np.ndarray, step: float) -> FeatureWarp:
+    return FeatureWarp(mean, np.arange(len(mean)), step, margin=8)
 
 
 def _centred(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -87,11 +87,11 @@ def learn_feature_aam(
     examples: TrainingSet,
     mesh: Mesh,
     prior: ElasticPrior,
-    spacing: float,
+    step: float,
     by_variance: bool,
     painted: PaintedWeights | None,
 ) -> FeatureAAM:
-    canvas = _canvas(prior.mean, spacing)
+    canvas = _canvas(prior.mean, step)
     seen = np.array(
         [
             canvas.features(examples.pyramids[i], examples.poses[i], examples.aligned[i])[0]
@@ -99,11 +99,11 @@ def learn_feature_aam(
         ]
     )
     # The region's pixels, and those that its edges' features spill into.
-    inside = rasterize((mesh.points - canvas.corners[0]) / spacing, mesh.triangles, *canvas.size)[0] >= 0
-    inside[tuple(np.rint((prior.mean - canvas.corners[0]) / spacing).astype(int).T)] = True
+    inside = rasterize((mesh.points - canvas.corners[0]) / step, mesh.triangles, *canvas.size)[0] >= 0
+    inside[tuple(np.rint((prior.mean - canvas.corners[0]) / step).astype(int).T)] = True
     inside = ndimage.binary_dilation(inside, iterations=GROW)
     inside[1::2] = inside[:, 1::2] = False
-    places = np.argwhere(inside) * spacing + canvas.corners[0]
+    places = np.argwhere(inside) * step + canvas.corners[0]
     weights = painted.at(places) if painted else np.ones(len(places))
     if by_variance:
         weights = weights * variance_weights(seen[..., inside].var(axis=0).mean(axis=0))
@@ -114,7 +114,7 @@ def learn_feature_aam(
     motion = np.tensordot(
         canvas.spline.basis(places) @ canvas.spline.weights, prior.basis[..., : 4 + SHAPE_MODES], 1
     )
-    gradients = np.array(np.gradient(average, spacing, axis=(1, 2)))[..., inside]
+    gradients = np.array(np.gradient(average, step, axis=(1, 2)))[..., inside]
     slopes = np.einsum("dcm,mdr->rcm", gradients, motion).reshape(-1, len(mean)) * roots
     modes = principal_components(textures * roots, 0.9).modes(textures)[:TEXTURE_MODES]
     nuisance = np.linalg.qr(
@@ -127,7 +127,7 @@ def learn_feature_aam(
     pattern = _centred(mean, weights)
     return FeatureAAM(
         prior.mean,
-        spacing,
+        step,
         np.flatnonzero(np.broadcast_to(inside, average.shape)),
         mean,
         weights * pattern / np.sqrt(weights @ np.square(pattern) + 1e-9),

@@ -1,4 +1,4 @@
-"""The refined initializer: the template, correlated with the whole image at every likely pose."""
+"""The refined initializer: the pattern, correlated with the whole image at every likely pose."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -9,8 +9,8 @@ from scipy import fft
 from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.pose import Pose, as_complex, as_points
 from napari_aam.engine.search.ranges import Turns
+from napari_aam.engine.search.refined.pattern import EdgePattern, cell_features
 from napari_aam.engine.search.refined.refinement import Guess
-from napari_aam.engine.search.refined.template import Template, cell_features
 from napari_aam.engine.search.request import Request, apart
 
 ANGLES, WIDE_ANGLES = 32, 20  # round the circle
@@ -22,17 +22,17 @@ _PEAKS_A_TILE = 150
 
 
 def find_guesses(
-    template: Template,
+    pattern: EdgePattern,
     request: Request,
     turns: Turns,
     scales: np.ndarray,
     most: int | None,
     floor: float = -np.inf,
 ) -> list[Guess]:
-    """The mean shape at distinct poses, best first. A score of 1 is as good as the template itself."""
+    """The mean shape at distinct poses, best first. A score of 1 is as good as the pattern itself."""
     rows = []
     for scale in scales:
-        for peaks in _correlate(template, request, turns, scale):
+        for peaks in _correlate(pattern, request, turns, scale):
             rows.append(np.column_stack([peaks, np.full(len(peaks), scale)]))
     peaks = np.vstack(rows)
     peaks = peaks[peaks[:, 0] > floor]
@@ -40,27 +40,27 @@ def find_guesses(
     shifts, factors = as_complex(peaks[:, 2:4]), peaks[:, 4] * np.exp(1j * angles)
 
     mean = as_complex(request.mean_shape.points)
-    worth = scores - PLACE * scores.max(initial=0) * request.strangeness(peaks[:, 2:4])
+    worth = scores - PLACE * scores.max(initial=0) * request.position_penalty(peaks[:, 2:4])
     worth += LANDSCAPE * request.familiarity(peaks[:, 2:4])
     if request.pins or request.click is not None:
         points = np.where(sides[:, None], mean.conj(), mean) * factors[:, None] + shifts[:, None]
-        worth -= 0.2 * request.disobedience(as_points(points))
+        worth -= 0.2 * request.constraint_penalty(as_points(points))
     radius = np.sqrt(np.mean(np.abs(mean) ** 2))
 
     def same(first: int, others: np.ndarray) -> np.ndarray:
         distances = np.hypot(
             np.abs(shifts[others] - shifts[first]), np.abs(factors[others] - factors[first]) * radius
         )
-        return (distances < DISTINCT * template.cell * abs(factors[first])) & (sides[others] == sides[first])
+        return (distances < DISTINCT * pattern.cell * abs(factors[first])) & (sides[others] == sides[first])
 
     kept = apart(np.argsort(-worth, kind="stable")[: most and 60 * most], same, most)
     poses = (Pose(complex(factors[i]), complex(shifts[i]), bool(sides[i])) for i in kept)
     return [Guess(pose, request.prior.mean, score) for pose, score in zip(poses, scores[kept], strict=True)]
 
 
-def _correlate(template: Template, request: Request, turns: Turns, scale: float) -> Iterator[np.ndarray]:
+def _correlate(pattern: EdgePattern, request: Request, turns: Turns, scale: float) -> Iterator[np.ndarray]:
     """For each tile of the image, rows of (score, turn, row, column)."""
-    step, radius = template.cell * scale, template.radius
+    step, radius = pattern.cell * scale, pattern.radius
     last = np.floor((request.pyramid.size - 1) / step + 0.5).astype(int)
     low, high = np.clip(np.rint(request.box / step).astype(int), 0, last)
     tiles = -(-(high - low + 1) // max(_SIZES[-2] - 2 * radius, 32))
@@ -75,7 +75,7 @@ def _correlate(template: Template, request: Request, turns: Turns, scale: float)
         needed = np.maximum(np.maximum(stop + radius - first, beyond - start + radius), 2 * radius + 1)
         size = tuple(int(_SIZES[min(np.searchsorted(_SIZES, side), len(_SIZES) - 1)]) for side in needed)
         maps = fft.irfft2(
-            _mix(fft.rfft2(features, size), template.spectra(turns, size)), size, overwrite_x=True
+            _mix(fft.rfft2(features, size), pattern.spectra(turns, size)), size, overwrite_x=True
         )
         peaks = _peaks(maps, *(start - first - radius), *(stop - start))
         peaks = peaks[np.argsort(-peaks[:, 0], kind="stable")[: _PEAKS_A_TILE + 4 * len(turns)]]
@@ -84,15 +84,15 @@ def _correlate(template: Template, request: Request, turns: Turns, scale: float)
 
 
 @kernel
-def _mix(image: np.ndarray, templates: np.ndarray) -> np.ndarray:
+def _mix(image: np.ndarray, patterns: np.ndarray) -> np.ndarray:
     """(turns, h, w): spectra (channels, h, w) times (turns, channels, h, w), summed over the channels."""
-    turns, channels, height, width = templates.shape
+    turns, channels, height, width = patterns.shape
     mixed = np.zeros((turns, height * width), np.complex64)
     for turn in range(turns):
         for channel in range(channels):
             first, second, total = (
                 image[channel].reshape(-1),
-                templates[turn, channel].reshape(-1),
+                patterns[turn, channel].reshape(-1),
                 mixed[turn],
             )
             for i in range(len(total)):

@@ -11,8 +11,8 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.pyramid import Octave, Pyramid
 from napari_aam.engine.image.warp import sample_points
 from napari_aam.engine.search.ranges import Turn, Turns
+from napari_aam.engine.search.refined.pattern import EdgePattern, cell_features, view_around
 from napari_aam.engine.search.refined.surroundings import steadiness
-from napari_aam.engine.search.refined.template import Template, cell_features, view_around
 from napari_aam.engine.training_set import TrainingSet
 
 UPRIGHT = (0.0, False)
@@ -37,7 +37,7 @@ class Landscape:
     It does not choose between places within `slack` cells, which it leaves to finer evidence.
     """
 
-    picture: Template
+    picture: EdgePattern
     trust: float
     slack: int
 
@@ -73,5 +73,5 @@ def learn_landscape(examples: TrainingSet, lead: float) -> Landscape:
     flat, mean = views.reshape(len(views), -1), views.mean(axis=0)
     trust = steadiness(flat) * np.linalg.norm(mean) / (np.linalg.norm(flat, axis=1).mean() + 1e-9)
     small = size < SMALL * np.median([np.sqrt(2 * pyramid.size.prod()) for pyramid in examples.pyramids])
-    picture = Template(np.moveaxis(mean, 0, -1).copy(), np.ones((side, side), np.float32), cell, 0.0)
+    picture = EdgePattern(np.moveaxis(mean, 0, -1).copy(), np.ones((side, side), np.float32), cell, 0.0)
     return Landscape(picture, float(trust * small), SLACK if lead > WEAK_LEAD else 0)

@@ -11,8 +11,8 @@ from napari_aam.engine.search.ranges import Turns, allows
 from napari_aam.engine.search.refined.contest import SAME_TURN, Contest, by_place
 from napari_aam.engine.search.refined.finder import ANGLES, SCALE_RATIO, WIDE_ANGLES, find_guesses
 from napari_aam.engine.search.refined.landscape import UPRIGHT, Landscape
+from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.refinement import Guess
-from napari_aam.engine.search.refined.template import Template
 from napari_aam.engine.search.request import Request
 
 SURE = 1.15  # conviction at which neither glare nor other places are looked into
@@ -21,19 +21,19 @@ _NEAR_MARGIN, _WIDE_MARGIN = 0.03, 0.3  # of worth, by which an unusual pose mus
 _TRAIL = 0.04  # of quality, beyond which a rival is given up
 
 
-def find_one(contest: Contest, template: Template, landscape: Landscape) -> Guess:
+def find_one(contest: Contest, pattern: EdgePattern, landscape: Landscape) -> Guess:
     request, settings = contest.request, contest.request.settings
     turns, scales = _usual_turns(request, landscape), request.ranges.sizes(settings, SCALE_RATIO)
     best = usual = despite_glare(
-        contest, lambda each: each.run(_guesses(template, each.request, turns, scales))
+        contest, lambda each: each.run(_guesses(pattern, each.request, turns, scales))
     )
     more_turns = request.ranges.turns(settings, ANGLES, wide=True) != turns
     if more_turns and not contest.is_flawless(usual):
-        best = _better(_unwatched(contest), usual, _other_turns(template, request, usual), _NEAR_MARGIN)
+        best = _better(_unwatched(contest), usual, _other_turns(pattern, request, usual), _NEAR_MARGIN)
     doubtful = contest.conviction(usual) < WIDEN and contest.conviction(best) < SURE
     if doubtful and (more_turns or not settings.scales):
         everywhere = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
-        rivals = _guesses(template, request, *everywhere, floor=0.8 * best.finder_score)
+        rivals = _guesses(pattern, request, *everywhere, floor=0.8 * best.finder_score)
         best = _better(contest, best, rivals, _WIDE_MARGIN if best is usual else _NEAR_MARGIN)
     return right_way_round(contest, best)
 
@@ -80,7 +80,7 @@ def _usual_turns(request: Request, landscape: Landscape) -> Turns:
 
 
 def _guesses(
-    template: Template,
+    pattern: EdgePattern,
     request: Request,
     turns: Turns,
     scales: np.ndarray,
@@ -90,7 +90,7 @@ def _guesses(
     room = np.prod(request.box[1] - request.box[0]) / (extent(request.prior.mean) * np.median(scales)) ** 2
     # More room means more look-alikes.
     most = most or int(request.settings.candidates * np.clip(np.sqrt(room * len(turns) / 100), 1, 8))
-    guesses = find_guesses(template, request, turns, scales, most, floor)
+    guesses = find_guesses(pattern, request, turns, scales, most, floor)
     if guesses:
         scores = np.array([guess.finder_score for guess in guesses])
         request.show_candidates("Finder", np.array([guess.points for guess in guesses]), scores)
@@ -99,13 +99,13 @@ def _guesses(
     ]
 
 
-def _other_turns(template: Template, request: Request, best: Guess) -> list[Guess]:
+def _other_turns(pattern: EdgePattern, request: Request, best: Guess) -> list[Guess]:
     """An object that is nearly symmetric half convinces when it is the wrong way round."""
     turns = request.ranges.turns(request.settings, WIDE_ANGLES, wide=True)
-    reach = 3 * template.cell * best.pose.scale
+    reach = 3 * pattern.cell * best.pose.scale
     box = np.clip(best.pose.centre + np.array([[-reach], [reach]]), *request.box)
     guesses = find_guesses(
-        template, replace(request, box=box, watch=None), turns, np.array([best.pose.scale]), 6
+        pattern, replace(request, box=box, watch=None), turns, np.array([best.pose.scale]), 6
     )
     same = by_place([best, *guesses], np.inf, SAME_TURN)[0]
     return [g for g in guesses if g not in same and g.finder_score > 0.85 * guesses[0].finder_score][:4]

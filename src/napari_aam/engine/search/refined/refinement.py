@@ -72,7 +72,7 @@ class Refiner:
             if pins:
                 evidence += pin_evidence(pins, guess.pose, len(prior.mean))
             guess.aligned = prior.posterior(evidence, modes)
-            if np.abs(guess.aligned - responses.seen_at).max() < SETTLED * level.spacing:
+            if np.abs(guess.aligned - responses.seen_at).max() < SETTLED * level.step:
                 break
         guess.responses, guess.evidence = responses, evidence
         guess.level_scores.append(responses.score(guess.aligned))

@@ -12,15 +12,15 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.fine_tune import fine_tune
 from napari_aam.engine.search.refined.contest import REVIEW, Contest
-from napari_aam.engine.search.refined.detectors import DetectorTraining, spacings
+from napari_aam.engine.search.refined.detectors import DetectorTraining, level_steps
 from napari_aam.engine.search.refined.every_object import find_every
 from napari_aam.engine.search.refined.feature_aam import FeatureAAM, learn_feature_aam
 from napari_aam.engine.search.refined.landscape import Landscape, learn_landscape
 from napari_aam.engine.search.refined.one_object import despite_glare, find_one
+from napari_aam.engine.search.refined.pattern import EdgePattern, learn_pattern
 from napari_aam.engine.search.refined.refinement import Guess, Refiner
-from napari_aam.engine.search.refined.spacing import respaced
+from napari_aam.engine.search.refined.sliding_points import respaced
 from napari_aam.engine.search.refined.surroundings import Surroundings, learn_surroundings
-from napari_aam.engine.search.refined.template import Template, learn_template
 from napari_aam.engine.search.refined.validation import MOST_LEFT_OUT, Calibration, validate
 from napari_aam.engine.search.request import Found, Request
 from napari_aam.engine.settings import TrainSettings
@@ -32,7 +32,7 @@ AAM_ACROSS = 40  # canvas pixels over the shape's extent
 
 @dataclass(frozen=True, eq=False)
 class RefinedSearcher:
-    template: Template
+    pattern: EdgePattern
     landscape: Landscape
     surroundings: Surroundings
     aam: FeatureAAM
@@ -41,11 +41,11 @@ class RefinedSearcher:
 
     def find(self, request: Request) -> Found:
         contest = self._contest(request)
-        return self._finish(contest, find_one(contest, self.template, self.landscape))
+        return self._finish(contest, find_one(contest, self.pattern, self.landscape))
 
     def find_all(self, request: Request) -> list[Found]:
         contest = self._contest(request)
-        return [self._finish(contest, winner) for winner in find_every(contest, self.template)]
+        return [self._finish(contest, winner) for winner in find_every(contest, self.pattern)]
 
     def fit(self, request: Request, pose: Pose, aligned: np.ndarray) -> Found:
         """Search from a given shape, both as it is and after the feature AAM, which reaches further."""
@@ -59,17 +59,17 @@ class RefinedSearcher:
         """The points after one look at each level that a move of this many mean-shape pixels calls for."""
         guess = Guess(pose, aligned)
         levels = self.refiner.levels
-        first = min(sum(level.spacing > moved / 3 for level in levels), len(levels) - 1)
+        first = min(sum(level.step > moved / 3 for level in levels), len(levels) - 1)
         for index in np.unique(np.linspace(first, len(levels) - 1, 3).round().astype(int)):
             self.refiner.refine(guess, index, request.prior, request.pyramid, request.pins, rounds=1)
-        return guess.pose.apply(respaced(guess, request, levels[-1].spacing))
+        return guess.pose.apply(respaced(guess, request, levels[-1].step))
 
-    def coarsest_spacing(self, appearance: CombinedModel) -> float:
-        return self.aam.spacing
+    def coarsest_step(self, appearance: CombinedModel) -> float:
+        return self.aam.step
 
     def first_step(self, request: Request, pose: Pose, aligned: np.ndarray) -> np.ndarray:
         """The points after one step of the feature AAM."""
-        pose, aligned = self.aam.step(
+        pose, aligned = self.aam.update(
             self.aam.see(request.pyramid, pose, aligned), request.prior, pose, aligned, False
         )
         return pose.apply(aligned)
@@ -81,7 +81,7 @@ class RefinedSearcher:
         request = contest.request
         if request.settings.fine_tune:
             self._fine_tune(request, guess, request.settings.fine_tune)
-        aligned = respaced(guess, request, self.refiner.levels[-1].spacing)
+        aligned = respaced(guess, request, self.refiner.levels[-1].step)
         uncertainty = (
             request.prior.deviations(guess.evidence) * self.calibration.overconfidence * guess.pose.scale
         )
@@ -115,17 +115,17 @@ def train_refined(
     painted: PaintedWeights | None,
     progress: Progress,
 ) -> RefinedSearcher:
-    template = learn_template(examples, painted)
+    pattern = learn_pattern(examples, painted)
     by_variance = settings.weighting == "variance"
     aam = learn_feature_aam(examples, mesh, prior, extent(prior.mean) / AAM_ACROSS, by_variance, painted)
     left_out, levels = examples.spread(MOST_LEFT_OUT), []
-    for index, spacing in enumerate(wanted := spacings(prior.mean)):
+    for index, step in enumerate(wanted := level_steps(prior.mean)):
         progress(index, len(wanted), "Learning the landmarks")
-        levels.append(DetectorTraining(examples, float(spacing), painted, left_out))
+        levels.append(DetectorTraining(examples, float(step), painted, left_out))
     sharpness, calibration = validate(examples, levels, left_out, progress)
     return RefinedSearcher(
-        template,
-        learn_landscape(examples, template.lead),
+        pattern,
+        learn_landscape(examples, pattern.lead),
         learn_surroundings(examples),
         aam,
         Refiner(tuple(level.detectors() for level in levels), sharpness),

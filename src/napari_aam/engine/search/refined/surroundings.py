@@ -7,7 +7,7 @@ import numpy as np
 from napari_aam.engine.geometry.distances import extent
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.search.refined.template import cell_features
+from napari_aam.engine.search.refined.pattern import cell_features
 from napari_aam.engine.statistics.pca import held_out_correlation
 from napari_aam.engine.training_set import TrainingSet
 

@@ -1,4 +1,4 @@
-"""The mean feature template that the finder looks for, and how much context it takes in."""
+"""The mean feature pattern that the finder looks for, and how much context it takes in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from napari_aam.engine.image.warp import CELL, sample_grids, sample_points
 from napari_aam.engine.search.ranges import Turns
 from napari_aam.engine.training_set import TrainingSet
 
-ACROSS = 40  # pixels over the object's extent; templates are matched on cells of two by two of them
+ACROSS = 40  # pixels over the object's extent; patterns are matched on cells of two by two of them
 CONTEXTS = (0.25, 0.12, 0.5)  # margins around the object, over its extent; the first is the default
 CLEAR_GAIN = 0.03
 _CLEAR_LEAD = 0.5  # also assumed when there are too few examples to tell
@@ -25,7 +25,7 @@ _CACHE_BYTES = 2**27
 
 
 @dataclass(frozen=True, eq=False)
-class Template:
+class EdgePattern:
     """Mean `features` (s, s, 9) and their `weights` (s, s), on cells `cell` apart around the centre.
 
     `lead` is the share by which, in left-out examples, the right place beat the best wrong one near it.
@@ -41,11 +41,11 @@ class Template:
         return len(self.weights) // 2
 
     def turned(self, turns: Turns) -> np.ndarray:
-        """(turns, 9, s, s): the template at each (angle, mirrored), with zero mean and unit length."""
+        """(turns, 9, s, s): the pattern at each (angle, mirrored), with zero mean and unit length."""
         return self._remember((turns,), lambda: self._turn(turns))
 
     def spectra(self, turns: Turns, size: tuple[int, ...]) -> np.ndarray:
-        """What a spectrum of `size` is multiplied by to correlate it with each turned template."""
+        """What a spectrum of `size` is multiplied by to correlate it with each turned pattern."""
 
         def transform() -> np.ndarray:  # rows first, so that the padding's rows cost nothing
             return fft.fft(fft.rfft(self.turned(turns), size[1]), size[0], axis=-2).conj()
@@ -115,7 +115,7 @@ def view_around(pyramid: Pyramid, pose: Pose, radius: int) -> np.ndarray:
     return (view - view[:, seen].mean(axis=1)[:, None, None]) * seen
 
 
-def learn_template(examples: TrainingSet, painted: PaintedWeights | None) -> Template:
+def learn_pattern(examples: TrainingSet, painted: PaintedWeights | None) -> EdgePattern:
     """The context is the one that best tells each left-out example from its own surroundings."""
     mean = examples.mean_shape.points
     size = extent(mean)
@@ -142,7 +142,9 @@ def learn_template(examples: TrainingSet, painted: PaintedWeights | None) -> Tem
     used = int(np.abs(np.linalg.norm(places[options[best] > 0], axis=1)).max() / cell) + 2
     crop = np.s_[radius - min(used, radius) : radius + used + 1]
     features = np.moveaxis(np.mean(views, axis=0)[middle], 0, -1)
-    return Template(features[crop, crop].copy(), options[best][crop, crop].copy(), cell, float(leads[best]))
+    return EdgePattern(
+        features[crop, crop].copy(), options[best][crop, crop].copy(), cell, float(leads[best])
+    )
 
 
 def _lead(views: np.ndarray, middle: tuple, weights: np.ndarray) -> float:
@@ -155,8 +157,8 @@ def _lead(views: np.ndarray, middle: tuple, weights: np.ndarray) -> float:
     leads = []
     for view in views[:12]:
         others = (total - view[middle]).reshape(CHANNELS, -1)
-        template = _matched_filter(others, weights.ravel()).reshape(total.shape)
-        scores = fft.irfft2((fft.rfft2(view, size) * fft.rfft2(template, size).conj()).sum(axis=0), size)[
+        pattern = _matched_filter(others, weights.ravel()).reshape(total.shape)
+        scores = fft.irfft2((fft.rfft2(view, size) * fft.rfft2(pattern, size).conj()).sum(axis=0), size)[
             :span, :span
         ]
         rivals = ~right & (scores == ndimage.maximum_filter(scores, 3))

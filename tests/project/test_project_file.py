@@ -1,5 +1,6 @@
 """version1.json was saved from the synthetic rings. Never change it: every later version must open it."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -15,7 +16,7 @@ from napari_aam.project.entry import Key
 from napari_aam.project.learning import weights_of
 
 
-def test_a_file_of_version_1_opens_with_the_same_content_and_is_saved_unchanged(tmp_path):
+def test_a_file_of_version_1_opens_with_the_same_content_and_loses_nothing_when_saved(tmp_path):
     frozen, names = (
         Path(__file__).with_name("version1.json"),
         [f"ring0{number}.png" for number in range(1, 6)],
@@ -44,7 +45,24 @@ def test_a_file_of_version_1_opens_with_the_same_content_and_is_saved_unchanged(
     assert weights.painted[100:103, 50:60].all()
 
     project.save_copy(tmp_path / "copy.json")
-    assert (tmp_path / "copy.json").read_text("utf-8") == frozen.read_text("utf-8")
+    old, new = (json.loads(file.read_bytes()) for file in (frozen, tmp_path / "copy.json"))
+    assert new["version"] == 2
+    for before, after in zip(old["images"], new["images"], strict=True):
+        assert before.items() <= after.items()
+
+
+def test_a_file_of_version_1_is_copied_before_it_is_first_changed(tmp_path):
+    frozen = Path(__file__).with_name("version1.json")
+    shutil.copyfile(frozen, tmp_path / "aam-project.json")
+    (tmp_path / "ring03.png").touch()
+    project = Project(tmp_path)
+    project.synchronize()
+    assert project.file.read_bytes() == frozen.read_bytes()
+    project.edit("ring03.png", project["ring03.png"].shapes)
+    project.undo()
+    [copy] = tmp_path.glob("aam-project.json.*")
+    assert (copy.name, copy.read_bytes()) == ("aam-project.json.version1", frozen.read_bytes())
+    assert json.loads(project.file.read_bytes())["version"] == 2
 
 
 def test_the_manuals_example_opens(tmp_path):

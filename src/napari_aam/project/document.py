@@ -1,6 +1,6 @@
 """The project: every image's shapes and status, with undo and autosave. Layers only display it."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import wait
 from dataclasses import replace
@@ -11,26 +11,44 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import USERS_WORK, Status
 from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
 from napari_aam.io.files import FileName, about, grouped
-from napari_aam.project import records
-from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen, Status
+from napari_aam.project import encoding
+from napari_aam.project.encoding import Stored
+from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.history import History
 from napari_aam.project.images import FolderImages, Images
+from napari_aam.project.merging import content, now
 from napari_aam.project.project_file import ProjectFile
-from napari_aam.project.records import EMPTY, Record, content
 from napari_aam.project.store import Store
 from napari_aam.project.template import conformed
 
-UNDO_STEPS = 500
 KeyLike = Key | tuple[str, int] | str
-Change = dict[Key | str, tuple[Record, Record]]  # each record's content before and after
 
 
 class Project:
-    """`Project(folder)` opens the folder's project, or starts one. Every change is saved at once.
+    """The shapes and status of every image in a folder. Every change is saved at once.
 
-    `changed` reports the keys and setting names that changed, on whichever thread changed them.
-    A change waits `patience` seconds for the disk (None: until it is written); saving then goes on.
+    Parameters
+    ----------
+    images : str or path
+        The folder. Its project is opened, or a new one is started.
+    patience : float, optional
+        The seconds that a change waits for the disk before saving goes on in the background.
+        By default it waits until the file is written.
+
+    Attributes
+    ----------
+    changed : psygnal.Signal
+        Reports the keys and setting names that changed, on whichever thread changed them.
+
+    Examples
+    --------
+    >>> project = Project("scans")  # doctest: +SKIP
+    >>> project.accept("ring05.png", [shape])  # doctest: +SKIP
+    >>> project["ring05.png"].status  # doctest: +SKIP
+    'accepted'
     """
 
     changed = Signal(list)
@@ -40,8 +58,7 @@ class Project:
         self.patience = patience
         with about(self.images.folder or self.images.title):
             self._store = Store(self.images.folder, self.images.spare, self.changed.emit)
-        self._done: deque[Change] = deque(maxlen=UNDO_STEPS)
-        self._undone: list[Change] = []
+        self._history = History(self._store)
         self._keys: list[Key] = []
         self._by_status: tuple[int, dict[Status, list[Key]]] = (-1, {})
 
@@ -57,7 +74,7 @@ class Project:
 
     @property
     def revision(self) -> tuple[int, int]:
-        """Differs after any change, so that a large table need not be made again before."""
+        """A value that differs after any change, so that tables are rebuilt only when needed."""
         return self._store.revision, sum(self.images.planes.values())
 
     def key(self, name: KeyLike) -> Key:
@@ -67,7 +84,7 @@ class Project:
         return key
 
     def __getitem__(self, name: KeyLike) -> Entry:
-        return self._decode(self.key(name), self._record(self.key(name)))
+        return self._decode(self.key(name), self._store[self.key(name)])
 
     def label(self, key: Key) -> str:
         return key.image if self.images.planes.get(key.image, 1) == 1 else f"{key.image} [{key.plane}]"
@@ -84,11 +101,11 @@ class Project:
         return next(waiting, None)
 
     def status(self, key: Key) -> Status:
-        return self._record(key)["status"]
+        return self._store[key]["status"]
 
     def confidence(self, key: Key) -> tuple[float | None, bool]:
         """The lowest confidence on an image, and whether it needs review. Quick: no shape is parsed."""
-        record = self._record(key)
+        record = self._store[key]
         if record["status"] == "proposed" and not record["objects"]:
             return 0.0, True
         values = [item["confidence"] for item in record["objects"] if "confidence" in item]
@@ -117,8 +134,8 @@ class Project:
 
     def accepted(self) -> list[Key]:
         """The accepted images that have an object, the earliest accepted first."""
-        keys = [key for key in self.having("accepted") if self._record(key)["objects"]]
-        return sorted(keys, key=lambda key: (self._record(key).get("accepted", ""), key))
+        keys = [key for key in self.having("accepted") if self._store[key]["objects"]]
+        return sorted(keys, key=lambda key: (self._store[key].get("accepted", ""), key))
 
     def template(self, besides: Key | None = None) -> Shape | None:
         """The first accepted shape, which all later ones follow point by point."""
@@ -127,14 +144,14 @@ class Project:
     def set_aside(self, name: KeyLike) -> list[Entry]:
         """Versions that lost when two windows changed this image at once."""
         key = self.key(name)
-        return [self._decode(key, record) for record in self._record(key).get("set_aside", ())]
+        return [self._decode(key, record) for record in self._store[key].get("set_aside", ())]
 
     # Changing
 
     def edit(self, name: KeyLike, specimens: Sequence[Specimen | Shape]) -> None:
-        """Record the user's unfinished work. Without any specimens, the image is empty again."""
+        """Stored the user's unfinished work. Without any specimens, the image is empty again."""
         entry = Entry("edited" if specimens else "empty", _as_specimens(specimens))
-        self._change({self.key(name): records.encode(entry)})
+        self._change({self.key(name): encoding.encode(entry)})
 
     def accept(
         self, name: KeyLike, specimens: Sequence[Specimen | Shape] | None = None, like: Shape | None = None
@@ -153,15 +170,15 @@ class Project:
 
     def put(self, entries: Mapping[Key, Entry], undoable: bool = True) -> None:
         """Store entries as they are, as one step. Those of images that are the user's work are replaced."""
-        moment, contents = records.now(), {}
+        moment, contents = now(), {}
         for key, entry in entries.items():
-            since = {"accepted": self._record(key).get("accepted", moment)}
-            contents[key] = records.encode(entry) | (since if entry.status == "accepted" else {})
+            since = {"accepted": self._store[key].get("accepted", moment)}
+            contents[key] = encoding.encode(entry) | (since if entry.status == "accepted" else {})
         self._change(contents, undoable)
 
     def propose(self, proposals: Mapping[Key, Entry]) -> list[Key]:
         """Store the model's proposals, except over the user's work. Returns the keys that took theirs."""
-        contents = {key: records.encode(replace(one, status="proposed")) for key, one in proposals.items()}
+        contents = {key: encoding.encode(replace(one, status="proposed")) for key, one in proposals.items()}
         with self._store.lock:
             free = {key: record for key, record in contents.items() if self.status(key) not in USERS_WORK}
             self._store.put(free)
@@ -172,7 +189,7 @@ class Project:
         """Bring back the first version that was set aside, and set the present one aside in its turn."""
         key = self.key(name)
         with self._store.lock:
-            record = self._record(key)
+            record = self._store[key]
             first, *rest = record["set_aside"]
             present = [content(record)] if record["status"] in USERS_WORK else []
             self._store.put({key: first | {"set_aside": rest + present}})
@@ -180,11 +197,11 @@ class Project:
 
     def describe_path(self, shape: Shape, index: int, **flags: Any) -> None:
         """Change a path's name, closed, outer or hole on every shape that has the paths of `shape`."""
-        old = [records.encode_path(path) for path in shape.paths]
-        new = [*old[:index], records.encode_path(replace(shape.paths[index], **flags)), *old[index + 1 :]]
+        old = [encoding.encode_path(path) for path in shape.paths]
+        new = [*old[:index], encoding.encode_path(replace(shape.paths[index], **flags)), *old[index + 1 :]]
         contents = {}
         for key in self.having("proposed", *USERS_WORK) + self.having(*USERS_WORK, missing=True):
-            record = content(self._record(key))
+            record = content(self._store[key])
             objects = [item | {"paths": new} if item["paths"] == old else item for item in record["objects"]]
             contents[key] = record | {"objects": objects}
         self._change(contents)
@@ -192,7 +209,7 @@ class Project:
     # Settings
 
     def setting(self, name: str, default: Any = None) -> Any:
-        value = self._record(name)["value"]
+        value = self._store[name]["value"]
         return default if value is None else value
 
     def remember(self, name: str, value: Any, undoable: bool = False) -> None:
@@ -218,32 +235,18 @@ class Project:
 
     @property
     def can_undo(self) -> bool:
-        return bool(self._done)
+        return bool(self._history.done)
 
     @property
     def can_redo(self) -> bool:
-        return bool(self._undone)
+        return bool(self._history.undone)
 
     def undo(self) -> list[Key | str]:
         """Take back this window's last change. Returns what changed."""
-        return self._step(self._done, self._undone)
+        return self._announce(self._history.undo())
 
     def redo(self) -> list[Key | str]:
-        return self._step(self._undone, self._done)
-
-    def _step(self, source: Any, target: Any) -> list[Key | str]:
-        if not source:
-            return []
-        back: Change = {}
-        with self._store.lock:
-            for key, (before, after) in source.pop().items():
-                present = content(self._record(key))
-                if present == after or present.get("status") not in USERS_WORK:  # else another window's
-                    back[key] = present, before
-            self._store.put({key: before for key, (_, before) in back.items()})
-            target.append(back)
-        self._announce(back)
-        return list(back)
+        return self._announce(self._history.redo())
 
     # Saving
 
@@ -271,29 +274,20 @@ class Project:
             snapshot = dict(self._store.records)
         ProjectFile(Path(file)).write(snapshot)
 
-    def _change(self, contents: Mapping[Any, Record], undoable: bool = True) -> None:
-        with self._store.lock:
-            pairs = {key: (content(self._record(key)), new) for key, new in contents.items()}
-            change = {key: (old, new) for key, (old, new) in pairs.items() if old != new}
-            self._store.put({key: new for key, (_, new) in change.items()})
-            if change and undoable:
-                self._done.append(change)
-                self._undone.clear()
-        self._announce(change)
+    def _change(self, contents: Mapping[Any, Stored], undoable: bool = True) -> None:
+        self._announce(self._history.apply(contents, undoable))
 
-    def _announce(self, keys: Iterable[Key | str]) -> None:
+    def _announce(self, keys: Iterable[Key | str]) -> list[Key | str]:
         if changed := list(keys):
             self.synchronize(self.patience)
             self.changed.emit(changed)
             if self.patience is None and not self.is_saved and self.save_problem:
                 raise AamError(self.save_problem)  # a script has no other way to hear of it
+        return changed
 
-    def _record(self, key: Key | str) -> Record:
-        return self._store.records.get(key) or (EMPTY if isinstance(key, Key) else {"value": None})
-
-    def _decode(self, key: Key, record: Record) -> Entry:
+    def _decode(self, key: Key, record: Stored) -> Entry:
         try:
-            return records.decode(record)
+            return encoding.decode(record)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise AamError(f"{self.file}: the line of {key} is damaged ({error}). Repair it.") from None
 

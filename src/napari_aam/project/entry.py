@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import USERS_WORK, Origin, Status
 from napari_aam.engine.search.fit import Fit
-
-Status = Literal["empty", "proposed", "edited", "accepted"]
-USERS_WORK: tuple[Status, ...] = ("edited", "accepted")
 
 
 class Key(NamedTuple):
@@ -28,6 +26,8 @@ class Specimen:
     A `drawn` shape is as the user clicked it, not yet in correspondence with the template; its
     `anchors` say where template points belong, as (point, row, column). `pins` are the points that
     the user dragged. `confidence` is the model's, if the shape came from a search.
+
+    A new field needs a default, and a value made of numbers, text and tuples. It is then saved too.
     """
 
     shape: Shape
@@ -40,15 +40,35 @@ class Specimen:
 
 @dataclass(frozen=True)
 class Entry:
-    """`model` is the fingerprint of the model that proposed this unasked; a later one may do better."""
+    """The objects on one plane, and how far the work on them has come.
+
+    `model` is the fingerprint of the model that proposed them unasked. A later model may replace those.
+    `rater` is the name that the person typed, and `pixels` a fingerprint of the image at the time.
+    """
 
     status: Status = "empty"
     specimens: tuple[Specimen, ...] = ()
     model: str = ""
+    rater: str = ""
+    pixels: str = ""
 
     @property
     def shapes(self) -> list[Shape]:
         return [specimen.shape for specimen in self.specimens]
+
+    @property
+    def origins(self) -> list[Origin]:
+        """One for each shape. Accepting a shape lifts its flag."""
+        return [
+            Origin(
+                self.status,
+                self.rater,
+                self.pixels,
+                specimen.confidence,
+                specimen.needs_review and self.status != "accepted",
+            )
+            for specimen in self.specimens
+        ]
 
     @property
     def is_users_work(self) -> bool:

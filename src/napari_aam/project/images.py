@@ -98,7 +98,7 @@ class ArrayImages:
     def __init__(self, stacks: Mapping[str, Stack]) -> None:
         digests = {name: stack.digest() for name, stack in stacks.items()}
         self.spare = spare_for_arrays({digest: name for name, digest in reversed(digests.items())})
-        self.name_of = {name: self.spare.witnesses[digest] for name, digest in digests.items()}
+        self.name_of = {name: self.spare.names_by_digest[digest] for name, digest in digests.items()}
         self.stacks = {self.name_of[name]: stack for name, stack in stacks.items()}
         self.planes = {name: math.prod(stack.extent[:-2]) for name, stack in self.stacks.items()}
         self.title = next(iter(stacks)) if len(stacks) == 1 else f"{len(stacks)} layers"

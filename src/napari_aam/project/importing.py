@@ -8,12 +8,13 @@ from pathlib import Path
 from napari_aam.engine.correspondence.outlines import put_in_correspondence
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import USERS_WORK
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.pairing import PairingResult, pair_annotations
 from napari_aam.io.files import JOURNAL, FileName
 from napari_aam.project.document import Project
-from napari_aam.project.entry import USERS_WORK, Entry, Key, Specimen
+from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.project.template import conformed
 
 

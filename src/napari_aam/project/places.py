@@ -15,20 +15,21 @@ from platformdirs import user_data_path
 
 from napari_aam.io.files import write_atomically
 
-WITNESSES = 5
+KNOWN_IMAGES = 5  # images that a spare folder knows by content; enough to survive a few being deleted
+_SAMPLE_BYTES = 1 << 16  # read from the middle of each
 
 
 @dataclass(frozen=True)
-class Spare:
-    """`witnesses` maps the digests of some images to their names. Open layers have no `folder`."""
+class SpareFolder:
+    """`directory` holds the project of the images in `folder`, which is None for open layers."""
 
     directory: Path
     folder: str | None
-    witnesses: Mapping[str, str]
+    names_by_digest: Mapping[str, str]
 
     def create(self) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
-        label = json.dumps({"folder": self.folder, "witnesses": self.witnesses}, indent=1)
+        label = json.dumps({"folder": self.folder, "witnesses": self.names_by_digest}, indent=1)
         write_atomically(self.directory / "images.json", label.encode())
 
 
@@ -41,44 +42,49 @@ def is_writable(folder: Path) -> bool:
     return os.access(folder, os.W_OK) and (os.name == "nt" or bool(folder.stat().st_mode & 0o222))
 
 
-def spare_for_folder(folder: Path, names: list[str]) -> Spare:
+def spare_for_folder(folder: Path, names: list[str]) -> SpareFolder:
     """The spare folder of the images at this path, or of the same images at a path that is gone."""
     known = [spare for spare in _spares() if spare.folder]
     known.sort(key=lambda spare: spare.folder != str(folder))
     found = next((spare for spare in known if _belongs_to(spare, folder)), None)
-    spread = names[:: max(1, len(names) // WITNESSES)]
-    witnesses = {digest: name for name in spread if (digest := _digest(folder / name))}
+    spread = names[:: max(1, len(names) // KNOWN_IMAGES)]
+    names_by_digest = {digest: name for name in spread if (digest := _digest(folder / name))}
     if found is None:
-        return Spare(_unused(sha256(os.fsencode(folder)).hexdigest()[:16], known), str(folder), witnesses)
-    return Spare(found.directory, str(folder), witnesses or found.witnesses)
+        return SpareFolder(
+            _unused(sha256(os.fsencode(folder)).hexdigest()[:16], known), str(folder), names_by_digest
+        )
+    return SpareFolder(found.directory, str(folder), names_by_digest or found.names_by_digest)
 
 
-def spare_for_arrays(witnesses: Mapping[str, str]) -> Spare:
+def spare_for_arrays(names_by_digest: Mapping[str, str]) -> SpareFolder:
     """The spare folder that knows most of these arrays. Those keep the names they had there."""
-    known = [spare for spare in _spares() if not spare.folder and spare.witnesses.keys() & witnesses]
-    best = max(known, key=lambda spare: len(spare.witnesses.keys() & witnesses), default=None)
-    named = dict(best.witnesses) if best else {}
-    for digest, name in witnesses.items():
+    known = [
+        spare for spare in _spares() if not spare.folder and spare.names_by_digest.keys() & names_by_digest
+    ]
+    best = max(known, key=lambda spare: len(spare.names_by_digest.keys() & names_by_digest), default=None)
+    named = dict(best.names_by_digest) if best else {}
+    for digest, name in names_by_digest.items():
         named.setdefault(digest, f"{name} ({digest[:6]})" if name in named.values() else name)
-    return Spare(best.directory if best else spare_root() / min(witnesses)[:16], None, named)
+    return SpareFolder(best.directory if best else spare_root() / min(names_by_digest)[:16], None, named)
 
 
-def _unused(name: str, known: list[Spare]) -> Path:
-    """Two windows on one folder pick the same name, unless other images have it already."""
+def _unused(name: str, known: list[SpareFolder]) -> Path:
+    """A directory of this name, so that two windows agree on it, or a random one if that is taken."""
     taken = any(spare.directory.name == name for spare in known)
     return spare_root() / (uuid.uuid4().hex[:16] if taken else name)
 
 
-def _spares() -> Iterator[Spare]:
+def _spares() -> Iterator[SpareFolder]:
     for label in sorted(spare_root().glob("*/images.json")):
         try:
-            yield Spare(label.parent, **json.loads(label.read_bytes()))
-        except (OSError, ValueError, TypeError):
+            stored = json.loads(label.read_bytes())
+            yield SpareFolder(label.parent, stored["folder"], stored["witnesses"])
+        except (OSError, ValueError, LookupError, TypeError):
             continue  # one damaged label must not keep every other project from opening
 
 
-def _belongs_to(spare: Spare, folder: Path) -> bool:
-    found = {digest: _digest(folder / name) for digest, name in spare.witnesses.items()}
+def _belongs_to(spare: SpareFolder, folder: Path) -> bool:
+    found = {digest: _digest(folder / name) for digest, name in spare.names_by_digest.items()}
     agree = [digest == present for digest, present in found.items() if present]
     if spare.folder == str(folder):  # unless another disk is mounted there now
         return any(agree) or not agree
@@ -89,7 +95,7 @@ def _digest(file: Path) -> str:
     """A hash of the middle of a file, where its pixels are; empty if it cannot be read."""
     try:
         with file.open("rb") as stream:
-            stream.seek(max(0, file.stat().st_size // 2 - (1 << 15)))
-            return sha256(stream.read(1 << 16)).hexdigest()
+            stream.seek(max(0, file.stat().st_size // 2 - _SAMPLE_BYTES // 2))
+            return sha256(stream.read(_SAMPLE_BYTES)).hexdigest()
     except OSError:
         return ""

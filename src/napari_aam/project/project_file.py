@@ -8,13 +8,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.files import write_atomically
+from napari_aam.io.files import numbered, write_atomically
+from napari_aam.project.encoding import RANK, Stored, StoredByKey
 from napari_aam.project.entry import Key
-from napari_aam.project.records import RANK, Record, Records
 
-FORMAT, VERSION = "napari-aam project", 1
+FORMAT, VERSION = "napari-aam project", 2
 MAX_BYTES = 1 << 30
-LOCK_SECONDS = 10
+LOCK_SECONDS = 10  # to wait for another window's save, which may be to a slow network drive
 
 
 class ProjectFile:
@@ -23,12 +23,15 @@ class ProjectFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._seen: tuple | None = None
-        self._lines: dict[Key | str, tuple[Record, str]] = {}
+        self._version = VERSION  # of the file as it was last read
+        self._lines: dict[Key | str, tuple[Stored, str]] = {}
 
-    def read_if_changed(self) -> Records:
+    def read_if_changed(self) -> StoredByKey:
         """Every record in the file, or none if it is missing or as this object last saw it."""
         stamp = self._stamp()
-        records = read_records(self.path) if stamp not in (None, self._seen) else {}
+        records: StoredByKey = {}
+        if stamp not in (None, self._seen):
+            self._version, records = _read(self.path)
         self._seen = stamp
         return records
 
@@ -43,7 +46,7 @@ class ProjectFile:
         with FileLock(self.path.with_name(f".{self.path.name}.lock"), timeout=LOCK_SECONDS):
             yield
 
-    def write(self, records: Records) -> None:
+    def write(self, records: StoredByKey) -> None:
         settings = [self._line(name, record) for name, record in records.items() if isinstance(name, str)]
         images = [self._line(key, record) for key, record in records.items() if isinstance(key, Key)]
         lists = [",\n".join(lines) for lines in (settings, images)]
@@ -51,11 +54,22 @@ class ProjectFile:
             f'{{"format": "{FORMAT}", "version": {VERSION},\n'
             f'"settings": [\n{lists[0]}\n],\n"images": [\n{lists[1]}\n]}}\n'
         )
+        self._keep_older_format()
         # A file name that is not valid Unicode comes out as the JSON escape of the same characters.
         write_atomically(self.path, text.encode(errors="backslashreplace"))
         self._seen = self._stamp()
 
-    def _line(self, key: Key | str, record: Record) -> str:
+    def _keep_older_format(self) -> None:
+        """Copy a file of an older version before it is replaced, since its program cannot read ours."""
+        if self._version < VERSION and not self.is_gone:
+            old = self.path.read_bytes()
+            copies = (
+                self.path.with_name(name) for name in numbered(f"{self.path.name}.version{self._version}")
+            )
+            write_atomically(next(c for c in copies if not c.exists() or c.read_bytes() == old), old)
+        self._version = VERSION
+
+    def _line(self, key: Key | str, record: Stored) -> str:
         if key not in self._lines or self._lines[key][0] is not record:
             label = key._asdict() if isinstance(key, Key) else {"name": key}
             self._lines[key] = record, json.dumps(label | record, ensure_ascii=False)
@@ -69,7 +83,12 @@ class ProjectFile:
         return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-def read_records(path: Path) -> Records:
+def read_records(path: Path) -> StoredByKey:
+    return _read(path)[1]
+
+
+def _read(path: Path) -> tuple[int, StoredByKey]:
+    """The file's version and its records. Version 2 only adds fields, so version 1 is read as it is."""
     if path.stat().st_size > MAX_BYTES:
         raise AamError(f"{path} is over {MAX_BYTES >> 30} GB, too large to be a project file.")
     try:
@@ -77,7 +96,7 @@ def read_records(path: Path) -> Records:
         if document["format"] != FORMAT:
             raise ValueError("it is another program's file")
         if document["version"] <= VERSION:
-            return _records_of(document)
+            return document["version"], _records_of(document)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise AamError(
             f"{path} is damaged ({error}) and was left as it is. "
@@ -86,8 +105,8 @@ def read_records(path: Path) -> Records:
     raise AamError(f"{path} was saved by a newer napari-aam (format {document['version']}). Please upgrade.")
 
 
-def _records_of(document: dict) -> Records:
-    records: Records = {}
+def _records_of(document: dict) -> StoredByKey:
+    records: StoredByKey = {}
     for record in document["settings"]:
         if "value" not in record:
             raise ValueError("a setting has no value")

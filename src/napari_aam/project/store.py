@@ -10,10 +10,11 @@ from typing import Any
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import PROJECT_FILE
+from napari_aam.project.encoding import EMPTY, Stored, StoredByKey
 from napari_aam.project.entry import Key
-from napari_aam.project.places import Spare, is_writable
+from napari_aam.project.merging import merged, next_version
+from napari_aam.project.places import SpareFolder, is_writable
 from napari_aam.project.project_file import ProjectFile
-from napari_aam.project.records import Record, Records, merged, succeeding
 
 
 class Store:
@@ -22,8 +23,8 @@ class Store:
     `on_merge` is told, on the saving thread, which records another window has changed.
     """
 
-    def __init__(self, folder: Path | None, spare: Spare, on_merge: Callable[[list], None]) -> None:
-        self.records: Records = {}
+    def __init__(self, folder: Path | None, spare: SpareFolder, on_merge: Callable[[list], None]) -> None:
+        self.records: StoredByKey = {}
         self.lock = threading.RLock()
         self.problem = ""
         self.revision = 0
@@ -35,10 +36,14 @@ class Store:
         self._merge(self._own_file.read_if_changed() if self._own_file else {})
         self._unsaved = False
         # Whether some records are only in the spare folder, and should go beside the images when they can.
-        self._owed = bool(self._merge(self._spare_file.read_if_changed()))
-        if self._owed:
+        self._only_in_spare = bool(self._merge(self._spare_file.read_if_changed()))
+        if self._only_in_spare:
             with suppress(OSError, AamError):
                 spare.create()  # notes where the images are now
+
+    def __getitem__(self, key: Key | str) -> Stored:
+        """The record of an image or a setting, or a blank one."""
+        return self.records.get(key) or (EMPTY if isinstance(key, Key) else {"value": None})
 
     @property
     def file(self) -> Path:
@@ -48,10 +53,10 @@ class Store:
     def is_saved(self) -> bool:
         return not self._unsaved
 
-    def put(self, contents: Mapping[Any, Record]) -> None:
+    def put(self, contents: Mapping[Any, Stored]) -> None:
         with self.lock:
             for key, new in contents.items():
-                self.records[key] = succeeding(self.records.get(key, {}), new, self._window)
+                self.records[key] = next_version(self.records.get(key, {}), new, self._window)
             self._unsaved |= bool(contents)
             self.revision += bool(contents)
 
@@ -64,16 +69,16 @@ class Store:
         try:
             if self._own_file and self._can_save_beside():
                 deleted = bool(self.records) and self._own_file.is_gone
-                self._exchange(self._own_file, self._unsaved or self._owed or deleted)
-                self.problem, self._owed = "", False
+                self._merge_and_write(self._own_file, self._unsaved or self._only_in_spare or deleted)
+                self.problem, self._only_in_spare = "", False
                 return
         except (OSError, AamError) as error:
             failure = f"{error} "
         try:
             if unsaved := self._unsaved:
-                self._owed = True
+                self._only_in_spare = True
                 self._spare.create()
-            self._exchange(self._spare_file, unsaved)
+            self._merge_and_write(self._spare_file, unsaved)
             self.problem = failure and f"{failure}Meanwhile your work is safe in {self._spare_file.path}."
         except (OSError, AamError) as error:
             self.problem = f"Not saved! {failure or f'{error} '}Keep this window open: it will try again."
@@ -81,23 +86,23 @@ class Store:
     def _can_save_beside(self) -> bool:
         return self._folder is not None and is_writable(self._folder)
 
-    def _exchange(self, file: ProjectFile, write: bool) -> None:
+    def _merge_and_write(self, file: ProjectFile, write: bool) -> None:
         if not write:
-            self._take_in(file)
+            self._merge_file(file)
             return
         with file.locked():
-            self._take_in(file)
+            self._merge_file(file)
             with self.lock:
                 snapshot = dict(self.records)
             file.write(snapshot)
         with self.lock:
             self._unsaved = any(snapshot.get(key) is not record for key, record in self.records.items())
 
-    def _take_in(self, file: ProjectFile) -> None:
+    def _merge_file(self, file: ProjectFile) -> None:
         if changed := self._merge(file.read_if_changed()):
             self._on_merge(changed)
 
-    def _merge(self, theirs: Records) -> list[Key | str]:
+    def _merge(self, theirs: StoredByKey) -> list[Key | str]:
         changed = []
         with self.lock:
             for key, record in theirs.items():

@@ -9,6 +9,7 @@ from .engine.evaluation import cross_validate as cross_validate
 from .engine.example import Example as Example
 from .engine.geometry.shape import Path as Path
 from .engine.geometry.shape import Shape as Shape
+from .engine.geometry.template import Template as Template
 from .engine.model import Model as Model
 from .engine.search.fit import Fit as Fit
 from .engine.settings import SearchSettings as SearchSettings

@@ -16,6 +16,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.searcher import ClassicSearcher
@@ -59,6 +60,11 @@ class Model(StoredModel):
     @property
     def method(self) -> str:
         return self.settings.method
+
+    @property
+    def template(self) -> Template:
+        """The names of its landmarks and paths, and the measurements defined on them."""
+        return Template.of(self.mean_shape)
 
     @property
     def example_count(self) -> int:

@@ -16,7 +16,27 @@ SAMPLES = {
 
 
 def sample(name: str = "bone", count: int = 12, seed: int = 0) -> "list[Example]":
-    """`count` examples of one of the `SAMPLES`. An example depends only on its number and the seed."""
+    """Make synthetic images with their true shapes, for trying things out.
+
+    Parameters
+    ----------
+    name : {"bone", "chop", "ring"}
+        A bone among look-alikes, a chop with a varied inside, or a heart wall with a hole.
+    count : int
+        The number of examples.
+    seed : int
+        Another seed gives other examples. Each depends only on its number and the seed.
+
+    Returns
+    -------
+    list of Example
+        Named "bone01", "bone02" and so on.
+
+    Examples
+    --------
+    >>> [example.name for example in aam.sample("ring", 2)]
+    ['ring01', 'ring02']
+    """
     # Imported here, so that the command line can list the samples quickly.
     import numpy as np
 

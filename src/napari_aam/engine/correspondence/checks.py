@@ -13,10 +13,11 @@ from napari_aam.engine.correspondence.outlines import aligned, layout
 from napari_aam.engine.geometry.pose import as_complex
 from napari_aam.engine.geometry.shape import Shape
 
-_FEWEST_FOR_OUTLIERS = 5
-_OUTLIER = 4.0  # times the usual distance from the median shape
-_STRAY = 8.0  # times a point's usual distance from where its neighbours put it
-_NEARBY = 0.35  # of the shape's radius
+_FEWEST_FOR_OUTLIERS = 5  # shapes: fewer do not show how much shapes usually vary
+# Both limits are generous, since a false alarm on natural variation teaches users to ignore the checks.
+_OUTLYING_SHAPE = 4.0  # times the median distance from the median shape
+_OUTLYING_POINT = 8.0  # times a point's median distance from where its neighbours put it
+_NEARBY = 0.35  # of the shape's radius: points of two paths that lie closer may trade places naturally
 _SMALLEST_LOOP = 0.002  # of the area; smaller loops are a tremor of the hand
 
 
@@ -34,9 +35,24 @@ class Problem:
 
 
 def check_shapes(shapes: Mapping[str, Shape]) -> list[Problem]:
-    """Wrong counts, swapped points, paths that cross themselves and outliers, in the order of `shapes`.
+    """Find likely mistakes: wrong counts, swapped points, paths that cross themselves, and outliers.
 
     Mirrored specimens, missing points and paths that overlap one another are no mistakes.
+
+    Parameters
+    ----------
+    shapes : mapping of str to Shape
+        Shapes whose points should correspond, by the names to use in messages.
+
+    Returns
+    -------
+    list of Problem
+        In the order of `shapes`, each with a `name`, `point`, `kind` and `message`.
+
+    Examples
+    --------
+    >>> aam.check_shapes({example.name: example.shape for example in aam.sample("bone", 5)})
+    []
     """
     if not shapes:
         return []
@@ -99,13 +115,13 @@ def _misplaced(shapes: Mapping[str, Shape]) -> dict[str, list[Problem]]:
     offsets = as_complex(stack - reference) / radius
     expected = as_complex(reference) / radius + _shared_with_neighbours(offsets, reference)
     actual = as_complex(stack) / radius
-    strays = np.abs(actual - expected)
-    noise = np.fmax(_median(strays) if len(strays) > 2 else 0, np.nanmedian(strays))
+    residuals = np.abs(actual - expected)
+    noise = np.fmax(_median(residuals) if len(residuals) > 2 else 0, np.nanmedian(residuals))
     distances = np.sqrt(np.nanmean(np.abs(offsets) ** 2, axis=1))
 
     # Where paths overlap, nearby points of two of them trade places without any mistake.
     path_of = {index: path for path in lines(next(iter(shapes.values()))) for index in path.indices}
-    far = max(_OUTLIER * np.median(np.nanmax(strays, axis=1)), 0.15)
+    far = max(_OUTLYING_SHAPE * np.median(np.nanmax(residuals, axis=1)), 0.15)
     problems = {}
     for row, name in enumerate(shapes):
         problems[name] = [
@@ -115,9 +131,9 @@ def _misplaced(shapes: Mapping[str, Shape]) -> dict[str, list[Problem]]:
         ]
         if problems[name] or len(shapes) < _FEWEST_FOR_OUTLIERS:
             continue
-        surprise = np.nan_to_num(strays[row] / np.maximum(_STRAY * noise, far))
-        point = int(surprise.argmax())
-        if distances[row] > max(_OUTLIER * np.median(distances), 0.25) or surprise[point] > 1:
+        excess = np.nan_to_num(residuals[row] / np.maximum(_OUTLYING_POINT * noise, far))
+        point = int(excess.argmax())
+        if distances[row] > max(_OUTLYING_SHAPE * np.median(distances), 0.25) or excess[point] > 1:
             message = f"{name} is unlike the other shapes, most of all at point {point + 1}."
             problems[name] = [Problem(name, point, "outlier", message)]
     return problems

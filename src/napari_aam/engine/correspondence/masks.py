@@ -17,10 +17,10 @@ from napari_aam.engine.geometry.shape import Path, Shape
 
 Object = list[Region]
 
-_MOST_PARTS = 8
-_MOST_PATHS = 16
-_DEBRIS = 1 / 6  # of a typical object's area
-_CUT = 0.1  # of an outline, along the image's border
+_MOST_PARTS = 8  # separate regions in a mask: more are taken to be many objects, such as cells
+_MOST_PATHS = 16  # in one object, the largest first: matching takes time with their number squared
+_DEBRIS = 1 / 6  # of a typical object's area: smaller regions are dirt, not specimens
+_CUT = 0.1  # of an outline: with more of it along the image's border, the object is cut off
 
 
 def shapes_from_masks(
@@ -56,9 +56,11 @@ def shapes_from_masks(
     ]
     labels, votes = Counter(_labels(regions) for regions in typical).most_common(1)[0]
     named = len(set(labels) - {0}) > 1 and votes > len(typical) / 2
-    outlines, models = ([_shape(regions, named) for regions in group] for group in (objects, typical))
+    outlines, typical_outlines = (
+        [_shape(regions, named) for regions in group] for group in (objects, typical)
+    )
     readers = [image for image, scene in zip(images, scenes, strict=False) for _ in scene]
-    shapes = iter(resample_alike(outlines, models, readers))
+    shapes = iter(resample_alike(outlines, typical_outlines, readers))
     return [[next(shapes) for _ in scene] for scene in scenes]
 
 
@@ -91,7 +93,7 @@ def _without_debris(scenes: list[list[Object]]) -> list[list[Object]]:
 
 
 def _whole_ones(scene: list[Object], size: tuple[int, ...]) -> list[Object]:
-    """Instances that the border cuts would teach straight edges, so they count only failing others."""
+    """Objects cut by the border would teach straight edges, so they are used only if there is no other."""
 
     def is_whole(outline: np.ndarray) -> bool:
         return bool(((outline < 0) | (outline > np.subtract(size, 1))).any(axis=1).mean() < _CUT)
@@ -100,7 +102,7 @@ def _whole_ones(scene: list[Object], size: tuple[int, ...]) -> list[Object]:
 
 
 def are_parts(scenes: list[list[Object]]) -> bool:
-    """Whether most masks hold the same few regions, in a steady layout, each with a look of its own."""
+    """Whether most masks hold the same few regions, arranged alike, that differ from one another."""
     count, votes = Counter(map(len, scenes)).most_common(1)[0]
     if not 2 <= count <= _MOST_PARTS or votes <= len(scenes) / 2:
         return False
@@ -108,21 +110,23 @@ def are_parts(scenes: list[list[Object]]) -> bool:
     between = np.median([_difference(a, b) for scene in [first, *others] for a, b in combinations(scene, 2)])
     if not others:
         return bool(between > 0.2 and len({part.label for part in first}) == count)
-    within, strays = [], []
+    within, displacements = [], []
     for scene in others:
-        apart = np.abs(_layout(first)[:, None] - _layout(scene))
+        apart = np.abs(_arrangement(first)[:, None] - _arrangement(scene))
         pairs = linear_sum_assignment(apart)
-        strays.append(apart[pairs].mean())
+        displacements.append(apart[pairs].mean())
         within += [_difference(first[a], scene[b]) for a, b in zip(*pairs, strict=True)]
     labelled_alike = (
         len({_labels(scene) for scene in [first, *others]}) == 1 and len(set(_labels(first))) == count
     )
     if labelled_alike:  # the labels tell which part is which, however the specimen lies
         within = [_difference(a, b) for scene in others for a, b in zip(first, scene, strict=True)]
-    return bool((labelled_alike or np.median(strays) < 0.4) and between > max(0.1, 1.4 * np.median(within)))
+    return bool(
+        (labelled_alike or np.median(displacements) < 0.4) and between > max(0.1, 1.4 * np.median(within))
+    )
 
 
-def _layout(parts: list[Region]) -> np.ndarray:
+def _arrangement(parts: list[Region]) -> np.ndarray:
     centres = as_complex(np.array([part.outline.mean(axis=0) for part in parts]))
     return (centres - centres.mean()) / max(centres.std(), 1)
 

@@ -1,4 +1,4 @@
-"""Finds how a drawing lies against a template: its turn and side, and which path is which.
+"""Finds how a drawing lies against a reference: its turn and side, and which path is which.
 
 Every turn and both sides are tried. All paths share them, so that they agree with one another, and
 each takes the start and direction that suit it best.
@@ -15,19 +15,20 @@ from napari_aam.engine.geometry.curves import Curve, curve_through
 from napari_aam.engine.geometry.pose import as_complex
 from napari_aam.engine.geometry.shape import Path, Shape
 
-_SAMPLES = 128
-TURNS = np.exp(2j * np.pi * np.arange(120) / 120)
-_IMPOSSIBLE = 1e6
-# A turn or a mirror image must divide the squared misfit by these factors to be believed.
-_TURNED, _UPSIDE_DOWN, _MIRRORED = 2.5, 1.5, 1.8
-_AS_GOOD = 1.5  # times the squared misfit
-_NOISE = 0.03  # misfits below this share of the shape's radius tell nothing
-_LUMPINESS = 0.08  # a round object may gain this much from a turn by chance
+_SAMPLES = 128  # points at which two curves are compared; also the starts tried on a closed one
+TURNS = np.exp(2j * np.pi * np.arange(120) / 120)  # 3° apart: sliding makes up the rest
+_IMPOSSIBLE = 1e6  # a cost far above any squared misfit, but finite, as the assignment solver needs
+# Factors on the squared misfit. Most specimens are photographed the same way up, so a turned,
+# upside-down or mirrored match must be this much better than an upright one.
+_TURN_PENALTY, _HALF_TURN_PENALTY, _MIRROR_PENALTY = 2.5, 1.5, 1.8
+_PLAUSIBLE_MISFIT = 1.5  # times the best squared misfit: the outline alone cannot rule such a turn out
+_MISFIT_FLOOR = 0.03  # of the shape's radius: two tracings of one object differ this much
+_CHANCE_GAIN = 0.08  # of the radius: the misfit that a round, lumpy object sheds at some turn by chance
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
-    """A template path's first guess: its points' `stations` on a drawn curve that runs the same way."""
+class PathMatch:
+    """A reference path's first guess: its points' `stations` on a drawn curve that runs the same way."""
 
     curve: Curve
     stations: np.ndarray
@@ -44,23 +45,26 @@ class Match:
     turn: complex
     mirrored: bool
     misfit: float
-    pairings: dict[Path, Pairing]
+    path_matches: dict[Path, PathMatch]
     plausible: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class _Ways:
-    """The ways to lay one template path on one drawn path, and the best for each (side, turn)."""
+class _Alignments:
+    """The directions and starts with which a reference path can lie on a drawn one.
 
-    pairings: list[Pairing]
+    `best` and `costs` are (side, turn): the best direction and start, as one index, and its squared misfit.
+    """
+
+    path_matches: list[PathMatch]
     shifts: np.ndarray
     best: np.ndarray
     costs: np.ndarray
 
-    def pairing(self, side: int, turn: int) -> Pairing:
+    def path_match(self, side: int, turn: int) -> PathMatch:
         direction, shift = divmod(self.best[side, turn], len(self.shifts))
-        base = self.pairings[direction]
-        return Pairing(base.curve, base.stations + self.shifts[shift], base.anchored)
+        base = self.path_matches[direction]
+        return PathMatch(base.curve, base.stations + self.shifts[shift], base.anchored)
 
 
 def lines(shape: Shape) -> list[Path]:
@@ -79,38 +83,42 @@ def curve_of(shape: Shape, path: Path, closed: bool | None = None) -> Curve:
     return curve_through(vertices, path.closed if closed is None else closed)
 
 
-def match(template: Shape, drawn: Shape, anchors: Mapping[int, int], known_turn: int | None = None) -> Match:
+def match(reference: Shape, drawn: Shape, anchors: Mapping[int, int], known_turn: int | None = None) -> Match:
     """Paths that one shape has and the other lacks are left out. Both have as many single points.
 
     `known_turn` is an index in `TURNS`.
     """
-    template_unit, drawn_unit = _normalised(template), _normalised(drawn)
-    ours, theirs = _with_length(template), _with_length(drawn)
-    ways = [[_ways(template_unit, p, drawn_unit, q, anchors) for q in theirs] for p in ours]
-    costs = np.array([[way.costs for way in row] for row in ways])
+    reference_unit, drawn_unit = _normalised(reference), _normalised(drawn)
+    ours, theirs = _with_length(reference), _with_length(drawn)
+    alignments = [[_alignments(reference_unit, p, drawn_unit, q, anchors) for q in theirs] for p in ours]
+    costs = np.array([[each.costs for each in row] for row in alignments])
     costs += _mismatches(ours, theirs)[..., None, None]
 
     totals = np.empty((2, len(TURNS)))
     for side, turn in np.ndindex(totals.shape):
         table = costs[:, :, side, turn]
         totals[side, turn] = table[scipy.optimize.linear_sum_assignment(table)].mean()
-    totals += _single_point_costs(template_unit, drawn_unit)
+    totals += _single_point_costs(reference_unit, drawn_unit)
 
-    side, turn = _most_believable(totals)
+    side, turn = _best_side_and_turn(totals)
     turn = turn if known_turn is None else known_turn
     if totals[side, turn] > _IMPOSSIBLE / costs[..., 0, 0].size / 2:
         raise AamError(
             "The anchors do not follow one another along the drawn outline as they do along the template. "
             "Check their order."
         )
-    pairings = {}
+    path_matches = {}
     for row, column in zip(*scipy.optimize.linear_sum_assignment(costs[:, :, side, turn]), strict=True):
-        found = ways[row][column].pairing(side, turn)
+        found = alignments[row][column].path_match(side, turn)
         curve = curve_of(drawn, theirs[column], ours[row].closed)
-        forwards = found.curve is ways[row][column].pairings[0].curve
-        pairings[ours[row]] = Pairing(curve if forwards else curve.reversed(), found.stations, found.anchored)
-    plausible = totals[side] <= _AS_GOOD * totals[side, turn] + _LUMPINESS**2
-    return Match(complex(TURNS[turn]), bool(side), float(np.sqrt(totals[side, turn])), pairings, plausible)
+        forwards = found.curve is alignments[row][column].path_matches[0].curve
+        path_matches[ours[row]] = PathMatch(
+            curve if forwards else curve.reversed(), found.stations, found.anchored
+        )
+    plausible = totals[side] <= _PLAUSIBLE_MISFIT * totals[side, turn] + _CHANCE_GAIN**2
+    return Match(
+        complex(TURNS[turn]), bool(side), float(np.sqrt(totals[side, turn])), path_matches, plausible
+    )
 
 
 def _with_length(shape: Shape) -> list[Path]:
@@ -133,15 +141,15 @@ def _normalised(shape: Shape) -> Shape:
 
 
 def _turned_costs(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """(side, turn, way): the mean squared distance from `ours` (k,) to each of `theirs` (way, k)."""
+    """(side, turn, start): the mean squared distance from `ours` (k,) to each of `theirs` (start, k)."""
     # Not `@`: for a product this small, waking BLAS's threads costs many times the work.
     overlap = np.einsum("sk,wk->sw", [ours.conj(), ours], theirs) / len(ours)
     sizes = np.mean(np.abs(ours) ** 2) + np.mean(np.abs(theirs) ** 2, axis=1)
     return np.maximum(sizes - 2 * (overlap[:, None, :] * TURNS.conj()[:, None]).real, 0)
 
 
-def _single_point_costs(template: Shape, drawn: Shape) -> np.ndarray | float:
-    ours, theirs = (as_complex(shape.points[single_points(shape)]) for shape in (template, drawn))
+def _single_point_costs(reference: Shape, drawn: Shape) -> np.ndarray | float:
+    ours, theirs = (as_complex(shape.points[single_points(shape)]) for shape in (reference, drawn))
     shared = ~np.isnan(ours + theirs)
     if not shared.any():
         return 0.0
@@ -150,7 +158,7 @@ def _single_point_costs(template: Shape, drawn: Shape) -> np.ndarray | float:
 
 
 def _mismatches(ours: list[Path], theirs: list[Path]) -> np.ndarray:
-    """What it costs to pair paths of other kinds or names, where a like one is to be had."""
+    """(ours, theirs): a penalty for pairing paths that differ in kind or name, if others do not."""
     unlike = np.array(
         [
             [(p.closed != q.closed) + (p.hole != q.hole) + 4.0 * (p.name != q.name) for q in theirs]
@@ -160,57 +168,61 @@ def _mismatches(ours: list[Path], theirs: list[Path]) -> np.ndarray:
     return 10 * (unlike > unlike.min(axis=1, keepdims=True)) * (unlike > unlike.min(axis=0))
 
 
-def _ways(template: Shape, ours: Path, drawn: Shape, theirs: Path, anchors: Mapping[int, int]) -> _Ways:
-    model, forwards = curve_of(template, ours), curve_of(drawn, theirs, ours.closed)
+def _alignments(
+    reference: Shape, ours: Path, drawn: Shape, theirs: Path, anchors: Mapping[int, int]
+) -> _Alignments:
+    reference_curve, forwards = curve_of(reference, ours), curve_of(drawn, theirs, ours.closed)
     wanted = {place: anchors[index] for place, index in enumerate(ours.indices) if index in anchors}
     pairs = {place: theirs.indices.index(index) for place, index in wanted.items() if index in theirs.indices}
     backwards = {place: len(theirs) - 1 - vertex for place, vertex in pairs.items()}
-    pairings = [
-        _between_anchors(model, forwards, pairs),
-        _between_anchors(model, forwards.reversed(), backwards),
+    path_matches = [
+        _between_anchors(reference_curve, forwards, pairs),
+        _between_anchors(reference_curve, forwards.reversed(), backwards),
     ]
 
-    even = model.evenly(_SAMPLES)
+    even = reference_curve.evenly(_SAMPLES)
     free = ours.closed and not pairs
     shifts = even if free else np.zeros(1)
     costs = []
-    for pairing in pairings:
-        knots, stations = model.stations, pairing.stations
+    for path_match in path_matches:
+        knots, stations = reference_curve.stations, path_match.stations
         if ours.closed:
             knots, stations = np.append(knots, 1), np.append(stations, stations[0] + 1)
-        samples = pairing.curve.at(np.interp(even, knots, stations))
+        samples = path_match.curve.at(np.interp(even, knots, stations))
         cost = _turned_costs(
-            model.at(even), samples[np.add.outer(range(len(shifts)), range(_SAMPLES)) % _SAMPLES]
+            reference_curve.at(even), samples[np.add.outer(range(len(shifts)), range(_SAMPLES)) % _SAMPLES]
         )
         if ours.closed:  # only a mirror image runs the other way round
-            cost[int(model.anticlockwise == pairing.curve.anticlockwise)] = _IMPOSSIBLE
+            cost[int(reference_curve.anticlockwise == path_match.curve.anticlockwise)] = _IMPOSSIBLE
         if len(pairs) < len(wanted) or (np.diff(stations) < 0).any():
             cost[:] = _IMPOSSIBLE
         costs.append(cost)
     both = np.concatenate(costs, axis=2)
-    return _Ways(pairings, shifts, both.argmin(axis=2), both.min(axis=2))
+    return _Alignments(path_matches, shifts, both.argmin(axis=2), both.min(axis=2))
 
 
-def _between_anchors(model: Curve, curve: Curve, pairs: dict[int, int]) -> Pairing:
-    """Spaces points as the template does. Anchors that are out of order give stations that run backwards."""
-    if not model.closed:
-        pairs = {0: 0, len(model.vertices) - 1: len(curve.vertices) - 1} | pairs
+def _between_anchors(reference_curve: Curve, curve: Curve, pairs: dict[int, int]) -> PathMatch:
+    """Spaces points as the reference does. Anchors that are out of order give stations that run backwards."""
+    if not reference_curve.closed:
+        pairs = {0: 0, len(reference_curve.vertices) - 1: len(curve.vertices) - 1} | pairs
     places = sorted(pairs)
-    anchored = np.isin(np.arange(len(model.vertices)), places)
+    anchored = np.isin(np.arange(len(reference_curve.vertices)), places)
     if not places:
-        return Pairing(curve, model.stations, anchored)
-    knots, targets = model.stations[places], curve.stations[[pairs[place] for place in places]]
-    if model.closed:
+        return PathMatch(curve, reference_curve.stations, anchored)
+    knots, targets = reference_curve.stations[places], curve.stations[[pairs[place] for place in places]]
+    if reference_curve.closed:
         targets = targets + (targets < targets[0])
         knots, targets = (np.concatenate([run[-1:] - 1, run, run[:1] + 1]) for run in (knots, targets))
-    return Pairing(curve, np.interp(model.stations, knots, targets), anchored)
+    return PathMatch(curve, np.interp(reference_curve.stations, knots, targets), anchored)
 
 
-def _most_believable(costs: np.ndarray) -> tuple[int, int]:
-    """The (side, turn) that fits best, where upright and unmirrored has the benefit of the doubt."""
-    doubt = _TURNED * _UPSIDE_DOWN ** ((1 - TURNS.real) / 2) * np.array([[1], [_MIRRORED]])
-    doubt[(costs > np.roll(costs, 1, axis=1)) | (costs > np.roll(costs, -1, axis=1))] = np.inf
-    scores = (costs + _NOISE**2) * doubt
-    scores[0, 0] = max(costs[0, 0] - _LUMPINESS**2, 0) + _NOISE**2
+def _best_side_and_turn(costs: np.ndarray) -> tuple[int, int]:
+    """The (side, turn) that fits best, with a prior for upright and unmirrored."""
+    penalty = (
+        _TURN_PENALTY * _HALF_TURN_PENALTY ** ((1 - TURNS.real) / 2) * np.array([[1], [_MIRROR_PENALTY]])
+    )
+    penalty[(costs > np.roll(costs, 1, axis=1)) | (costs > np.roll(costs, -1, axis=1))] = np.inf
+    scores = (costs + _MISFIT_FLOOR**2) * penalty
+    scores[0, 0] = max(costs[0, 0] - _CHANCE_GAIN**2, 0) + _MISFIT_FLOOR**2
     side, turn = np.unravel_index(np.argmin(scores), costs.shape)
     return int(side), int(turn)

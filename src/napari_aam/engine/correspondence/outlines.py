@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from napari_aam.engine.correspondence.matching import Match, Pairing, curve_of, lines, match, single_points
+from napari_aam.engine.correspondence.matching import Match, PathMatch, curve_of, lines, match, single_points
 from napari_aam.engine.correspondence.sliding import slide
 from napari_aam.engine.correspondence.turning import Reader, better_turns
 from napari_aam.engine.errors import AamError
@@ -16,51 +16,71 @@ from napari_aam.engine.geometry.curves import Curve
 from napari_aam.engine.geometry.pose import as_complex, as_points, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Path, Shape
 
+# Points on a path. The usual number follows a smooth organ to a pixel, and can still be corrected by hand.
 _USUAL_POINTS, _FEWEST_POINTS, _MOST_POINTS = 40, 12, 160
-_MOST_CLICKS = 100  # a path with more vertices was traced, not clicked
-_SHAPES_IN_A_MEAN = 24
+_MOST_CLICKS = 100  # vertices: a path with more was traced, not clicked
+_SHAPES_IN_A_MEAN = 24  # more hardly move the mean, and each costs a match
 
 
-def correspond(template: Shape, drawn: Shape, *, anchors: Mapping[int, int] | None = None) -> Shape:
-    """The template's landmarks, placed on a drawing's outlines.
+def correspond(reference: Shape, drawn: Shape, *, anchors: Mapping[int, int] | None = None) -> Shape:
+    """Place the points of a reference shape along freely drawn outlines, so that the two correspond.
 
-    `drawn` has the template's paths with any vertex count, start and direction, and may be turned or
-    a mirror image. `anchors` maps template point indices to drawn ones. Anchors and lone landmarks
-    never move, nor do the vertices of a path that was clicked point for point like the template's.
+    Parameters
+    ----------
+    reference : Shape
+        The shape whose points and paths the result has.
+    drawn : Shape
+        As many paths and lone landmarks. The paths may have any order, vertex count, start and
+        direction, and the whole may be turned or a mirror image.
+    anchors : mapping of int to int, optional
+        For some of the reference's points, the index of the drawn vertex where each belongs.
+
+    Returns
+    -------
+    Shape
+        Anchors and lone landmarks never move, nor do the vertices of a path that was clicked point
+        for point like the reference's.
+
+    Examples
+    --------
+    >>> square = aam.Shape([(0, 0), (0, 9), (9, 9), (9, 0)], [aam.Path(range(4))])
+    >>> drawn = aam.Shape([(20, 20), (38, 20), (38, 29), (38, 38), (20, 38)], [aam.Path(range(5))])
+    >>> len(aam.correspond(square, drawn).points)
+    4
     """
     for what, parts in (("paths", lines), ("lone landmarks", single_points)):
-        expected, found = len(parts(template)), len(parts(drawn))
+        expected, found = len(parts(reference)), len(parts(drawn))
         if found != expected:
             raise AamError(
                 f"The number of {what} is {found}, but the template has {expected}. Make them equal."
             )
     for ours, theirs in (anchors or {}).items():
         if not (
-            0 <= ours < len(template.points) and 0 <= theirs < len(drawn.points) and drawn.present[theirs]
+            0 <= ours < len(reference.points) and 0 <= theirs < len(drawn.points) and drawn.present[theirs]
         ):
             raise AamError(f"The anchor {ours}: {theirs} names a point that is not there.")
-    if not lines(template):
-        return template.with_points(drawn.points)
-    placed = _placed(template, drawn, match(template, drawn, anchors or {}), keep_clicks=True)
+    if not lines(reference):
+        return reference.with_points(drawn.points)
+    placed = _placed(reference, drawn, match(reference, drawn, anchors or {}), keep_clicks=True)
     for ours, theirs in (anchors or {}).items():
         placed.points[ours] = drawn.points[theirs]
-    if not anchors and layout(drawn) == layout(template) and _is_numbered_well(drawn, placed, template):
-        return template.with_points(drawn.points)
+    if not anchors and layout(drawn) == layout(reference) and _is_numbered_well(drawn, placed, reference):
+        return reference.with_points(drawn.points)
     return placed
 
 
 def densify(shape: Shape) -> Shape:
-    """A first outline made fit to be a template: points between its clicks, or a traced one thinned."""
+    """A first outline made fit to be a reference: points between its clicks, or a traced one thinned."""
     longest = max((curve_of(shape, path).length for path in lines(shape)), default=0)
 
     def refill(curve: Curve) -> np.ndarray:
         count = len(curve.vertices)
         if count > _MOST_CLICKS or (count > _USUAL_POINTS and curve.length < 2 * count):
             return _thinned(curve, longest)
-        spacing = min(longest / _USUAL_POINTS, curve.length / _FEWEST_POINTS)
+        step = min(longest / _USUAL_POINTS, curve.length / _FEWEST_POINTS)
         ends = np.append(curve.stations, 1) if curve.closed else curve.stations
-        pieces = np.maximum(np.round(np.diff(ends) * curve.length / spacing), 1).astype(int)
-        if count >= 0.75 * curve.length / spacing:
+        pieces = np.maximum(np.round(np.diff(ends) * curve.length / step), 1).astype(int)
+        if count >= 0.75 * curve.length / step:
             return curve.vertices
         runs = [np.linspace(ends[k], ends[k + 1], piece, endpoint=False) for k, piece in enumerate(pieces)]
         return curve.at(np.concatenate(runs if curve.closed else [*runs, [1]]))
@@ -85,12 +105,12 @@ def put_in_correspondence(shapes: Sequence[Shape], images: Sequence[Reader] = ()
     commonest, votes = Counter(layouts.values()).most_common(1)[0]
     results = list(shapes)
     if votes > len(members) / 2:
-        template = _most_typical([shapes[index] for index in members if layouts[index] == commonest])
+        reference = _most_typical([shapes[index] for index in members if layouts[index] == commonest])
         for index in members:
             if layouts[index] != commonest:
-                results[index] = correspond(template, shapes[index])
+                results[index] = correspond(reference, shapes[index])
             else:
-                results[index] = _renumbered_if_astray(template, shapes[index])
+                results[index] = _renumbered_if_better(reference, shapes[index])
     else:
         theirs = [images[index] for index in members if images]
         alike = resample_alike([shapes[index] for index in members], images=theirs)
@@ -100,19 +120,19 @@ def put_in_correspondence(shapes: Sequence[Shape], images: Sequence[Reader] = ()
 
 
 def resample_alike(
-    outlines: Sequence[Shape], models: Sequence[Shape] | None = None, images: Sequence[Reader] = ()
+    outlines: Sequence[Shape], typical: Sequence[Shape] | None = None, images: Sequence[Reader] = ()
 ) -> list[Shape]:
-    """New landmarks on every outline, from the mean of `models` (by default, of the outlines).
+    """New landmarks on every outline, from the mean of the `typical` ones (by default, of the outlines).
 
-    Paths that the models have and an outline lacks get missing points; its other paths are dropped.
+    Paths that the typical ones have and an outline lacks get missing points; its other paths are dropped.
     `images` read each outline's image, to settle turns that the outlines leave open.
     """
-    models = _spread(models or outlines, _SHAPES_IN_A_MEAN)
-    few = _spread(models, 5)
+    typical = _subsample(typical or outlines, _SHAPES_IN_A_MEAN)
+    few = _subsample(typical, 5)
     seed = min(few, key=lambda shape: sum(match(shape, other, {}).misfit for other in few))
     longest = max(curve_of(seed, path).length for path in lines(seed))
     seed = _refilled(seed, lambda curve: _thinned(curve, longest))
-    placed = (_placed(seed, shape, match(seed, shape, {})).points for shape in models)
+    placed = (_placed(seed, shape, match(seed, shape, {})).points for shape in typical)
     mean = seed.with_points(mean_of(aligned(points, seed.points) for points in placed))
     matches = [match(mean, outline, {}) for outline in outlines]
     for index, turn in (better_turns(outlines, matches, images) if images else {}).items():
@@ -135,29 +155,35 @@ def mean_of(point_sets: Iterable[np.ndarray]) -> np.ndarray:
     return np.ma.masked_invalid(list(point_sets)).mean(axis=0).filled(np.nan)
 
 
-def _placed(template: Shape, drawn: Shape, found: Match, keep_clicks: bool = False) -> Shape:
-    points = np.full_like(template.points, np.nan)
-    points[single_points(template)] = drawn.points[single_points(drawn)]
+def _placed(reference: Shape, drawn: Shape, found: Match, keep_clicks: bool = False) -> Shape:
+    points = np.full_like(reference.points, np.nan)
+    points[single_points(reference)] = drawn.points[single_points(drawn)]
     drawn_points = set(as_complex(drawn.points[drawn.present]))
-    for path, pairing in found.pairings.items():
-        curve = pairing.curve
-        stations = slide(_as_drawn(template, path, found), curve, pairing.stations, pairing.anchored)
-        placed = curve.at(_onto_clicks(curve, stations, pairing.anchored))
-        if keep_clicks and (order := _click_order(pairing, stations)) is not None:
+    for path, path_match in found.path_matches.items():
+        curve = path_match.curve
+        stations = slide(_as_drawn(reference, path, found), curve, path_match.stations, path_match.anchored)
+        placed = curve.at(_onto_clicks(curve, stations, path_match.anchored))
+        if keep_clicks and (order := _click_order(path_match, stations)) is not None:
             placed = np.array([z if z in drawn_points else np.nan for z in curve.vertices[order]], complex)
         points[list(path.indices)] = as_points(placed)
-    return template.with_points(points)
+    return reference.with_points(points)
 
 
-def _is_numbered_well(drawn: Shape, placed: Shape, template: Shape) -> bool:
-    """Whether a drawing's own numbering is near the one found and as good. It may show a round one's turn."""
+def _is_numbered_well(drawn: Shape, placed: Shape, reference: Shape) -> bool:
+    """Whether a drawing's own numbering is near the one found, and fits as well.
+
+    It is then kept, since on a round outline only the numbering shows how the specimen is turned.
+    """
     apart = np.nanmean(np.abs(as_complex(drawn.points - placed.points)))
     near = apart < 0.6 * np.nanstd(as_complex(drawn.points))
-    return bool(near and _distance(drawn, template) < 1.25 * _distance(placed, template) + 0.01)
+    return bool(
+        near
+        and _procrustes_distance(drawn, reference) < 1.25 * _procrustes_distance(placed, reference) + 0.01
+    )
 
 
-def _as_drawn(template: Shape, path: Path, found: Match) -> np.ndarray:
-    vertices = curve_of(template, path).vertices
+def _as_drawn(reference: Shape, path: Path, found: Match) -> np.ndarray:
+    vertices = curve_of(reference, path).vertices
     return found.turn * (vertices.conj() if found.mirrored else vertices)
 
 
@@ -175,9 +201,9 @@ def _onto_clicks(curve: Curve, stations: np.ndarray, fixed: np.ndarray) -> np.nd
     return np.where(fixed, stations, moved)
 
 
-def _click_order(pairing: Pairing, stations: np.ndarray) -> np.ndarray | None:
+def _click_order(path_match: PathMatch, stations: np.ndarray) -> np.ndarray | None:
     """Which drawn vertex is which landmark, if the path was clicked point for point."""
-    curve, count = pairing.curve, len(stations)
+    curve, count = path_match.curve, len(stations)
     if len(curve.vertices) != count:
         return None
 
@@ -187,8 +213,10 @@ def _click_order(pairing: Pairing, stations: np.ndarray) -> np.ndarray | None:
 
     means = [gaps(shift).mean() for shift in range(count if curve.closed else 1)]
     # The drawn numbering stands unless another is better by half a step.
-    shift = 0 if means[0] < min(means) + 0.5 / count and not pairing.anchored.any() else int(np.argmin(means))
-    if means[shift] > max(0.03, 0.5 / count) or (gaps(shift)[pairing.anchored] > 1e-9).any():
+    shift = (
+        0 if means[0] < min(means) + 0.5 / count and not path_match.anchored.any() else int(np.argmin(means))
+    )
+    if means[shift] > max(0.03, 0.5 / count) or (gaps(shift)[path_match.anchored] > 1e-9).any():
         return None
     return np.roll(np.arange(count), -shift)
 
@@ -236,11 +264,11 @@ def _has_length(shape: Shape) -> bool:
     return any(curve_of(shape, path).length for path in lines(shape))
 
 
-def _spread(shapes: Sequence[Shape], most: int) -> Sequence[Shape]:
+def _subsample(shapes: Sequence[Shape], most: int) -> Sequence[Shape]:
     return shapes[:: -(-len(shapes) // most)]
 
 
-def _distance(shape: Shape, reference: Shape) -> float:
+def _procrustes_distance(shape: Shape, reference: Shape) -> float:
     """The Procrustes distance, as a share of the reference's radius."""
     if (shape.present & reference.present).sum() < 2:
         return 0.0
@@ -249,15 +277,18 @@ def _distance(shape: Shape, reference: Shape) -> float:
 
 
 def _most_typical(shapes: Sequence[Shape]) -> Shape:
-    few = _spread(shapes, 9)
-    return min(few, key=lambda shape: (-shape.present.sum(), sum(_distance(other, shape) for other in few)))
+    few = _subsample(shapes, 9)
+    return min(
+        few,
+        key=lambda shape: (-shape.present.sum(), sum(_procrustes_distance(other, shape) for other in few)),
+    )
 
 
-def _renumbered_if_astray(template: Shape, shape: Shape) -> Shape:
+def _renumbered_if_better(reference: Shape, shape: Shape) -> Shape:
     """Outlines of one vertex count may still start anywhere, as those that a program has resampled do."""
-    before = _distance(shape, template)
+    before = _procrustes_distance(shape, reference)
     if before > 0.1:
         with suppress(AamError):
-            if _distance(renumbered := correspond(template, shape), template) < before / 2:
+            if _procrustes_distance(renumbered := correspond(reference, shape), reference) < before / 2:
                 return renumbered
     return shape

@@ -9,11 +9,11 @@ from skimage import measure
 
 from napari_aam.engine.errors import AamError
 
-MOST_REGIONS = 20_000
-_FEWEST_PIXELS = 9
-_MOST_GREY = 0.3  # the share of a soft mask that may be neither object nor background
-_SPECK = 0.04  # of the largest region with the same label
-_PINHOLE = 0.005  # of the outermost region around it
+MOST_REGIONS = 20_000  # in one mask: an image mistaken for a mask has more, and would take minutes
+_FEWEST_PIXELS = 9  # a region under 3 x 3 has no outline to speak of
+_MOST_GREY = 0.3  # the share of a soft mask that may be neither object nor background; a photo has more
+_SPECK = 0.04  # of the area of the largest region with the same label: less is a stray brush mark
+_PINHOLE = 0.005  # of the area of the outermost region around it: less is a gap in the painting
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,10 @@ def failure_limit(true: Shape) -> float:
 
 
 def extent(points: np.ndarray) -> float:
-    """Like the diagonal, but less for a long and thin shape, whose width needs pixels too."""
+    """The diagonal of a square with the area of the shape's own bounding box, in the points' units.
+
+    The box counts as at least a fifth as wide as it is long, so that a line of points has a size too.
+    """
     centred = points - points.mean(axis=0)
     width, length = np.sort(np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1], axis=0))
     return float(np.sqrt(2 * length * max(width, length / 5)))

@@ -10,6 +10,10 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import as_complex, as_points, centroid_size
 from napari_aam.engine.geometry.shape import Shape
 
+_THIN = 0.1  # of the squared radius: a shape with less area is a line of points, with no texture of its own
+_LINE_MARGIN = 0.15  # of the radius, on each side of such a line, to give it some
+_NEAR_OUTLINE = 0.05  # of the shape's size: a landmark this far outside was meant to be on the outline
+
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
@@ -37,9 +41,11 @@ def build_mesh(shape: Shape, region: str = "object", region_width: float = 0.1) 
     width = region_width * radius
     area = textured_area(shape)
     artificial = [np.empty((0, 2))]
-    if area.area < 0.1 * radius**2:  # a line of points has no inside, so give it one
-        area = shapely.MultiPoint(shape.points[present]).convex_hull.buffer(0.15 * radius, quad_segs=1)
-        artificial.append(shapely.get_coordinates(area.segmentize(0.3 * radius))[:-1])
+    if area.area < _THIN * radius**2:
+        area = shapely.MultiPoint(shape.points[present]).convex_hull.buffer(
+            _LINE_MARGIN * radius, quad_segs=1
+        )
+        artificial.append(shapely.get_coordinates(area.segmentize(2 * _LINE_MARGIN * radius))[:-1])
     on_object = len(shape.points) + sum(map(len, artificial))
     for side in {"object": (), "neighborhood": (1,), "border": (1, -1)}[region]:
         artificial.append(_along_normals(area, side * width))
@@ -60,7 +66,7 @@ def textured_area(shape: Shape) -> shapely.Geometry:
     holes = tuple(path for path in shape.paths if path.hole)
     outer = tuple(path for path in shape.paths if path.outer and not path.hole)
     points = shapely.MultiPoint(shape.points[shape.present])
-    reach = replace(shape, paths=outer).surface().buffer(0.05 * np.sqrt(points.convex_hull.area))
+    reach = replace(shape, paths=outer).surface().buffer(_NEAR_OUTLINE * np.sqrt(points.convex_hull.area))
     return replace(shape, paths=outer + holes if reach.covers(points) else holes).surface()
 
 
@@ -85,7 +91,7 @@ def _along_normals(area: shapely.Geometry, distance: float) -> np.ndarray:
 
 
 def _extension(shape: Shape, artificial: list[np.ndarray], width: float) -> np.ndarray:
-    """Each artificial point hangs from the nearest real one, and turns with the outline around it."""
+    """Each artificial point keeps its offset from the nearest real one, turning with the outline."""
     points, targets = as_complex(np.nan_to_num(shape.points)), as_complex(np.vstack(artificial))
     absent = np.where(shape.present, 0, np.inf)
     anchors = (np.abs(targets[:, None] - points) + absent).argmin(axis=1)

@@ -1,6 +1,8 @@
 """Landmarks and the paths that join them (paper, 2.1 and 3.1)."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -8,24 +10,55 @@ from numpy.typing import ArrayLike
 
 from napari_aam.engine.errors import AamError
 
+if TYPE_CHECKING:
+    from napari_aam.engine.geometry.template import Template
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, init=False)
 class Path:
     """An ordered run of a shape's points. A closed path does not repeat its first point.
 
-    An outer path bounds the object, an inner one lies within it, and a hole's inside is left out.
-    Artificial paths were added by a program, not drawn.
+    Parameters
+    ----------
+    indices : sequence of int
+        The rows of the shape's `points` that the path goes through, from 0.
+    closed : bool
+        Whether the last point joins the first.
+    outer : bool
+        Whether the path bounds the object. An inner path lies within it.
+    hole : bool
+        Whether what the path encloses is left out of the model, masks and areas.
+    artificial : bool
+        Whether a program added the path, as the ASF format records.
+    name : str
+        What the path is called in the dock and in the table of results.
+
+    Examples
+    --------
+    >>> aam.Path(range(4), name="edge")
+    Path('edge', 4 points, closed, outer)
     """
 
     indices: tuple[int, ...]
-    closed: bool = True
-    outer: bool = True
-    hole: bool = False
-    artificial: bool = False
-    name: str = ""
+    closed: bool
+    outer: bool
+    hole: bool
+    artificial: bool
+    name: str
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "indices", tuple(int(index) for index in self.indices))
+    def __init__(
+        self,
+        indices: Iterable[int],
+        closed: bool = True,
+        outer: bool = True,
+        hole: bool = False,
+        artificial: bool = False,
+        name: str = "",
+    ) -> None:
+        indices = tuple(map(int, indices))
+        vars(self).update(
+            indices=indices, closed=closed, outer=outer, hole=hole, artificial=artificial, name=name
+        )
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -36,25 +69,46 @@ class Path:
         return f"Path({f'{self.name!r}, ' if self.name else ''}{len(self)} points, {', '.join(kinds)})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Shape:
-    """Points (n, 2) as (row, column), NaN where missing. A point on no path is a lone landmark.
+    """The points of one object, and the paths that join them. A point on no path is a lone landmark.
 
-    `names` is empty or holds one name for each point.
+    Parameters
+    ----------
+    points : (n, 2) array_like
+        (row, column) in pixels, with integers at pixel centres. NaN marks a missing point.
+    paths : sequence of Path
+        The outlines and curves through the points.
+    names : sequence of str
+        One name for each point, or none.
+    template : Template, optional
+        The template that the points follow. Shapes from a project or a model have theirs, and so
+        keep its measurements. Read it with `Template.of(shape)`.
+
+    Examples
+    --------
+    >>> square = aam.Shape([(0, 0), (0, 9), (9, 9), (9, 0)], [aam.Path(range(4))])
+    >>> square.surface().area
+    81.0
     """
 
     points: np.ndarray
-    paths: tuple[Path, ...] = ()
-    names: tuple[str, ...] = ()
+    paths: tuple[Path, ...]
+    names: tuple[str, ...]
+    template: "Template | None"
 
-    def __post_init__(self) -> None:
-        points = np.array(self.points, dtype=float, order="C")
+    def __init__(
+        self,
+        points: ArrayLike,
+        paths: Iterable[Path] = (),
+        names: Iterable[str] = (),
+        template: "Template | None" = None,
+    ) -> None:
+        points = np.array(points, dtype=float, order="C")
         if points.ndim != 2 or points.shape[1] != 2:
             raise AamError(f"Points must be (row, column) pairs, but their array has shape {points.shape}.")
         points[~np.isfinite(points).all(axis=1)] = np.nan
-        object.__setattr__(self, "points", points)
-        object.__setattr__(self, "paths", tuple(self.paths))
-        object.__setattr__(self, "names", tuple(self.names))
+        vars(self).update(points=points, paths=tuple(paths), names=tuple(names), template=template)
         for path in self.paths:
             if not path.indices or min(path.indices) < 0 or max(path.indices) >= len(points):
                 raise AamError(f"{path} does not fit a shape of {len(points)} points.")

@@ -6,12 +6,12 @@ from scipy.special import xlogy
 
 from napari_aam.engine.geometry.distances import diagonal
 
-MOST_CENTRES = 48
-STIFFNESS = 1e-4
+MOST_CENTRES = 48  # control points: enough to bend each finger of a hand, and every warp pays for each
+STIFFNESS = 1e-4  # weight of the bending energy, on a shape of unit diagonal: smooths clicking noise only
 
 
 class Spline:
-    """Landmark departures (n, 2) move any places by `basis(places) @ weights @ departures`."""
+    """Displacing the landmarks by `moves` (n, 2) displaces `places` by `basis(places) @ weights @ moves`."""
 
     def __init__(self, mean: np.ndarray) -> None:
         self._size = diagonal(mean)

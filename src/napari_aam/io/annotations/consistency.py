@@ -25,11 +25,11 @@ def make_consistent(pairs: Sequence[Pair]) -> list[Pair]:
     fixed = [at for at, record in enumerate(records) if not record.freehand]
     _check_alike([f"{len(shapes[at].points)} points" for at in fixed], [places[at] for at in fixed])
     # Formats without paths take them from the others. Drawn outlines follow the landmarks, if any.
-    template = max((shapes[at] for at in fixed), key=lambda shape: len(shape.paths), default=None)
+    reference = max((shapes[at] for at in fixed), key=lambda shape: len(shape.paths), default=None)
     if len(fixed) < len(records):
-        shapes = _resampled(shapes, pairs, places, template)
-    if template is not None and template.paths:
-        shapes = [shape if shape.paths else replace(shape, paths=template.paths) for shape in shapes]
+        shapes = _resampled(shapes, pairs, places, reference)
+    if reference is not None and reference.paths:
+        shapes = [shape if shape.paths else replace(shape, paths=reference.paths) for shape in shapes]
     done = (
         replace(record, shape=shape, freehand=False) for record, shape in zip(records, shapes, strict=True)
     )
@@ -37,20 +37,20 @@ def make_consistent(pairs: Sequence[Pair]) -> list[Pair]:
 
 
 def _resampled(
-    shapes: list[Shape], pairs: Sequence[Pair], places: list[str], template: Shape | None
+    shapes: list[Shape], pairs: Sequence[Pair], places: list[str], reference: Shape | None
 ) -> list[Shape]:
     from napari_aam.engine.correspondence.outlines import correspond, put_in_correspondence
 
-    if template is None:
+    if reference is None:
         _check_alike(
             [f"{len(shape.paths)} path(s) and {len(shape.lone)} lone landmark(s)" for shape in shapes], places
         )
         images = [pair.read for pair in pairs for _ in pair.records]
         shapes = put_in_correspondence(_without_unique_path_names(shapes), images)
-    elif template.paths:
+    elif reference.paths:
         for at, record in enumerate(record for pair in pairs for record in pair.records):
             with about(places[at]):
-                shapes[at] = correspond(template, shapes[at]) if record.freehand else shapes[at]
+                shapes[at] = correspond(reference, shapes[at]) if record.freehand else shapes[at]
     _check_alike([f"{len(shape.points)} points" for shape in shapes], places)
     return shapes
 

@@ -5,7 +5,8 @@ from typing import Any
 from napari_aam.engine.appearance.combined import CombinedModel, TextureLevel
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.mesh import Mesh
-from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.image.warp import ReferenceFrame
 from napari_aam.engine.model import Model
 from napari_aam.engine.search.classic.searcher import ClassicSearcher
@@ -24,16 +25,23 @@ from napari_aam.io.model.fields import Array, Arrays, Json, Levels, Number, Part
 
 MOST_STEPS = 20_000  # samples across the shape, which bounds the memory of a search
 
-PATH = Part(
-    Path,
-    indices=Json(tuple[int, ...]),
-    closed=Json(bool),
-    outer=Json(bool),
-    hole=Json(bool),
-    artificial=Json(bool),
-    name=Json(str),
-)
-SHAPE = Part(Shape, points=Array("f8 points 2"), paths=Levels(PATH, least=0), names=Json(tuple[str, ...]))
+
+class _MeanShape:
+    """A shape is stored as its points and its template, which holds its paths and names."""
+
+    points, template = Array("f8 points 2"), Json(Template)
+
+    def pack(self, value: Shape, name: str, arrays: Arrays) -> dict[str, Any]:
+        return {
+            "points": self.points.pack(value.points, f"{name}.points", arrays),
+            "template": self.template.pack(Template.of(value), name, arrays),
+        }
+
+    def unpack(self, stored: dict[str, Any], file: Unpacking) -> Shape:
+        template = self.template.unpack(stored["template"], file)
+        return template.shape(self.points.unpack(stored["points"], file))
+
+
 RANGES = Part(
     PoseRanges,
     angles=Array("f8 examples"),
@@ -116,7 +124,7 @@ def _planar(searcher: Part) -> Part:
     return Part(
         Model,
         settings=Json(TrainSettings),
-        mean_shape=SHAPE,
+        mean_shape=_MeanShape(),
         ranges=RANGES,
         appearance=APPEARANCE,
         prior=PRIOR,

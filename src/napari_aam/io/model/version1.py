@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.template import Template
 from napari_aam.io.model.fields import Arrays
 
 _RENAMED = {"spacing": "step", "template": "pattern"}
@@ -29,4 +31,7 @@ def migrate(sha256: str, text: bytes, block: bytes) -> tuple[dict[str, Any], Arr
         return name
 
     model = json.loads(text, object_hook=converted)
+    mean = model["mean_shape"]
+    shape = Shape(arrays[mean["points"]], [Path(**path) for path in mean.pop("paths")], mean.pop("names"))
+    mean["template"] = Template.of(shape).model_dump(mode="json")
     return {"method": model["settings"]["method"], "model": model}, arrays

@@ -58,7 +58,7 @@ def changes_between(frames):
 def bare_update(hands, change):
     from qtpy.QtWidgets import QApplication
 
-    with hands.work.layers.writing():  # or the dock would take it for the user's edit
+    with hands.work.canvas.writing():  # or the dock would take it for the user's edit
         for (layer, name), value in change.items():
             if len(value) or name == "data":
                 setattr(layer, name, value)
@@ -72,9 +72,9 @@ def longest_bare_update(hands, frames):
 
 def training_and_search(hands):
     hands.press("Search")
-    frames, searching = [], hands.work.searching
-    for position in np.linspace(0, len(searching.last.steps), 16).astype(int):
-        searching.scrub(position)
+    frames, replay = [], hands.work.replay
+    for position in np.linspace(0, len(replay.last.steps), 16).astype(int):
+        replay.scrub(position)
         hands.settle()
         frames.append(snapshot(hands.viewer))
     bare = longest_bare_update(hands, frames)

@@ -16,7 +16,7 @@ class Hands:
     """Positions are in the image's pixels, and land within one screen pixel."""
 
     def __init__(self, viewer: Any, size: tuple[int, int] = (1366, 768)) -> None:
-        from napari_aam.viewer.console import dock_of  # late, so that a benchmark can time the import
+        from napari_aam.viewer.widgets.dock import dock_of  # late, so that a benchmark can time it
 
         self.viewer, self.window = viewer, viewer.window._qt_window
         self.canvas = viewer.window._qt_viewer.canvas.native
@@ -27,7 +27,7 @@ class Hands:
 
     def settle(self) -> None:
         """Until nothing runs, and the last search has been replayed."""
-        self.work.session.jobs.wait(lambda: self.work.is_drawing or self.work.searching.is_playing)
+        self.work.session.jobs.wait(lambda: self.work.replay.is_playing)
         QApplication.processEvents()
 
     def wait_until(self, is_done: Callable[[], Any]) -> None:

@@ -55,8 +55,8 @@ def new_hands():
 
 @pytest.fixture
 def hands(viewer, new_hands, monkeypatch):
-    monkeypatch.setattr("napari_aam.viewer.controllers.searching.SHOW_MS", 0)
-    monkeypatch.setattr("napari_aam.viewer.controllers.searching.FRAME_MS", 10)
+    monkeypatch.setattr("napari_aam.viewer.controllers.replay.SHOW_MS", 0)
+    monkeypatch.setattr("napari_aam.viewer.controllers.replay.FRAME_MS", 10)
     return new_hands(viewer)
 
 

@@ -97,7 +97,7 @@ def test_a_redrawn_outline_may_start_anywhere_and_run_backwards_and_obeys_its_an
 
     point = int(np.linalg.norm(truth.points - clicks[0], axis=1).argmin()) + 1
     hands.press("Objects and anchors")
-    hands.work.editing.anchor_point = point
+    hands.work.outlining.anchor_point = point
     hands.press("Anchor template point:")
     hands.click(clicks[0])
     anchored = dock.shapes[0].points[0]

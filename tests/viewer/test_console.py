@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import napari_aam as aam
-from napari_aam.viewer.console import dock_of
 from napari_aam.viewer.handle import Handle
+from napari_aam.viewer.widgets.dock import dock_of
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text("utf-8")
 

@@ -36,7 +36,7 @@ def test_the_demo_searches_an_unseen_sample_and_its_overlays_can_be_scrubbed_and
 ):
     start_demo(hands.dock)
     hands.settle()
-    dock, searching, layers = hands.handle, hands.work.searching, viewer.layers
+    dock, replay, layers = hands.handle, hands.work.replay, viewer.layers
     assert (dock.key, dock.model.example_count) == (Key("bone09.png"), 8)
     assert point_to_curve(dock.fit.shape, examples("bone")[8].shape) < 2
     assert len(np.unique(layers["AAM candidates"].edge_color, axis=0)) > 1
@@ -49,7 +49,7 @@ def test_the_demo_searches_an_unseen_sample_and_its_overlays_can_be_scrubbed_and
     assert [is_empty(layers[f"AAM {role}"]) for role in ("residual", "uncertainty", "texture")] == [0, 0, 1]
     hands.dock.steps["Search"].steps.value = 0
     hands.settle()
-    np.testing.assert_allclose(layers["AAM search"].data[0, 0], searching.last.steps[0].shape.points[0], 1e-5)
+    np.testing.assert_allclose(layers["AAM search"].data[0, 0], replay.last.steps[0].shape.points[0], 1e-5)
 
 
 def test_searches_from_a_click_a_box_a_shape_and_a_candidate(hands, sample_folder, examples):
@@ -69,9 +69,9 @@ def test_searches_from_a_click_a_box_a_shape_and_a_candidate(hands, sample_folde
     assert point_to_curve(dock.shapes[0], left) < 3
 
     hands.press("Search")
-    [found], searching = dock.shapes, hands.work.searching
+    [found], replay = dock.shapes, hands.work.replay
     other = left if found.points[0, 1] > width else right
-    rival = min(searching.visible_candidates, key=lambda one: point_to_curve(one.shape, other))
+    rival = min(replay.visible_candidates, key=lambda one: point_to_curve(one.shape, other))
     hands.click(rival.shape.points[0])
     assert point_to_curve(dock.shapes[0], other) < 3
 

@@ -36,10 +36,10 @@ def test_modes_and_plots_show_the_model_and_a_run_can_be_returned_to(
         step.evaluation.kind.value = plot
         hands.press("Plot")
         assert not hands.dock.message.text()
-        pictures.add(step.evaluation.plot.pixels.tobytes())
+        pictures.add(step.evaluation.picture.plot.pixels.tobytes())
     assert len(pictures) == 4
     picture = step.evaluation.picture
-    x = min(range(picture.width()), key=lambda x: abs(step.evaluation.plot.x_at(x / picture.width()) - 2))
+    x = min(range(picture.width()), key=lambda x: abs(picture.plot.value_at(x / picture.width(), 0)[0] - 2))
     QTest.mouseClick(picture, Qt.MouseButton.LeftButton, pos=QPoint(x, 50))
     hands.settle()
     assert dock.key == Key("ring02.png")

@@ -16,16 +16,10 @@ from napari_aam.viewer.layers.canvas import OURS
 from napari_aam.viewer.layers.layer_data import to_layer_data
 from napari_aam.viewer.layers.open_layers import placement, stack_of
 from napari_aam.viewer.layers.overlays import candidate_lines
-from napari_aam.viewer.widgets.dock import Dock
+from napari_aam.viewer.widgets.dock import dock_of
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
-
-
-def dock_of(viewer: napari.Viewer) -> Dock:
-    """The viewer's dock, which is opened if need be."""
-    docks = [widget for widget in viewer.window.dock_widgets.values() if isinstance(widget, Dock)]
-    return docks[0] if docks else viewer.window.add_plugin_dock_widget("napari-aam")[1]
 
 
 def open_dock(viewer: napari.Viewer | None = None, folder: FileName | None = None) -> Handle:

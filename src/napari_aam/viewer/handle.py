@@ -64,7 +64,7 @@ class Handle:
         return self._session.need_project()
 
     def import_annotations(self, annotations: FileName | None = None, masks: FileName | None = None) -> None:
-        self._do(self._work.import_files, annotations, masks)
+        self._do(self._work.importing.from_files, annotations, masks)
 
     def import_layers(self, *layers: Layer, separate: bool = False) -> None:
         self._do(self._work.import_layers, layers, separate)
@@ -106,11 +106,11 @@ class Handle:
         return self.key
 
     def run_all(self) -> None:
-        self._do(self._work.reviewing.run_all)
+        self._do(self._work.run_all)
 
     def to_layers(self) -> list[Layer]:
         before = list(self.viewer.layers)
-        self._do(self._work.reviewing.to_layers)
+        self._do(self._work.result_layers.add)
         return [layer for layer in self.viewer.layers if layer not in before]
 
     def export(self, folder: FileName, format: str = "asf") -> None:
@@ -118,14 +118,15 @@ class Handle:
 
     def wait(self) -> None:
         """Return once nothing runs in the background. The window stays live meanwhile."""
-        self._session.jobs.wait(lambda: self._work.is_drawing)
+        self._session.jobs.wait()
 
     def _search(self, every: bool, tracked: bool, where: tuple, changes: dict[str, Any]) -> list[Fit]:
         project, searching = self._session.need_project(), self._work.searching
         project.search_settings = project.search_settings.updated(**changes)
         searching.all_objects, searching.through_stack, searching.adds_object = every, tracked, False
         self._do(searching.search, *where)
-        return list(searching.last.fits) if searching.last else []
+        last = self._work.replay.last
+        return list(last.fits) if last else []
 
     def _do(self, action: Callable[..., Any], *arguments: Any) -> None:
         self.wait()

@@ -3,8 +3,7 @@
 import napari
 
 from napari_aam.io.files import FileName
-from napari_aam.viewer.console import dock_of
-from napari_aam.viewer.widgets.dock import Dock
+from napari_aam.viewer.widgets.dock import Dock, dock_of
 
 ROOMY = 1300  # screen pixels. In a narrower window, the docks leave little of the image
 

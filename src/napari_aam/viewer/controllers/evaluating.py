@@ -3,12 +3,12 @@
 import math
 from typing import Any
 
+from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.project import learning
 from napari_aam.project.document import Project, changes_in
 from napari_aam.project.entry import Key
 from napari_aam.viewer.controllers import plots
-from napari_aam.viewer.controllers.jobs import Job
 from napari_aam.viewer.controllers.session import Session
 
 VARIANCE, ERRORS, LEARNING = "Variance explained", "Error for each image", "Error against examples"
@@ -23,14 +23,14 @@ class Evaluating:
         self.session = session
         self.draw: plots.Draw | None = None
         self.keys: list[Key] = []
+        self.job = session.job("Measuring", needs_engine=True)
         session.opened.connect(lambda: self._take((None, [])))
 
     def measure(self, plot: str) -> None:
         session, project = self.session, self.session.need_project()
         model = None if plot in (ERRORS, LEARNING) else session.need_model()
 
-        def work(job: Job) -> tuple[plots.Draw, list[Key]]:
-            session.wait_for_engine(job)
+        def work(progress: Progress) -> tuple[plots.Draw, list[Key]]:
             from napari_aam.engine import evaluation  # numba is slow to import
 
             if model is not None and plot == VARIANCE:
@@ -41,12 +41,12 @@ class Evaluating:
                 return plots.displacement(axis, *evaluation.displacement_curve(model, examples, axis)), []
             if plot == LEARNING:
                 curve = evaluation.learning_curve(
-                    examples, settings=project.train_settings, weight_mask=weight_mask, progress=job.progress
+                    examples, settings=project.train_settings, weight_mask=weight_mask, progress=progress
                 )
                 return plots.learning(curve), []
-            return _cross_validate(project, job)
+            return _cross_validate(project, progress)
 
-        session.jobs.start("evaluate", work, self._take, "Measuring")
+        self.job.start(work, self._take)
 
     def return_to(self, run: dict[str, Any]) -> None:
         """Take the settings of an earlier run."""
@@ -58,13 +58,13 @@ class Evaluating:
         self.draw, self.keys = result
 
 
-def _cross_validate(project: Project, job: Job) -> tuple[plots.Draw, list[Key]]:
+def _cross_validate(project: Project, progress: Progress) -> tuple[plots.Draw, list[Key]]:
     from napari_aam.engine.evaluation import cross_validate
 
     shapes, (examples, weight_mask) = learning.accepted_shapes(project), learning.training_data(project)
     settings, search = project.train_settings, project.search_settings
     report = cross_validate(
-        examples, settings=settings, search=search, weight_mask=weight_mask, progress=job.progress
+        examples, settings=settings, search=search, weight_mask=weight_mask, progress=progress
     )
     run = {"train": changes_in(settings), "search": changes_in(search), "examples": len(examples)}
     run |= {name: None if math.isnan(value) else float(value) for name, value in report.summary().items()}

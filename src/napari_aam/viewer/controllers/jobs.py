@@ -3,22 +3,24 @@
 import sys
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
+import psygnal
 from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 
 from napari_aam.engine.errors import Cancelled
+from napari_aam.engine.progress import Progress
 
-# A redraw gives up the GIL hundreds of times, and by default waits 5 ms for a worker each time.
+# Seconds. A redraw gives up the GIL hundreds of times, and by default waits 5 ms for a worker each time.
 BUSY_SWITCH_INTERVAL = 0.0001
+T = TypeVar("T")
 
 
 def timer(action: Callable[[], Any], milliseconds: int = 0, repeats: bool = False) -> QTimer:
-    """Not yet started. Starting it again before it fires makes one call of many requests."""
+    """A timer that is not yet started. Starting it again before it fires still gives one call."""
     made = QTimer()
     made.setInterval(milliseconds)
     made.setSingleShot(not repeats)
@@ -27,8 +29,8 @@ def timer(action: Callable[[], Any], milliseconds: int = 0, repeats: bool = Fals
 
 
 @dataclass(eq=False)
-class Job:
-    """A job without a `title` is too brief, or too far in the background, to show."""
+class JobState:
+    """How far one run of a job has come."""
 
     title: str
     done: int = 0
@@ -38,72 +40,106 @@ class Job:
 
     def progress(self, done: int, total: int, activity: str) -> None:
         self.done, self.total, self.activity = done, total, activity
-        self.check()
+        self.stop_if_cancelled()
 
-    def check(self) -> None:
+    def stop_if_cancelled(self) -> None:
         if self.cancelled.is_set() or not threading.main_thread().is_alive():
             raise Cancelled
 
 
+class BackgroundJob:
+    """One kind of slow work. Starting it again cancels the run under way, whose result is dropped.
+
+    A job with a `title` shows in the dock's progress bar, and its Cancel button stops it.
+    A job that `needs_engine` first waits until the numba kernels are compiled.
+    """
+
+    ended = psygnal.Signal()  # whether it finished, failed or was cancelled
+
+    def __init__(self, jobs: "Jobs", title: str = "", needs_engine: bool = False) -> None:
+        self.jobs, self.title, self.needs_engine = jobs, title, needs_engine
+        self.state: JobState | None = None
+        self._one_at_a_time = threading.Lock()
+
+    @property
+    def is_running(self) -> bool:
+        return self.state is not None
+
+    def start(
+        self, work: Callable[[Progress], T], then: Callable[[T], object] | None = None, title: str = ""
+    ) -> None:
+        """Call `work(progress)` on a thread, and `then(result)` on the GUI thread.
+
+        `progress` raises `Cancelled` once the job is cancelled. Other errors are shown in the dock.
+        """
+        self.cancel()
+        state = self.state = JobState(title or self.title)
+
+        def run() -> None:
+            result, failure = None, None
+            try:
+                with self._one_at_a_time:
+                    state.stop_if_cancelled()
+                    while self.needs_engine and not self.jobs.engine_is_ready.wait(0.05):
+                        state.progress(0, 0, "Preparing (slow only once)")
+                    result = work(state.progress)
+            except Exception as error:
+                failure = error
+            self.jobs.post(lambda: self._finish(state, then, result, failure))
+
+        self.jobs.launch(self, run)
+
+    def cancel(self) -> None:
+        if self.state:
+            self.state.cancelled.set()
+            self.state = None
+            self.jobs.running.remove(self)
+            self.ended.emit()
+            self.jobs.changed.emit()
+
+    def _finish(self, state: JobState, then: Any, result: Any, failure: Exception | None) -> None:
+        try:
+            if self.state is not state:
+                return
+            self.state = None
+            self.jobs.running.remove(self)
+            if failure is None and then:
+                then(result)
+            elif failure is not None and not isinstance(failure, Cancelled):
+                raise failure
+        finally:
+            if not self.is_running:
+                self.ended.emit()
+            self.jobs.restore_switch_interval()
+            self.jobs.changed.emit()
+
+
 class Jobs(QObject):
-    """At most one job of each name runs: a new one cancels the old, whose result is dropped."""
+    """The background jobs and the delayed redraws of one session."""
 
     changed = Signal()
     _posted = Signal(object)
 
     def __init__(self, on_error: Callable[[Exception], None]) -> None:
         super().__init__()
-        self.running: dict[str, Job] = {}
+        self.running: list[BackgroundJob] = []
+        self.engine_is_ready = threading.Event()
         self._on_error = on_error
-        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._compiling = BackgroundJob(self)
         self._threads: list[threading.Thread] = []
+        self._redraws: list[QTimer] = []
         self._idle_interval: float | None = None
         self._posted.connect(self.call, Qt.ConnectionType.QueuedConnection)
 
-    def start(
-        self, name: str, work: Callable[[Job], Any], then: Callable[[Any], Any] | None = None, title: str = ""
-    ) -> None:
-        self.cancel(name)
-        job = self.running[name] = Job(title)
-        turn = self._turns[name]
-
-        def run() -> None:
-            result, failure = None, None
-            try:
-                with turn:
-                    job.check()
-                    result = work(job)
-            except Exception as error:
-                failure = error
-            self.post(lambda: self._finish(name, job, then, result, failure))
-
-        if self._idle_interval is None and sys.getswitchinterval() > 2 * BUSY_SWITCH_INTERVAL:
-            self._idle_interval = sys.getswitchinterval()
-            sys.setswitchinterval(BUSY_SWITCH_INTERVAL)
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        self._threads.append(threading.Thread(target=run, name=f"aam-{name}"))
-        self._threads[-1].start()
-        self.changed.emit()
-
-    def cancel(self, *names: str) -> None:
-        for name in names:
-            if job := self.running.pop(name, None):
-                job.cancelled.set()
-                self.changed.emit()
+    def delayed(self, redraw: Callable[[], Any]) -> QTimer:
+        """A timer whose `start` asks for one `redraw` when the window is next idle. `wait` waits for it."""
+        self._redraws.append(timer(lambda: self.call(redraw)))
+        return self._redraws[-1]
 
     def post(self, action: Callable[[], Any]) -> None:
         """Call `action` on the GUI thread, soon. Any thread may ask."""
         with suppress(RuntimeError):  # the application has gone
             self._posted.emit(action)
-
-    def wait(self, is_busy: Callable[[], bool] = bool) -> None:
-        """Keep the window live until no job runs, not even a cancelled one."""
-        while True:
-            working = any(thread.is_alive() for thread in self._threads)
-            QCoreApplication.processEvents()
-            if not (working or self.running or is_busy()):
-                return
-            time.sleep(0.002)
 
     def call(self, action: Callable[[], Any]) -> None:
         try:
@@ -111,17 +147,49 @@ class Jobs(QObject):
         except Exception as error:
             self._on_error(error)
 
-    def _finish(self, name: str, job: Job, then: Any, result: Any, failure: Exception | None) -> None:
-        try:
-            if self.running.get(name) is not job:
+    def wait(self, is_busy: Callable[[], bool] = bool) -> None:
+        """Keep the window live until all is drawn and no job runs, not even a cancelled one."""
+        while True:
+            working = any(thread.is_alive() for thread in self._threads)
+            QCoreApplication.processEvents()
+            if not (working or self.running or is_busy() or any(map(QTimer.isActive, self._redraws))):
                 return
-            del self.running[name]
-            if failure is None and then:
-                then(result)
-            elif failure is not None and not isinstance(failure, Cancelled):
-                raise failure
-        finally:
-            if not self.running and self._idle_interval is not None:
-                sys.setswitchinterval(self._idle_interval)
-                self._idle_interval = None
-            self.changed.emit()
+            time.sleep(0.002)
+
+    def prepare_engine(self) -> None:
+        """Compile the kernels in another process, since compiling them here would stall the window."""
+
+        def work(progress: Progress) -> None:
+            try:
+                from napari_aam.engine.warm_up import warm_up
+
+                warm_up()
+            finally:
+                self.engine_is_ready.set()
+
+        if not self.engine_is_ready.is_set() and not self._compiling.is_running:
+            self._compiling.start(work)
+
+    def cancel_all(self) -> None:
+        for job in list(self.running):
+            if job is not self._compiling:
+                job.cancel()
+
+    def stop_redraws(self) -> None:
+        for redraw in self._redraws:
+            redraw.stop()
+
+    def launch(self, job: BackgroundJob, run: Callable[[], None]) -> None:
+        if self._idle_interval is None and sys.getswitchinterval() > 2 * BUSY_SWITCH_INTERVAL:
+            self._idle_interval = sys.getswitchinterval()
+            sys.setswitchinterval(BUSY_SWITCH_INTERVAL)
+        self.running.append(job)
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        self._threads.append(threading.Thread(target=run, name=f"aam {job.title}"))
+        self._threads[-1].start()
+        self.changed.emit()
+
+    def restore_switch_interval(self) -> None:
+        if not self.running and self._idle_interval is not None:
+            sys.setswitchinterval(self._idle_interval)
+            self._idle_interval = None

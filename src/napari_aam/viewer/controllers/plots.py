@@ -12,10 +12,10 @@ Draw = Callable[[Any], None]  # draws on a matplotlib Axes
 
 @dataclass(frozen=True, eq=False)
 class Plot:
-    """`pixels` are RGBA. `x_at` gives the x value under a share of the picture's width."""
+    """`pixels` are RGBA. `value_at` gives the x and y under a place, given as shares of width and height."""
 
     pixels: np.ndarray
-    x_at: Callable[[float], float]
+    value_at: Callable[[float, float], tuple[float, float]]
 
 
 def render(draw: Draw, size: tuple[int, int], sharpness: float, ink: str) -> Plot:
@@ -35,8 +35,8 @@ def render(draw: Draw, size: tuple[int, int], sharpness: float, ink: str) -> Plo
         axes.legend(frameon=False, labelcolor=ink)
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    to_data, width = axes.transData.inverted(), figure.bbox.width
-    return Plot(np.array(canvas.buffer_rgba()), lambda share: to_data.transform((share * width, 0))[0])
+    to_data = figure.transFigure + axes.transData.inverted()
+    return Plot(np.array(canvas.buffer_rgba()), lambda x, y: tuple(to_data.transform((x, 1 - y)).tolist()))
 
 
 def variance(shares: Mapping[str, np.ndarray]) -> Draw:

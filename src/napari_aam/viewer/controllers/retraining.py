@@ -1,13 +1,14 @@
 """Keeps the session's model in step with what is accepted."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
-from napari_aam.viewer.controllers.jobs import Job
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
@@ -23,58 +24,50 @@ class Training:
         self.automatic = True
         self.problems: list[tuple[Key, Problem]] = []
         self._accepted: set[Key] = set()
+        self.job = session.job("Training", needs_engine=True)
+        self._checking, self._saving = session.job(), session.job("Saving")
+        self._animating = session.job("Drawing")
         session.opened.connect(self._on_open)
         session.edited.connect(self._on_edit, priority=1)
+        session.setting_changed.connect(self._on_setting, priority=1)
 
     def train(self) -> None:
         session, project = self.session, self.session.need_project()
         if not project.accepted():
             raise AamError("Nothing is accepted yet. Outline an image and accept it first.")
 
-        def work(job: Job) -> "Model":
-            session.wait_for_engine(job)
-            return learning.train_project(project, job.progress)
-
         def take(model: "Model") -> None:
             project.remember("model", None)
             session.set_model(model)
 
-        session.jobs.start("train", work, take, "Training")
+        self.job.start(partial(learning.train_project, project), take)
 
     def use(self, model: "Model", file: FileName | None = None) -> None:
         """Work with a model that was trained elsewhere."""
         self.automatic = False
-        self.session.jobs.cancel("train")
+        self.job.cancel()
         if self.session.project:
             self.session.project.remember("model", str(Path(file).resolve()) if file else "given")
         self.session.set_model(model)
 
     def load(self, file: FileName) -> None:
-        def work(job: Job) -> "Model":
-            self.session.wait_for_engine(job)
+        def work(progress: Progress) -> "Model":
             from napari_aam.io.model.file import load_model
 
             return load_model(file)
 
         self.session.need_project()
-        self.session.jobs.start("train", work, lambda model: self.use(model, file), "Loading the model")
+        self.job.start(work, lambda model: self.use(model, file), "Loading the model")
 
     def save(self, file: FileName) -> None:
         model, session = self.session.need_model(), self.session
-        session.jobs.start(
-            "save", lambda _: model.save(file), lambda _: session.say(f"Saved {file}"), "Saving"
-        )
+        self._saving.start(lambda _: model.save(file), lambda _: session.say(f"Saved {file}"))
 
     def export_animation(self, file: FileName) -> None:
         from napari_aam.viewer.controllers.animation import write_animation
 
         model, session = self.session.need_model(), self.session
-        session.jobs.start(
-            "animation",
-            lambda job: write_animation(model, file, job.progress),
-            lambda _: session.say(f"Saved {file}"),
-            "Drawing",
-        )
+        self._animating.start(partial(write_animation, model, file), lambda _: session.say(f"Saved {file}"))
 
     def _on_open(self) -> None:
         project = self.session.need_project()
@@ -84,32 +77,31 @@ class Training:
         if file and Path(file).is_file():
             self.automatic = False
             self.load(file)
-        self._catch_up()
+        self._check_and_retrain()
 
-    def _on_edit(self, keys: list) -> None:
+    def _on_edit(self, keys: frozenset[Key]) -> None:
         project = self.session.need_project()
-        if any(
-            key in self._accepted or (isinstance(key, Key) and project.status(key) == "accepted")
-            for key in keys
-        ):
+        if any(key in self._accepted or project.status(key) == "accepted" for key in keys):
             self._accepted = set(project.accepted())
-            self._catch_up()
-        elif self.automatic and self._accepted and {"train", "weights"} & set(keys):
+            self._check_and_retrain()
+
+    def _on_setting(self, name: str) -> None:
+        if self.automatic and self._accepted and name in ("train", "weights"):
             self.train()
 
     def _take_problems(self, problems: "list[tuple[Key, Problem]]") -> None:
-        """The list is in one step only, so a new one is also said where it is always seen."""
+        """Only the Annotate step lists them, so a new problem also goes in the dock's message line."""
         known = {(key, problem.kind) for key, problem in self.problems}
         new = [problem for key, problem in problems if (key, problem.kind) not in known]
         self.problems = problems
         if new and not self.session.error:
             self.session.say(f"{new[0]} See the checks in Annotate.")
 
-    def _catch_up(self) -> None:
+    def _check_and_retrain(self) -> None:
         session, project = self.session, self.session.need_project()
-        session.jobs.start("check", lambda _: learning.problems(project), self._take_problems)
+        self._checking.start(lambda _: learning.problems(project), self._take_problems)
         if self.automatic and self._accepted:
             self.train()
         elif self.automatic:
-            session.jobs.cancel("train")
+            self.job.cancel()
             session.set_model(None)

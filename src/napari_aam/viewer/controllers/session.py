@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,52 +11,50 @@ from napari.utils.notifications import notification_manager
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.images.image import Image
+from napari_aam.engine.progress import Progress
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.images import Images
-from napari_aam.viewer.controllers.jobs import Job, Jobs, timer
+from napari_aam.viewer.controllers.jobs import BackgroundJob, Jobs, timer
+from napari_aam.viewer.controllers.shown_plane import ShownPlane, read_plane
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
 
 SAVE_PATIENCE = 0.03  # seconds that the GUI waits for the disk before it lets a save go on behind it
-SYNCHRONIZE_MS = 2000
-
-
-@dataclass(frozen=True, eq=False)
-class Plane:
-    """The image on show. `pixels` is None if it cannot be read. `limits` are its contrast limits."""
-
-    key: Key
-    pixels: np.ndarray | None = None
-    info: Image = field(default_factory=Image)
-    limits: tuple[float, float] = (0, 1)
+SYNCHRONIZE_MS = 2000  # between looks at what other windows have saved
 
 
 class Session:
     """Every signal is emitted on the GUI thread. `changed` follows all the others."""
 
-    opened = Signal()
+    opened = Signal()  # another project
     leaving = Signal()  # the last chance to finish an edit of the image on show
-    shown = Signal()
-    edited = Signal(list)
+    shown = Signal()  # another plane is on show
+    edited = Signal(frozenset)  # the keys whose entries changed
+    setting_changed = Signal(str)  # its name in the project
     model_changed = Signal()
     changed = Signal()
+    closed = Signal()  # time to let go of the viewer
 
     def __init__(self) -> None:
         self.jobs = Jobs(self.report)
         self.project: Project | None = None
-        self.plane: Plane | None = None
+        self.plane: ShownPlane | None = None
         self.wanted: Key | None = None  # the image on show, or the one being loaded
         self.model: Model | None = None
         self.message = ""
         self.error: Exception | None = None
-        self._engine_is_ready = threading.Event()
+        self.series_axis = 0  # of a stack with several leading axes, the one that tracking follows
+        self.opening, self.loading, self._counting = self.job("Opening"), self.job(), self.job()
         self._timer = timer(self._synchronize, SYNCHRONIZE_MS, repeats=True)
         self.jobs.changed.connect(self.changed.emit)
-        for signal in (self.opened, self.shown, self.edited, self.model_changed):
+        for signal in (self.opened, self.shown, self.edited, self.setting_changed, self.model_changed):
             signal.connect(lambda: self.changed.emit(), priority=-1)
+
+    def job(self, title: str = "", needs_engine: bool = False) -> BackgroundJob:
+        """A new kind of background work. It is cancelled when another project opens."""
+        return BackgroundJob(self.jobs, title, needs_engine)
 
     # Messages
 
@@ -100,11 +97,6 @@ class Session:
             raise AamError("There is no model yet. Accept an annotation and train, or load a model.")
         return self.model
 
-    def wait_for_engine(self, job: Job) -> None:
-        """On a worker, before anything that would compile kernels in this process and stall the GUI."""
-        while not self._engine_is_ready.wait(0.05):
-            job.progress(0, 0, "Preparing (slow only once)")
-
     @property
     def entry(self) -> Entry:
         project, plane = self.project, self.plane
@@ -117,12 +109,12 @@ class Session:
         if not self.save_now():
             raise AamError(self.need_project().save_problem)
 
-        def work(_: Job) -> tuple[Project, Key | None]:
+        def work(_: Progress) -> tuple[Project, Key | None]:
             project = Project(images(), SAVE_PATIENCE)
             _load_layer_types()
             return project, project.first_waiting() or next(iter(project.keys), None)
 
-        self.jobs.start("open", work, lambda result: self._take(*result), "Opening")
+        self.opening.start(work, lambda result: self._take(*result))
 
     def save_now(self) -> bool:
         """Finish any edit and wait for the disk. Returns whether everything is saved."""
@@ -132,7 +124,7 @@ class Session:
         return self.project is None or self.project.is_saved
 
     def _take(self, project: Project, first: Key | None) -> None:
-        self._let_go()
+        self._release_project()
         self.project, self.plane, self.wanted, self.model = project, None, None, None
         project.changed.connect(self._on_edit)
         self._timer.start()
@@ -141,32 +133,22 @@ class Session:
         self.model_changed.emit()
         self.opened.emit()
         self.shown.emit()
-        self.jobs.start("headers", lambda job: project.images.count_planes(job.progress), self._on_headers)
-        if not self._engine_is_ready.is_set() and "engine" not in self.jobs.running:
-            self.jobs.start("engine", self._warm_up)
+        self._counting.start(project.images.count_planes)
+        self.jobs.prepare_engine()
 
     def go_to(self, key: Key) -> None:
         """The image and its shapes change together, once the pixels are there."""
         project = self.need_project()
         self.leaving.emit()
         self.wanted = key
+        self.loading.start(lambda _: read_plane(project, key), self._show)
 
-        def work(_: Job) -> tuple[Plane, AamError | None]:
-            try:
-                project[key]  # a damaged line is reported once, here
-                pixels = project.images.read(key)
-                return Plane(key, pixels, project.images.info(key.image), contrast_limits(pixels)), None
-            except AamError as error:
-                return Plane(key), error
-
-        def show(result: tuple[Plane, AamError | None]) -> None:
-            self.leaving.emit()
-            self.plane, error = result
-            self.shown.emit()
-            if error:
-                self.report(error)
-
-        self.jobs.start("image", work, show)
+    def _show(self, plane: ShownPlane) -> None:
+        self.leaving.emit()
+        self.plane = plane
+        self.shown.emit()
+        if plane.error:
+            self.report(plane.error)
 
     def step(self, by: int) -> None:
         keys = self.need_project().keys
@@ -179,41 +161,37 @@ class Session:
 
     def close(self) -> None:
         self.leaving.emit()
-        self._let_go()
+        self._release_project()
+        self.closed.emit()
+        self.jobs.stop_redraws()
 
-    def _let_go(self) -> None:
-        self.jobs.cancel(*(name for name in list(self.jobs.running) if name != "engine"))
+    def _release_project(self) -> None:
+        self.jobs.cancel_all()
         self._timer.stop()
         if self.project:
             self.project.changed.disconnect(self._on_edit)
             self.project.synchronize()
 
-    def _on_edit(self, keys: list) -> None:
+    def _on_edit(self, changes: list[Key | str]) -> None:
         project = self.project
 
         def announce() -> None:
-            if self.project is project:
+            if self.project is not project:
+                return
+            if keys := frozenset(change for change in changes if isinstance(change, Key)):
                 self.edited.emit(keys)
+            for name in changes:
+                if isinstance(name, str):
+                    self.setting_changed.emit(name)
 
         if threading.current_thread() is threading.main_thread():
             announce()
         else:
             self.jobs.post(announce)
 
-    def _on_headers(self, _: None) -> None:
-        self.edited.emit([])
-
     def _synchronize(self) -> None:
         self.need_project().synchronize(0)
         self.changed.emit()
-
-    def _warm_up(self, _: Job) -> None:
-        try:
-            from napari_aam.engine.warm_up import warm_up
-
-            warm_up()
-        finally:
-            self._engine_is_ready.set()
 
 
 @cache
@@ -221,11 +199,3 @@ def _load_layer_types() -> None:
     """The first layer of each type loads libraries and kernels, which would stall the window for seconds."""
     for layer in (layers.Image(np.zeros((2, 2))), layers.Points([(0, 0)]), layers.Shapes(), layers.Vectors()):
         layer.get_status((0, 0))
-
-
-def contrast_limits(pixels: np.ndarray) -> tuple[float, float]:
-    """From a sample, so that a few saturated pixels do not darken the rest."""
-    sample = pixels[:: max(1, pixels.shape[0] // 300), :: max(1, pixels.shape[1] // 300)].astype(float)
-    sample = sample[np.isfinite(sample)]
-    low, high = np.quantile(sample, [0.001, 0.999]).tolist() if sample.size else (0, 1)
-    return (low, high) if high > low else (low, low + 1)

@@ -1,5 +1,7 @@
-"""The dock's layers: the image, and the overlays that follow its scale and place."""
+"""The dock's overlay layers, which follow the scale and place of the image under them."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import napari
@@ -7,10 +9,8 @@ import numpy as np
 from napari.layers import Image, Layer
 from psygnal import Signal
 
-from napari_aam.project.entry import Key
-from napari_aam.project.images import ArrayImages
 from napari_aam.viewer.controllers.jobs import timer
-from napari_aam.viewer.controllers.session import Plane, Session
+from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.layers.open_layers import placement
 
 _LINES = {"data": np.empty((0, 2, 2)), "vector_style": "line", "opacity": 1.0}
@@ -34,32 +34,27 @@ LINE_WIDTHS = {"mesh": 1.0, "candidates": 1.6, "uncertainty": 1.2, "search": 2.0
 OURS = "napari_aam_overlay"
 
 
-class Canvas:
+class NapariCanvas:
     """Overlays are made on first use, and again if the user deletes them. They hold nothing to lose."""
 
-    created = Signal(str, object)
+    created = Signal(str, Layer)  # an overlay's role, and its new layer
     zoomed = Signal()
 
     def __init__(self, viewer: napari.Viewer, session: Session) -> None:
         self.viewer, self.session = viewer, session
-        self.sources: dict[str, Image] = {}  # the user's own image layers, by their names when chosen
         self.image_layer: Image | None = None
         self._layers: dict[str, Layer] = {}
         self._placement: dict[str, Any] = {}
-        self._is_moving_dims = False
+        self.is_writing = False
         self._zoom_timer = timer(self._fit_widths, 120)
-        self._links = [
-            (self.camera.events.zoom, self._on_zoom),
-            (viewer.dims.events.point, self._follow_slider),
-            (viewer.layers.events.removing, self._before_removal),
-            (viewer.layers.events.removed, self._on_removal),
-        ]
-        for event, callback in self._links:
-            event.connect(callback)
+        self._links: list[tuple[Any, Callable[..., None]]] = []
+        self.listen(self.camera.events.zoom, self._on_zoom)
+        self.listen(viewer.layers.events.removing, self._before_removal)
+        self.listen(viewer.layers.events.removed, self._on_removal)
         for layer in viewer.layers:  # those of a dock that was closed would show stale shapes
             if layer.metadata.get(OURS) in (*OVERLAYS, "image"):
                 session.jobs.post(lambda layer=layer: layer in viewer.layers and viewer.layers.remove(layer))  # type: ignore[misc]
-        session.shown.connect(self._show_plane, priority=1)
+        session.closed.connect(self._close)
 
     @property
     def camera(self) -> Any:
@@ -79,6 +74,20 @@ class Canvas:
         dims = self.viewer.dims
         return sorted(dims.displayed) == [dims.ndim - 2, dims.ndim - 1]
 
+    def listen(self, event: Any, callback: Callable[..., None]) -> None:
+        """Connect to one of napari's events until the dock closes."""
+        event.connect(callback)
+        self._links.append((event, callback))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Changes that the layers report meanwhile are ours, and not the user's edits."""
+        before, self.is_writing = self.is_writing, True
+        try:
+            yield
+        finally:
+            self.is_writing = before
+
     def to_pixels(self, world: tuple[float, ...]) -> np.ndarray:
         assert self.image_layer is not None
         return np.array(self.image_layer.world_to_data(world)[-2:], float)
@@ -93,11 +102,7 @@ class Canvas:
             if role in LINE_WIDTHS:
                 attributes["edge_width"] = LINE_WIDTHS[role] * self.screen_pixel
             layer = Layer.create(attributes.pop("data"), attributes, kind)
-            roles = list(OVERLAYS)
-            above = [self._layers[other] for other in roles[roles.index(role) :] if other in self._layers]
-            self._insert(
-                role, layer, min(map(self.viewer.layers.index, above), default=len(self.viewer.layers))
-            )
+            self.insert(role, layer)
             self.created.emit(role, layer)
         return self._layers[role]
 
@@ -126,76 +131,31 @@ class Canvas:
         if layer := self._layers.pop(role, None):
             self.viewer.layers.remove(layer)
 
-    def close(self) -> None:
-        self._zoom_timer.stop()
-        for event, callback in self._links:
-            event.disconnect(callback)
-        self._track(None)
-
-    def _insert(self, role: str, layer: Layer, index: int) -> None:
-        layers, active = self.viewer.layers, self.viewer.layers.selection.active
+    def insert(self, role: str, layer: Layer) -> None:
+        """Add a layer under those that follow it in `OVERLAYS`. Any other role goes under them all."""
+        layers, active, roles = self.viewer.layers, self.viewer.layers.selection.active, list(OVERLAYS)
+        later = roles[roles.index(role) :] if role in roles else roles
+        above = [layers.index(self._layers[other]) for other in later if other in self._layers]
+        index = min(above, default=len(layers))
         layers.append(layer)  # inserted lower down, it would upset napari's layer list
         layers.move(len(layers) - 1, index)
         self._layers[role] = layer
         if active is not None:  # napari selects the new layer, which would take the tool out of hand
             self.activate(active)
 
-    def _show_plane(self) -> None:
-        plane = self.session.plane
-        if plane is None or plane.pixels is None:
-            if plane or not self.session.wanted:  # else one is on its way, and removing a layer is slow
-                self.remove("image")
-            self._track(None)
-            return
-        sources = self._sources_by_key()
-        source = sources.get(plane.key.image)
-        if source is None:
-            self._track(self._own_image(plane))
-            return
-        self.remove("image")
-        for layer in sources.values():
-            if layer.visible != (layer is source):
-                layer.visible = layer is source
-        self._track(source)
-        self._move_slider(source, plane.key)
-
-    def _sources_by_key(self) -> dict[str, Image]:
-        images = self.session.project and self.session.project.images
-        if not isinstance(images, ArrayImages):
-            return {}
-        present = {name: layer for name, layer in self.sources.items() if layer in self.viewer.layers}
-        return {images.name_of[name]: layer for name, layer in present.items() if name in images.name_of}
-
-    def _own_image(self, plane: Plane) -> Image:
-        """One layer shows each image of a folder in turn."""
-        assert plane.pixels is not None
-        pixels, layer = plane.pixels, self._layers.get("image")
-        spacing = np.array(plane.info.spacing or (1.0, 1.0))
-        scale = spacing / spacing.min()
-        if layer is None or layer.data.ndim != pixels.ndim:
-            self.remove("image")
-            layer = Image(
-                pixels, rgb=pixels.ndim == 3, contrast_limits=plane.limits, metadata={OURS: "image"}
-            )
-            lowest = min(
-                map(self.viewer.layers.index, self._layers.values()), default=len(self.viewer.layers)
-            )
-            self._insert("image", layer, lowest)
-        else:
-            layer.data = pixels
-        limits = (0, 255) if layer.rgb and pixels.dtype == np.uint8 else plane.limits
-        layer.contrast_limits_range = np.add(
-            limits, np.ptp(limits) * np.array([-0.5 * (limits[0] != 0), 0.5])
-        )
-        assign(layer, name=self.session.need_project().label(plane.key), scale=scale, contrast_limits=limits)
-        return layer
-
-    def _track(self, layer: Image | None) -> None:
+    def lay_over(self, layer: Image | None) -> None:
+        """From now on, the overlays follow this image layer."""
         for image, act in ((self.image_layer, "disconnect"), (layer, "connect")):
             for name in ("scale", "translate", "rotate", "shear", "affine", "units") if image else ():
                 getattr(getattr(image.events, name), act)(self._place)  # type: ignore[union-attr]
         self.image_layer = layer
         self._place()
+
+    def _close(self) -> None:
+        self._zoom_timer.stop()
+        for event, callback in self._links:
+            event.disconnect(callback)
+        self.lay_over(None)
 
     def _place(self) -> None:
         if self.image_layer is None:
@@ -204,7 +164,7 @@ class Canvas:
         if not self._placement or any(not np.array_equal(new[name], self._placement[name]) for name in new):
             self._placement = new
             for role, layer in self._layers.items():
-                for name, value in new.items() if role != "image" else ():
+                for name, value in new.items() if role in OVERLAYS else ():
                     setattr(layer, name, value)
             self._fit_widths()
 
@@ -226,38 +186,7 @@ class Canvas:
             del self._layers[role]
             self.session.say("A layer was deleted, but no annotation: open any image to see it again.")
         if event.value is self.image_layer:
-            self._track(None)
-
-    # A stack's slider and the dock follow each other.
-
-    def slider_axis(self) -> int:
-        """The leading axis of the image whose slider was used last."""
-        return self.viewer.dims.last_used - self.viewer.dims.ndim + getattr(self.image_layer, "ndim", 2)
-
-    def plane_under_slider(self, name: str, layer: Image) -> Key:
-        images = self.session.need_project().images
-        assert isinstance(images, ArrayImages)
-        position = np.round(layer.world_to_data(self.viewer.dims.point)[:-2]).astype(int)
-        return Key(name, images.stacks[name].plane_at(tuple(position)))
-
-    def _follow_slider(self) -> None:
-        wanted = self.session.wanted
-        source = self._sources_by_key().get(wanted.image) if wanted else None
-        if wanted and source is not None and not self._is_moving_dims:
-            key = self.plane_under_slider(wanted.image, source)
-            if key != wanted:
-                self.session.go_to(key)
-
-    def _move_slider(self, source: Image, key: Key) -> None:
-        if self.plane_under_slider(key.image, source) != key:
-            position = self.session.need_project().images.stacks[key.image].position(key.plane)  # type: ignore[union-attr]
-            first = self.viewer.dims.ndim - source.ndim
-            self._is_moving_dims = True
-            try:
-                world = source.data_to_world((*position, 0, 0))[:-2]
-                self.viewer.dims.set_point(range(first, first + len(position)), world)
-            finally:
-                self._is_moving_dims = False
+            self.lay_over(None)
 
 
 def assign(layer: Layer, **attributes: Any) -> None:

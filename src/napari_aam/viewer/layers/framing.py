@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_aam.viewer.layers.canvas import Canvas
+from napari_aam.viewer.layers.canvas import NapariCanvas
 
 ROOM = 0.85  # of the view, the most that an object fills once it has been brought in
 
@@ -10,7 +10,7 @@ ROOM = 0.85  # of the view, the most that an object fills once it has been broug
 class Framing:
     """A view of the whole image stays one. A closer view keeps its zoom, if the object fits."""
 
-    def __init__(self, canvas: Canvas) -> None:
+    def __init__(self, canvas: NapariCanvas) -> None:
         self.canvas, self.session = canvas, canvas.session
         self._corners: np.ndarray | None = None  # of the last image, in the world
         self._is_waiting = False  # for this image's first shapes; after those, the view is the user's

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
-from napari_aam.viewer.controllers.editing import Editing
-from napari_aam.viewer.layers.canvas import Canvas
+from napari_aam.viewer.controllers.outlining import Outlining
+from napari_aam.viewer.layers.canvas import NapariCanvas
 
 
 class Keys:
     """Bound to our layers as well as the viewer, since the selected layer's own keys would win."""
 
-    def __init__(self, canvas: Canvas, editing: Editing) -> None:
+    def __init__(self, canvas: NapariCanvas, outlining: Outlining) -> None:
+        editing = outlining.editing
         self.session = session = editing.session
         self.actions: dict[str, Callable[[], Any]] = {
             "Y": editing.accept,
@@ -18,7 +19,7 @@ class Keys:
             "B": lambda: session.step(-1),
             "PageDown": lambda: session.step(1),
             "PageUp": lambda: session.step(-1),
-            "M": editing.mark_missing,
+            "M": outlining.mark_missing,
             "Escape": lambda: editing.use("adjust"),
             "Control-Z": editing.undo,
             "Control-Shift-Z": lambda: editing.undo(redo=True),
@@ -28,8 +29,9 @@ class Keys:
         self._bind(canvas.viewer)
         canvas.created.connect(lambda _, layer: self._bind(layer))
         session.shown.connect(self._follow_image)
+        session.closed.connect(self._close)
 
-    def close(self) -> None:
+    def _close(self) -> None:
         self._bind(self._canvas.viewer, False)
         self._bind(self._image, False)
 

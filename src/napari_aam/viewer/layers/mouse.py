@@ -7,21 +7,26 @@ import numpy as np
 import shapely
 
 from napari_aam.project.drawing import nearest_point
+from napari_aam.viewer.controllers.dragging import Dragging
+from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.layers import lines
-from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
+from napari_aam.viewer.layers.canvas import NapariCanvas
 
 REACH = 9  # screen pixels within which a press takes hold of a point or a candidate
 WOBBLE = 2  # screen pixels that the mouse may move during a click
 
 
 class Mouse:
-    def __init__(self, layers: AnnotationLayers, searching: Searching) -> None:
-        self.layers, self.searching = layers, searching
-        self.canvas, self.editing, self.session = layers.canvas, layers.editing, layers.session
-        self.canvas.viewer.mouse_drag_callbacks.append(self._on_press)
+    def __init__(
+        self, canvas: NapariCanvas, outlining: Outlining, dragging: Dragging, searching: Searching
+    ) -> None:
+        self.canvas, self.editing, self.session = canvas, outlining.editing, canvas.session
+        self.outlining, self.dragging, self.searching = outlining, dragging, searching
+        canvas.viewer.mouse_drag_callbacks.append(self._on_press)
+        self.session.closed.connect(self._close)
 
-    def close(self) -> None:
+    def _close(self) -> None:
         self.canvas.viewer.mouse_drag_callbacks.remove(self._on_press)
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
@@ -52,12 +57,12 @@ class Mouse:
                 self._click(start)
 
     def _point_at(self, position: np.ndarray) -> tuple[int, int] | None:
-        layer = self.canvas.existing("points")
-        if layer is None or not layer.visible or not 0 < len(layer.data) == len(self.layers.owners):
+        layer, owners = self.canvas.existing("points"), self.editing.shown_points()
+        if layer is None or not layer.visible or not 0 < len(layer.data) == len(owners):
             return None
         row = nearest_point(layer.data, position)
         near = np.linalg.norm(layer.data[row] - position) <= REACH * self.canvas.screen_pixel
-        return tuple(self.layers.owners[row].tolist()) if near else None
+        return tuple(owners[row].tolist()) if near else None
 
     def _drag_point(self, event: Any, start: np.ndarray, number: int, point: int) -> Iterator[None]:
         editing, plane, pressed = self.editing, self.session.plane, np.array(event.pos)
@@ -70,17 +75,17 @@ class Mouse:
             is_released = event.type != "mouse_move"  # where it is released counts, as moves can be missed
             event.handled = not is_released
             if moved is None and np.linalg.norm(event.pos - pressed) >= WOBBLE:
-                self.searching.hold()
+                self.searching.stop()
                 moved = held
             if moved is not None:
                 position = held.shape.points[point] + self.canvas.to_pixels(event.position) - start
-                specimens[number] = moved = editing.dragged(held, point, position)
-                self.layers.draw(specimens)
+                specimens[number] = moved = self.dragging.dragged(held, point, position)
+                editing.dragged.emit(specimens)
             if is_released:
                 break
             yield
         if moved is not None and self.session.plane is plane:
-            self.session.attempt(editing.drop, moved)
+            self.session.attempt(self.dragging.drop, moved)
 
     def _drag_box(self, event: Any, start: np.ndarray) -> Iterator[None]:
         event.handled = True
@@ -98,8 +103,8 @@ class Mouse:
         if tool == "click":
             attempt(lambda: self.searching.search(near=tuple(position.tolist())))
         elif tool == "anchor":
-            attempt(self.editing.anchor, position)
-        elif tool == "adjust" and (shapes := [one.shape for one in self.searching.visible_candidates]):
+            attempt(self.outlining.anchor, position)
+        elif tool == "adjust" and (shapes := [one.shape for one in self.searching.replay.visible_candidates]):
             gaps = [shapely.distance(shapely.Point(position), _traces(shape)) for shape in shapes]
             if min(gaps) <= REACH * self.canvas.screen_pixel:
                 attempt(lambda: self.searching.search(start=shapes[int(np.argmin(gaps))]))

@@ -8,10 +8,10 @@ import numpy as np
 
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Candidate, Fit
-from napari_aam.viewer.controllers.jobs import timer
-from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.controllers.editing import Editing
+from napari_aam.viewer.controllers.replay import Replay
 from napari_aam.viewer.layers import lines
-from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
+from napari_aam.viewer.layers.canvas import NapariCanvas
 
 POOR, GOOD = np.array([0.25, 0.35, 1.0, 0.7]), np.array([1.0, 0.95, 0.2, 1.0])
 
@@ -19,14 +19,14 @@ POOR, GOOD = np.array([0.25, 0.35, 1.0, 0.7]), np.array([1.0, 0.95, 0.2, 1.0])
 class Overlays:
     """`deviations`, while not None, puts the synthesized model in the place of the search."""
 
-    def __init__(self, layers: AnnotationLayers, searching: Searching) -> None:
-        self.layers, self.searching = layers, searching
-        self.canvas, self.session = layers.canvas, layers.session
+    def __init__(self, canvas: NapariCanvas, editing: Editing, replay: Replay) -> None:
+        self.canvas, self.editing, self.replay, self.session = canvas, editing, replay, canvas.session
+        self._painting = self.session.job()
         self.deviations: Sequence[float] | None = None
         self._drawn_candidates: Any = ()
         self._is_behind = False
-        self.timer = timer(lambda: self.session.jobs.call(self.redraw))
-        for signal in (searching.changed, self.session.shown):
+        self.timer = self.session.jobs.delayed(self.redraw)
+        for signal in (replay.changed, self.session.shown):
             signal.connect(lambda: self.show_modes(None))
         self.canvas.zoomed.connect(lambda: self.timer.start())
         self.session.model_changed.connect(self._make_layers)
@@ -37,19 +37,19 @@ class Overlays:
 
     def redraw(self) -> None:
         """A texture is painted on a worker, and its frame drawn when it arrives. Late frames are skipped."""
-        plane, model, searching = self.session.plane, self.session.model, self.searching
-        search, step, deviations = searching.last, searching.step, self.deviations
+        plane, model, replay = self.session.plane, self.session.model, self.replay
+        search, step, deviations = replay.last, replay.step, self.deviations
         pixels = plane.pixels if plane else None
         if deviations is not None and model and pixels is not None:
             self._paint(lambda: model.synthesize(deviations), lambda made: self._draw_modes(pixels, *made))
             return
         posed: Sequence[Any] = [step] if step else search.fits if search else ()
-        draw = partial(self._draw_search, posed, searching.visible_candidates)
+        draw = partial(self._draw_search, posed, replay.visible_candidates)
         if search and pixels is not None and posed and self._pictures():
-            one = posed[min(self.layers.editing.active, len(posed) - 1)]
+            one = posed[min(self.editing.active, len(posed) - 1)]
             self._paint(partial(search.model.overlay, pixels, one.shape, one.parameters), draw)
         else:
-            self.session.jobs.cancel("paint")
+            self._painting.cancel()
             draw(None)
 
     def _paint(self, paint: Callable[[], Any], draw: Callable[[Any], None]) -> None:
@@ -58,23 +58,22 @@ class Overlays:
             if self._is_behind:
                 self.timer.start()
 
-        self._is_behind = "paint" in self.session.jobs.running
+        self._is_behind = self._painting.is_running
         if not self._is_behind:
-            self.session.jobs.start("paint", lambda _: paint(), take)
+            self._painting.start(lambda _: paint(), take)
 
     def _pictures(self) -> list[str]:
         """A proposal shows no texture: the user is to judge it by the image's own pixels."""
-        search, shown = self.searching.last, self.searching.overlays
-        return ["texture"] * bool(search and search.steps and shown["texture"]) + ["residual"] * shown[
-            "residual"
-        ]
+        search, shown = self.replay.last, self.replay.overlays
+        roles = ("texture", "residual") if search and search.steps else ("residual",)
+        return [role for role in roles if shown[role]]
 
     def _draw_search(self, posed: Sequence[Any], candidates: Sequence[Candidate], overlay: Any) -> None:
         """`posed` is one step, or the finished fits."""
-        shown, fits = self.searching.overlays, [one for one in posed if isinstance(one, Fit)]
+        shown, fits = self.replay.overlays, [one for one in posed if isinstance(one, Fit)]
         is_step = len(fits) < len(posed)
-        apart = is_step or self.searching.is_unused  # else the annotation's own outline shows the result
-        self._hide_annotation(is_step)
+        apart = is_step or self.replay.is_unused  # else the annotation's own outline shows the result
+        self.editing.hide(is_step)
         shapes = [one.shape for one in posed] if apart and shown["shape"] else []
         self.canvas.draw_lines("search", lines.shape_lines(shapes, 5 * self.canvas.screen_pixel))
         self._draw_candidates(candidates)
@@ -88,7 +87,7 @@ class Overlays:
 
     def _draw_modes(self, pixels: np.ndarray, shape: Shape, overlay: Any) -> None:
         centre = np.array(pixels.shape[:2]) / 2
-        self._hide_annotation(True)
+        self.editing.hide(True)
         self._draw_candidates(())
         self.canvas.draw_lines("uncertainty", lines.NO_LINES)
         self.canvas.draw_picture("residual", None)
@@ -106,21 +105,12 @@ class Overlays:
             inside = ((ends >= 0) & (ends <= np.subtract(size, 1))).all(axis=(1, 2))
             self.canvas.draw_lines("candidates", found[inside], colours[inside])
 
-    def _hide_annotation(self, hidden: bool) -> None:
-        if hidden != self.layers.is_hidden:
-            self.layers.set("is_hidden", hidden)
-
     def _make_layers(self) -> None:
         """Ahead of the first search and one at a time, since making a layer takes longer than a frame."""
         missing = [
             role for role in ("outline", "search", "candidates", "texture") if not self.canvas.existing(role)
         ]
-        if (
-            missing
-            and self.session.model
-            and self.canvas.image_layer
-            and self.layers.editing.tool == "adjust"
-        ):
+        if missing and self.session.model and self.canvas.image_layer and self.editing.tool == "adjust":
             self.canvas.layer(missing[0])
             self.session.jobs.post(self._make_layers)
 

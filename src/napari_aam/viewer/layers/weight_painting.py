@@ -8,18 +8,18 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.project.learning import Weights, set_weights, weights_of
 from napari_aam.viewer.controllers.editing import Editing
-from napari_aam.viewer.layers.canvas import Canvas
+from napari_aam.viewer.layers.canvas import NapariCanvas
 
 
 class WeightPainting:
     """The Labels layer exists only while the tool is in hand. Each stroke is saved with the project."""
 
-    def __init__(self, canvas: Canvas, editing: Editing) -> None:
+    def __init__(self, canvas: NapariCanvas, editing: Editing) -> None:
         self.canvas, self.editing, self.session = canvas, editing, editing.session
         self.weight = 0.0
         self._is_saving = False
         editing.changed.connect(self._put_away)
-        self.session.edited.connect(self._on_edit)
+        self.session.setting_changed.connect(self._on_setting)
 
     def start(self) -> None:
         project, (key, _) = self.session.need_project(), self.session.need_image()
@@ -56,8 +56,8 @@ class WeightPainting:
         self.session.attempt(set_weights, self.session.need_project(), weights)
         self._is_saving = False
 
-    def _on_edit(self, keys: list) -> None:
-        if "weights" in keys and self.editing.tool == "weights" and not self._is_saving:
+    def _on_setting(self, name: str) -> None:
+        if name == "weights" and self.editing.tool == "weights" and not self._is_saving:
             self._load()
 
     def _put_away(self) -> None:

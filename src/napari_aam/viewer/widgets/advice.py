@@ -22,7 +22,7 @@ _TOOLS = {
 
 def advice(work: Workflow) -> str:
     session, project = work.session, work.session.project
-    if "open" in session.jobs.running:
+    if session.opening.is_running:
         return "Opening…"
     if project is None:
         return "Open a folder of images, or use an image layer that is open."
@@ -38,9 +38,9 @@ def advice(work: Workflow) -> str:
         return "This image cannot be shown. Go on to the next (N)."
     if work.overlays.deviations is not None:
         return "This is the model, not the image. Untick Show to go back."
-    if work.searching.step:
-        return "The search is under way…" if work.searching.is_playing else "Slide to the end for the result."
-    if work.searching.is_unused:
+    if work.replay.step:
+        return "The search is under way…" if work.replay.is_playing else "Slide to the end for the result."
+    if work.replay.is_unused:
         return "The search (blue) left your work as it is. Use this result would replace it."
     return _for_status(work, project)
 
@@ -48,7 +48,7 @@ def advice(work: Workflow) -> str:
 def _for_status(work: Workflow, project: Project) -> str:
     session, entry, counts = work.session, work.session.entry, project.counts()
     if entry.status == "empty":
-        if {"train", "propose"} & session.jobs.running.keys():
+        if work.training.job.is_running or work.searching.proposing.is_running:
             return "A proposal is on its way…"
         return (
             "Search this image, or draw."
@@ -66,7 +66,7 @@ def _for_status(work: Workflow, project: Project) -> str:
         return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"
     if counts["accepted"] == counts.total() and session.model:
         return "All are accepted. Try the model in Search, or export in Review."
-    if "train" in session.jobs.running:
+    if work.training.job.is_running:
         return "This image is accepted, and the model is learning. Go on to the next (N)."
     if session.model is None:
         return "This image is accepted. Press Train, or go on to the next (N)."

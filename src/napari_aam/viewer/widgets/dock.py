@@ -1,4 +1,4 @@
-"""The dock: what to do next, the image's own controls, the five steps, and what is running."""
+"""The dock: what to do next, the image's own controls, the steps, and what is running."""
 
 from typing import Any
 
@@ -26,8 +26,9 @@ STEPS = {
     "Search": SearchStep,
     "Review": ReviewStep,
 }
-WIDTH, MOST_WIDTH = 390, 440
-LONGEST_MESSAGE = 300
+TITLE = "Active Appearance Model"  # as in the Plugins menu
+WIDTH, MOST_WIDTH = 390, 440  # screen pixels
+LONGEST_MESSAGE = 300  # characters; the rest is in the tooltip
 
 
 class Dock(Panel):
@@ -39,27 +40,24 @@ class Dock(Panel):
         self.handle = Handle(self.work)
         self.setMaximumWidth(MOST_WIDTH)
         self._is_closed = False
-        self._led: object = None
-        self._build()
-        self._refresher = timer(lambda: self.session.jobs.call(self.refresh))
-        self.work.redraws.append(self._refresher)
+        self._last_project: object = None
+        self._refresher = self.session.jobs.delayed(self.refresh)
         self._ticker = timer(self._show_jobs, 100, repeats=True)
         self.session.changed.connect(self._refresh_soon)
-        self.session.shown.connect(self._lead_on)
+        self.session.shown.connect(self._start_at_annotate)
         self._step = self.steps["Images"]
         self.tabs.currentChanged.connect(self._turn_to)
         viewer = self.work.viewer
         events = viewer.layers.events
-        self._events = [events.inserted, events.removed, viewer.events.theme]
-        self._events += [viewer.dims.events.order, viewer.dims.events.ndisplay]
-        for event in self._events:
-            event.connect(self._refresh_soon)
+        view = viewer.dims.events
+        for event in (events.inserted, events.removed, viewer.events.theme, view.order, view.ndisplay):
+            self.work.canvas.listen(event, self._refresh_soon)
         viewer.update_console({"aam_dock": self.handle})
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.shut_down)
         self.refresh()
 
-    def _build(self) -> None:
+    def build(self) -> None:
         keys = self.work.keys.actions
         self.advice, self.position, self.message, self.activity = (text_label() for _ in range(4))
         self.advice.setStyleSheet("font-weight: bold")
@@ -127,10 +125,8 @@ class Dock(Panel):
             return
         self._is_closed = True
         self.session.changed.disconnect(self._refresh_soon)
-        self.work.close()
+        self.session.close()
         self._ticker.stop()
-        for event in self._events:
-            event.disconnect(self._refresh_soon)
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 600)
@@ -138,7 +134,7 @@ class Dock(Panel):
     def event(self, event: Any) -> bool:
         """napari takes a widget out of its frame when the user closes it."""
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:
-            self._rescue()
+            self._offer_copy_if_unsaved()
             self.shut_down()
         elif event.type() == QEvent.Type.Show and (window := self.window()):
             window.installEventFilter(self)
@@ -147,12 +143,12 @@ class Dock(Panel):
     def eventFilter(self, watched: Any, event: Any) -> bool:
         """Watches the window, whose closing the user may still call off."""
         if event.type() == QEvent.Type.Close:
-            self._rescue()
+            self._offer_copy_if_unsaved()
         elif event.type() == QEvent.Type.DeferredDelete:
             self.shut_down()
         return False
 
-    def _rescue(self) -> None:
+    def _offer_copy_if_unsaved(self) -> None:
         """Before closing: if no disk of the project takes the last changes, ask for one that does."""
         while not self._is_closed and not self.session.save_now():
             title = "Your last changes are not saved. Save a copy elsewhere"
@@ -168,11 +164,11 @@ class Dock(Panel):
         self._step.set_current(True)
         self._refresh_soon()
 
-    def _lead_on(self) -> None:
+    def _start_at_annotate(self) -> None:
         """A project without any work starts at the drawing tools."""
         project = self.session.project
-        if project is not self._led and project and self.session.plane:
-            self._led = project
+        if project is not self._last_project and project and self.session.plane:
+            self._last_project = project
             if project.images.folder and not project.accepted():
                 self.show_step("Annotate")
 
@@ -180,7 +176,7 @@ class Dock(Panel):
         self._refresher.start()
 
     def _show_jobs(self) -> None:
-        job = next((job for job in reversed(self.session.jobs.running.values()) if job.title), None)
+        job = next((job.state for job in reversed(self.session.jobs.running) if job.title), None)
         self.cancel.enabled = job is not None
         self.progress.setTextVisible(bool(job and job.total))
         self.activity.setText(job.activity or f"{job.title}…" if job else "Ready")
@@ -192,5 +188,11 @@ class Dock(Panel):
             self._ticker.start()
 
     def _cancel(self) -> None:
-        jobs = self.session.jobs
-        jobs.cancel(*[name for name, job in jobs.running.items() if job.title])
+        for job in [job for job in self.session.jobs.running if job.title]:
+            job.cancel()
+
+
+def dock_of(viewer: napari.Viewer) -> Dock:
+    """The viewer's dock, which is opened if need be."""
+    docks = [widget for widget in viewer.window.dock_widgets.values() if isinstance(widget, Dock)]
+    return docks[0] if docks else viewer.window.add_plugin_dock_widget("napari-aam", TITLE)[1]

@@ -2,10 +2,10 @@
 
 import html
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from magicgui.widgets import CheckBox, ComboBox, PushButton
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import (
     QBoxLayout,
     QFileDialog,
@@ -19,6 +19,8 @@ from qtpy.QtWidgets import (
 
 if TYPE_CHECKING:
     from napari_aam.viewer.workflow import Workflow
+
+P = TypeVar("P", bound="Panel")
 
 
 def native(widget: Any) -> QWidget:
@@ -63,6 +65,8 @@ def _fill(layout: QBoxLayout, widgets: Sequence[Any]) -> None:
 class Fold(QWidget):
     """Widgets under a title that opens and closes them. It starts closed."""
 
+    toggled = Signal(bool)
+
     def __init__(self, title: str, *widgets: Any) -> None:
         super().__init__()
         self.title, self.content, self.switch = title, column(*widgets), QPushButton()
@@ -75,6 +79,7 @@ class Fold(QWidget):
     def set_open(self, is_open: bool) -> None:
         self.content.setVisible(is_open)
         self.switch.setText(f"{'▾' if is_open else '▸'} {self.title}")
+        self.toggled.emit(is_open)
 
 
 def show_value(widget: Any, value: Any) -> None:
@@ -95,7 +100,7 @@ def offer(box: ComboBox, choices: list[tuple[str, Any]]) -> None:
 
 
 class Panel(QWidget):
-    """Widgets that act on a workflow. `refresh` makes them show its state."""
+    """A step or a fold. `build` makes the widgets, and `refresh` makes them show the workflow's state."""
 
     def __init__(self, work: "Workflow") -> None:
         super().__init__()
@@ -103,7 +108,21 @@ class Panel(QWidget):
         self.box = QVBoxLayout(self)
         self.box.setContentsMargins(4, 4, 4, 4)
         self.box.setSpacing(4)
-        self._mirrors: list[tuple[Any, Callable[[], Any]]] = []
+        self._states: list[tuple[Any, Callable[[], Any]]] = []
+        self._folds: list[Panel] = []
+        self.build()
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def add_fold(self, title: str, kind: type[P]) -> P:
+        """Add a panel under a title that opens and closes it. It is refreshed only while it is open."""
+        panel = kind(self.work)
+        panel.box.setContentsMargins(0, 0, 0, 0)
+        self._folds.append(panel)
+        self.add(fold := Fold(title, panel))
+        fold.toggled.connect(lambda: self.session.changed.emit())
+        return panel
 
     def add(self, *widgets: Any, stretch: int = 0) -> None:
         for widget in widgets:
@@ -114,7 +133,7 @@ class Panel(QWidget):
     ) -> Any:
         widget.changed.connect(lambda value: self.session.attempt(action, value))
         if state:
-            self._mirrors.append((widget, state))
+            self._states.append((widget, state))
         return widget
 
     def button(self, text: str, tip: str, action: Callable[[], Any]) -> PushButton:
@@ -136,15 +155,20 @@ class Panel(QWidget):
         pick_up = pick_up or (lambda: editing.use(tool))
         button = self.button(text, tip, lambda: editing.use("adjust") if editing.tool == tool else pick_up())
         button.native.setCheckable(True)
-        self._mirrors.append((button, lambda: editing.tool == tool))
+        self._states.append((button, lambda: editing.tool == tool))
         return button
 
     def refresh(self) -> None:
-        for widget, state in self._mirrors:
+        for widget, state in self._states:
             show_value(widget, state())
+        for panel in self._folds:
+            if panel.isVisibleTo(self):
+                panel.refresh()
 
     def set_current(self, is_current: bool) -> None:
-        """A step is told when the user turns to it or away."""
+        """Called when the user turns to this step or away from it."""
+        for panel in self._folds:
+            panel.set_current(is_current)
 
     def with_folder(self, title: str, action: Callable[[str], Any]) -> None:
         if folder := QFileDialog.getExistingDirectory(self, title, self._near()):

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from napari_aam.viewer.widgets.panel import tooltip
 
-Row = tuple[Any, ...]  # what a click on it gives, then its cells
+TableRow = tuple[Any, ...]  # the value that a click on it reports, then its cells
 
 
 class _Rows(QAbstractTableModel):
@@ -17,8 +17,8 @@ class _Rows(QAbstractTableModel):
     def __init__(self, titles: Sequence[str]) -> None:
         super().__init__()
         self.titles = titles
-        self.given: list[Row] = []
-        self.rows: list[Row] = []
+        self.given: list[TableRow] = []
+        self.rows: list[TableRow] = []
         self._order = (0, False)
 
     def rowCount(self, parent: Any = None) -> int:
@@ -42,7 +42,7 @@ class _Rows(QAbstractTableModel):
         self._order = (column, order == Qt.SortOrder.DescendingOrder)
         self.fill(self.given)
 
-    def fill(self, given: list[Row]) -> None:
+    def fill(self, given: list[TableRow]) -> None:
         (column, descending), self.given = self._order, given
         rows = given[::-1] if descending else given
         if column > 0:
@@ -87,15 +87,15 @@ class Table(QTableView):
         across.sortIndicatorChanged.connect(lambda *_: self.fill(self._rows.given, self._current))
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[TableRow]:
         return self._rows.rows
 
-    def fill(self, rows: list[Row], current: Any = None) -> None:
+    def fill(self, rows: list[TableRow], current: Any = None) -> None:
         """Show `rows`, with the one that gives `current` selected."""
         self._rows.fill(rows)
         self._select(current)
 
-    def follow(self, state: Any, rows: Callable[[], list[Row]], current: Any) -> None:
+    def follow(self, state: Any, rows: Callable[[], list[TableRow]], current: Any) -> None:
         """Like `fill`, for rows that are slow to make and change only when `state` does."""
         if state != self._state:
             self._state = state

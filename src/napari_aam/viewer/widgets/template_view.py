@@ -13,7 +13,8 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.project.entry import Key
 from napari_aam.project.images import Images
-from napari_aam.viewer.controllers.session import Session, contrast_limits
+from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.controllers.shown_plane import contrast_limits
 from napari_aam.viewer.layers.annotation_layers import PINNED
 
 MARGIN, MOST_NUMBERS, BACKDROP_PIXELS = 20, 16, 400
@@ -23,7 +24,7 @@ Backdrop = tuple[QImage, np.ndarray]  # a part of an image, and its two corners 
 class TemplateView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session = session
+        self.session, self._job = session, session.job()
         self.shape: Shape | None = None
         self.marked: int | None = None
         self.backdrop: Backdrop | None = None
@@ -36,11 +37,9 @@ class TemplateView(QWidget):
         self.shape, self.marked, project = shape, marked, self.session.project
         if (project, key) != self._source:
             self._source, self.backdrop = (project, key), None
-            self.session.jobs.cancel("backdrop")
+            self._job.cancel()
             if project and key and shape:
-                self.session.jobs.start(
-                    "backdrop", lambda _: _cut_out(project.images, key, shape), self._take
-                )
+                self._job.start(lambda _: _cut_out(project.images, key, shape), self._take)
         self.update()
 
     def paintEvent(self, event: Any) -> None:

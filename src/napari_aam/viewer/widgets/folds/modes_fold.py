@@ -3,15 +3,13 @@
 from magicgui.widgets import Container, FloatSlider
 
 from napari_aam.viewer.widgets.panel import Panel, row, show_value
-from napari_aam.viewer.workflow import Workflow
 
 SLIDERS = 5
 
 
-class ModesPanel(Panel):
-    def __init__(self, work: Workflow) -> None:
-        super().__init__(work)
-        self.box.setContentsMargins(0, 0, 0, 0)
+class ModesFold(Panel):
+    def build(self) -> None:
+        work = self.work
         self.sliders = [
             FloatSlider(
                 value=0, min=-3, max=3, step=0.1, label=f"Mode {n + 1}", tooltip="Standard deviations"

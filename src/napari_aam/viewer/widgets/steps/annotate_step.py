@@ -9,7 +9,6 @@ from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, show_value, tooltip
 from napari_aam.viewer.widgets.table_view import Table
 from napari_aam.viewer.widgets.template_view import TemplateView
-from napari_aam.viewer.workflow import Workflow
 
 _FLAGS = {
     "closed": "The last point joins the first.",
@@ -19,8 +18,8 @@ _FLAGS = {
 
 
 class AnnotateStep(Panel):
-    def __init__(self, work: Workflow) -> None:
-        super().__init__(work)
+    def build(self) -> None:
+        work = self.work
         editing, layers = work.editing, work.layers
         self.template = TemplateView(self.session)
         self._names: list[tuple[str, int]] = []
@@ -44,7 +43,9 @@ class AnnotateStep(Panel):
             ),
             row(
                 self.button(
-                    "Missing (M)", "Skip the next landmark, or drop the selected point.", editing.mark_missing
+                    "Missing (M)",
+                    "Skip the next landmark, or drop the selected point.",
+                    work.outlining.mark_missing,
                 ),
                 self.button(
                     "Clear", "Remove everything from this image. Undo brings it back.", editing.clear
@@ -57,7 +58,7 @@ class AnnotateStep(Panel):
                 self.option(
                     "Others follow",
                     "A drag on a proposal re-fits all but the pinned (red) points.",
-                    editing,
+                    work.dragging,
                     "others_follow",
                 ),
                 self.toggle(
@@ -107,11 +108,10 @@ class AnnotateStep(Panel):
             place = next_landmark(editing.specimen.shape, template)
             return None if place is None or place >= len(template.lone) else template.lone[place]
         if editing.tool == "anchor":
-            return editing.anchor_point
+            return self.work.outlining.anchor_point
         return None if editing.specimen.drawn else editing.point
 
     def _path_widgets(self) -> list[Any]:
-        editing = self.work.editing
         name = LineEdit(tooltip=tooltip("The path's name on every image, and in the results."))
         name.native.setPlaceholderText("name")
         name.native.editingFinished.connect(lambda: self.session.attempt(self._describe, "name", name.value))
@@ -120,14 +120,16 @@ class AnnotateStep(Panel):
             box = CheckBox(text=flag, tooltip=tooltip(tip))
             self.flags[flag] = self.on_change(box, lambda value, flag=flag: self._describe(flag, value))  # type: ignore[misc]
         delete = self.button(
-            "Delete", "Remove this path from this image.", lambda: editing.remove_path(self.path.value or 0)
+            "Delete",
+            "Remove this path from this image.",
+            lambda: self.work.outlining.remove_path(self.path.value or 0),
         )
         return [row(self.path, name), row(*[self.flags[flag] for flag in _FLAGS], delete)]
 
     def _object_widgets(self) -> list[Any]:
         editing = self.work.editing
         point = SpinBox(value=1, min=1, max=100_000, tooltip="The number of the template's point")
-        self.on_change(point, lambda number: setattr(editing, "anchor_point", number - 1))
+        self.on_change(point, lambda number: setattr(self.work.outlining, "anchor_point", number - 1))
         return [
             row(
                 self.button(
@@ -148,7 +150,7 @@ class AnnotateStep(Panel):
 
     def _describe(self, flag: str, value: Any) -> None:
         if self.path.value is not None:
-            self.work.editing.describe_path(self.path.value, **{flag: value})
+            self.work.outlining.describe_path(self.path.value, **{flag: value})
 
     def _take_other_version(self) -> None:
         self.session.need_project().swap_set_aside(self.session.need_image()[0])

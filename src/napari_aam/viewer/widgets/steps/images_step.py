@@ -10,14 +10,13 @@ from napari_aam.samples import SAMPLES
 from napari_aam.viewer.layers.canvas import OURS
 from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, text_label, tooltip
 from napari_aam.viewer.widgets.table_view import Table
-from napari_aam.viewer.workflow import Workflow
 
 MOST_PROBLEMS = 8
 
 
 class ImagesStep(Panel):
-    def __init__(self, work: Workflow) -> None:
-        super().__init__(work)
+    def build(self) -> None:
+        work = self.work
         self.sample = ComboBox(choices=list(SAMPLES), tooltip="The synthetic sample to try")
         self.image = ComboBox(tooltip="A stack, a channel, or every image layer")
         self.paths, self.points = ComboBox(tooltip="Your outlines"), ComboBox(tooltip="Your landmarks")
@@ -56,6 +55,7 @@ class ImagesStep(Panel):
         self._layer_names: list[str] = []
 
     def refresh(self) -> None:
+        super().refresh()
         if (names := [f"{id(layer)} {layer.name}" for layer in self._layers(Layer)]) != self._layer_names:
             if not self._layer_names and self.session.project is None:
                 self.open_layers.set_open(True)
@@ -63,7 +63,7 @@ class ImagesStep(Panel):
             offer(self.image, self._image_choices())
             offer(self.paths, self._choices(Shapes, "no Shapes"))
             offer(self.points, self._choices(Points, "no Points"))
-        project, problems = self.session.project, self.work.import_problems
+        project, problems = self.session.project, self.work.importing.problems
         self.problems.setText("\n".join(problems[:MOST_PROBLEMS] + ["…"] * (len(problems) > MOST_PROBLEMS)))
         self.problems.setVisible(bool(problems))
         if project is None:
@@ -84,12 +84,18 @@ class ImagesStep(Panel):
         tip = "TPS, ImageJ ROI, GeoJSON, ASF, CSV and more. Your own work is never replaced."
         return [
             row(
-                self.button("Import file…", tip, lambda: self.with_file("Import", "*", work.import_files)),
-                self.button("Import folder…", tip, lambda: self.with_folder("Import", work.import_files)),
+                self.button(
+                    "Import file…", tip, lambda: self.with_file("Import", "*", work.importing.from_files)
+                ),
+                self.button(
+                    "Import folder…", tip, lambda: self.with_folder("Import", work.importing.from_files)
+                ),
                 self.button(
                     "Import masks…",
                     "A folder of binary or label images, named like the images.",
-                    lambda: self.with_folder("Import masks", lambda masks: work.import_files(masks=masks)),
+                    lambda: self.with_folder(
+                        "Import masks", lambda masks: work.importing.from_files(masks=masks)
+                    ),
                 ),
             ),
             self.button(

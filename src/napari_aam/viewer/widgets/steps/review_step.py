@@ -8,14 +8,12 @@ from napari_aam.io.annotations.shapes import FORMATS
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.widgets.panel import Panel, row, text_label
-from napari_aam.viewer.widgets.table_view import Row, Table
-from napari_aam.viewer.workflow import Workflow
+from napari_aam.viewer.widgets.table_view import Table, TableRow
 
 
 class ReviewStep(Panel):
-    def __init__(self, work: Workflow) -> None:
-        super().__init__(work)
-        reviewing = work.reviewing
+    def build(self) -> None:
+        work = self.work
         self.table = Table(
             ["Image", "Status", "Confidence"],
             lambda key: self.session.attempt(self.session.go_to, key),
@@ -28,13 +26,11 @@ class ReviewStep(Panel):
         )
         self.add(
             row(
-                self.button(
-                    "Run all", "Search every image that has no work of yours on it.", reviewing.run_all
-                ),
+                self.button("Run all", "Search every image that has no work of yours on it.", work.run_all),
                 self.button(
                     "To layers",
                     "Ordinary Shapes, Points and Labels layers of this image or stack.",
-                    reviewing.to_layers,
+                    work.result_layers.add,
                 ),
             ),
             self.summary,
@@ -46,6 +42,7 @@ class ReviewStep(Panel):
         self.add(row(self.format, export))
 
     def refresh(self) -> None:
+        super().refresh()
         project, errors = self.session.project, self.work.reviewing.errors
         if project is None:
             return
@@ -59,6 +56,7 @@ class ReviewStep(Panel):
         self.summary.setText(f"{doubtful} to review{failures}, {project.counts()['empty']} without a result.")
 
     def set_current(self, is_current: bool) -> None:
+        super().set_current(is_current)
         self.work.editing.review_order = is_current
 
     def _export(self) -> None:
@@ -66,8 +64,8 @@ class ReviewStep(Panel):
         self.with_folder("Export into", lambda folder: self.work.reviewing.export(folder, self.format.value))
 
 
-def _rows(project: Project, errors: dict[Key, str]) -> list[Row]:
-    rows: list[Row] = []
+def _rows(project: Project, errors: dict[Key, str]) -> list[TableRow]:
+    rows: list[TableRow] = []
     for key in project.keys:
         (confidence, flagged), status = project.confidence(key), project.status(key)
         if status != "empty":

@@ -8,7 +8,6 @@ from magicgui.widgets import Slider
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.viewer.widgets.panel import Fold, Panel, row, show_value, text_label
 from napari_aam.viewer.widgets.settings_form import SettingsForm
-from napari_aam.viewer.workflow import Workflow
 
 _OVERLAYS = {
     "shape": "The shape at each step.",
@@ -20,11 +19,11 @@ _OVERLAYS = {
 
 
 class SearchStep(Panel):
-    def __init__(self, work: Workflow) -> None:
-        super().__init__(work)
-        searching = work.searching
-        self.steps = self.on_change(Slider(min=0, max=1, readout=False, tooltip="The steps"), searching.scrub)
-        self.replay = self.button("Replay", "Watch the last search again.", searching.play)
+    def build(self) -> None:
+        work = self.work
+        searching, replay = work.searching, work.replay
+        self.steps = self.on_change(Slider(min=0, max=1, readout=False, tooltip="The steps"), replay.scrub)
+        self.replay = self.button("Replay", "Watch the last search again.", replay.play)
         self.result = text_label()
         self.use = self.button(
             "Use this result", "Replace your work on this image. Undo brings it back.", searching.use_result
@@ -36,8 +35,8 @@ class SearchStep(Panel):
             self.toggle(
                 name.capitalize(),
                 tip,
-                partial(searching.overlays.__getitem__, name),
-                partial(searching.show_overlay, name),
+                partial(replay.overlays.__getitem__, name),
+                partial(replay.show_overlay, name),
             )
             for name, tip in _OVERLAYS.items()
         ]
@@ -83,25 +82,26 @@ class SearchStep(Panel):
 
     def refresh(self) -> None:
         super().refresh()
-        searching, last = self.work.searching, self.work.searching.last
+        replay, last = self.work.replay, self.work.replay.last
         self.steps.enabled = self.replay.enabled = bool(last and last.steps)
         with self.steps.changed.blocked():
             self.steps.max = max(1, len(last.steps) if last else 0)
-        show_value(self.steps, searching.position)
-        self.use.visible = searching.is_unused
+        show_value(self.steps, replay.position)
+        self.use.visible = replay.is_unused
         self.result.setText(self._describe())
         self.settings.refresh()
 
     def set_current(self, is_current: bool) -> None:
+        super().set_current(is_current)
         if not is_current:
-            self.work.searching.put_away()
+            self.work.replay.put_away()
 
     def _describe(self) -> str:
-        searching, last = self.work.searching, self.work.searching.last
+        replay, last = self.work.replay, self.work.replay.last
         if last is None:
             return "No search on this image yet."
-        if step := searching.step:
-            return f"Step {searching.position + 1} of {len(last.steps)}: {step.stage}"
+        if step := replay.step:
+            return f"Step {replay.position + 1} of {len(last.steps)}: {step.stage}"
         if last.is_running:
             return "Searching…"
         if len(last.fits) != 1:

@@ -5,22 +5,20 @@ from typing import Any
 from magicgui.widgets import FloatSpinBox
 
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.viewer.widgets.folds.evaluation_fold import EvaluationPanel
-from napari_aam.viewer.widgets.folds.modes_fold import ModesPanel
+from napari_aam.viewer.widgets.folds.evaluation_fold import EvaluationFold
+from napari_aam.viewer.widgets.folds.modes_fold import ModesFold
 from napari_aam.viewer.widgets.panel import Fold, Panel, row, text_label, tooltip
 from napari_aam.viewer.widgets.settings_form import SettingsForm
-from napari_aam.viewer.workflow import Workflow
 
 
 class TrainStep(Panel):
-    def __init__(self, work: Workflow) -> None:
-        super().__init__(work)
+    def build(self) -> None:
+        work = self.work
         training = work.training
         self.status = text_label()
         self.settings = SettingsForm(
             self.session, "train_settings", TrainSettings, list(TrainSettings.model_fields)
         )
-        self.modes, self.evaluation = ModesPanel(work), EvaluationPanel(work)
         self.add(
             row(
                 self.button("Train", "Learn from every accepted image.", training.train),
@@ -39,9 +37,9 @@ class TrainStep(Panel):
             ),
             self.status,
             Fold("Settings", self.settings, *self._weight_widgets()),
-            Fold("Modes of variation", self.modes),
-            Fold("Plots and runs", self.evaluation),
         )
+        self.modes = self.add_fold("Modes of variation", ModesFold)
+        self.evaluation = self.add_fold("Plots and runs", EvaluationFold)
         self.box.addStretch()
 
     def refresh(self) -> None:
@@ -53,10 +51,10 @@ class TrainStep(Panel):
             if model
             else "No model yet."
         )
-        for part in (self.settings, self.modes, self.evaluation):
-            part.refresh()
+        self.settings.refresh()
 
     def set_current(self, is_current: bool) -> None:
+        super().set_current(is_current)
         if not is_current:
             self.work.overlays.show_modes(None)
 

@@ -1,0 +1,38 @@
+"""The pixels on show, as they are read on a worker."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.io.images.image import Image
+from napari_aam.project.document import Project
+from napari_aam.project.entry import Key
+
+
+@dataclass(frozen=True, eq=False)
+class ShownPlane:
+    """`limits` are the contrast limits. If the plane cannot be read, it has an `error` and no `pixels`."""
+
+    key: Key
+    pixels: np.ndarray | None = None
+    info: Image = field(default_factory=Image)
+    limits: tuple[float, float] = (0, 1)
+    error: AamError | None = None
+
+
+def read_plane(project: Project, key: Key) -> ShownPlane:
+    try:
+        project[key]  # a damaged line of the project file is reported once, here
+        pixels = project.images.read(key)
+        return ShownPlane(key, pixels, project.images.info(key.image), contrast_limits(pixels))
+    except AamError as error:
+        return ShownPlane(key, error=error)
+
+
+def contrast_limits(pixels: np.ndarray) -> tuple[float, float]:
+    """Quantiles of a sample of the pixels, so that a few saturated ones do not darken the rest."""
+    sample = pixels[:: max(1, pixels.shape[0] // 300), :: max(1, pixels.shape[1] // 300)].astype(float)
+    sample = sample[np.isfinite(sample)]
+    low, high = np.quantile(sample, [0.001, 0.999]).tolist() if sample.size else (0, 1)
+    return (low, high) if high > low else (low, low + 1)

@@ -1,0 +1,55 @@
+"""Makes napari's sliders and the dock follow each other through the planes of a stack."""
+
+import numpy as np
+from napari.layers import Image
+
+from napari_aam.project.entry import Key
+from napari_aam.project.images import ArrayImages, Stack
+from napari_aam.viewer.layers.image_display import ImageDisplay
+
+
+class PlaneSlider:
+    def __init__(self, display: ImageDisplay) -> None:
+        self.display, self.canvas, self.session = display, display.canvas, display.session
+        self.dims = self.canvas.viewer.dims
+        self._is_moving = False
+        self.canvas.listen(self.dims.events.point, self._follow_slider)
+        self.canvas.listen(self.dims.events.last_used, self._note_axis)
+        self.session.shown.connect(self._move_slider, priority=1)
+
+    def _stack(self, name: str) -> Stack:
+        images = self.session.need_project().images
+        assert isinstance(images, ArrayImages)
+        return images.stacks[name]
+
+    def _plane_under_slider(self, name: str, layer: Image) -> Key:
+        position = np.round(layer.world_to_data(self.dims.point)[:-2]).astype(int)
+        return Key(name, self._stack(name).plane_at(tuple(position)))
+
+    def _note_axis(self) -> None:
+        """Tracking runs along the axis whose slider was used last."""
+        image_axes = getattr(self.canvas.image_layer, "ndim", 2)
+        self.session.series_axis = self.dims.last_used - self.dims.ndim + image_axes
+
+    def _follow_slider(self) -> None:
+        wanted = self.session.wanted
+        source = self.display.sources_by_image().get(wanted.image) if wanted else None
+        if wanted and source is not None and not self._is_moving:
+            key = self._plane_under_slider(wanted.image, source)
+            if key != wanted:
+                self.session.go_to(key)
+
+    def _move_slider(self) -> None:
+        self._note_axis()
+        plane = self.session.plane
+        source = self.display.sources_by_image().get(plane.key.image) if plane else None
+        if plane is None or source is None or self._plane_under_slider(plane.key.image, source) == plane.key:
+            return
+        position = self._stack(plane.key.image).position(plane.key.plane)
+        first = self.dims.ndim - source.ndim
+        self._is_moving = True
+        try:
+            world = source.data_to_world((*position, 0, 0))[:-2]
+            self.dims.set_point(range(first, first + len(position)), world)
+        finally:
+            self._is_moving = False

@@ -105,7 +105,7 @@ def _described(picture: LayerData, known: Sequence[Image]) -> Image:
 
 def _namesake(file: Path) -> Image:
     """The image beside the file that has its name, if any."""
-    found = ImageIndex(list_images(file.parent) if file.parent.is_dir() else []).like(file)
+    found = ImageIndex(list_images(file.parent) if file.parent.is_dir() else []).similarly_named(file)
     image = image_info(found[0]) if len(found) == 1 else Image()
     if image.orientation != 1:
         raise AamError(

@@ -1,5 +1,7 @@
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -85,8 +87,6 @@ def test_an_interrupted_run_resumes_to_the_same_table(model, images, out, tmp_pa
 
     with pytest.raises(Cancelled):
         segment(model, images, out, on_result=stop_after_two)
-    with (out / JOURNAL).open("ab") as stream:
-        stream.write(b'{"key":"cut sho')
     again = {}
     assert segment(model, images, out, on_result=lambda one: again.update({one.source: one})).reused == 2
     assert again[seen[0].source].fits[0].pose == seen[0].fits[0].pose
@@ -219,6 +219,7 @@ def test_what_cannot_work_is_refused_before_any_search(model, images, out):
     ]:
         with pytest.raises(AamError, match=cause):
             segment(model, *arguments, **options, on_result=pytest.fail)
-    (out / JOURNAL).write_text('{"version": 99}\n')
+    with closing(sqlite3.connect(out / JOURNAL)) as journal:
+        journal.execute("PRAGMA user_version = 99")
     with pytest.raises(AamError, match="newer napari-aam"):
         segment(model, images, out)

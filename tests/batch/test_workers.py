@@ -1,5 +1,8 @@
+import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -9,15 +12,20 @@ from threadpoolctl import threadpool_info
 from napari_aam import AamError, Cancelled, segment
 from napari_aam.batch import cluster, workers
 from napari_aam.batch.inputs import gather
-from napari_aam.batch.job import Job, Task
+from napari_aam.batch.job import SearchJob, Task
 from napari_aam.engine.settings import SearchSettings
 
 
 @pytest.fixture
 def children(monkeypatch):
-    """The child processes that a run starts."""
-    started, spawn = [], workers._spawn
-    monkeypatch.setattr(workers, "_spawn", lambda: started.append(spawn()) or started[-1])
+    """The ids of the child processes that a run starts."""
+    started, start = [], workers.LocalWorkers._start_child
+
+    def noting(pool):
+        start(pool)
+        started.append(pool._own.child.submit(os.getpid).result())
+
+    monkeypatch.setattr(workers.LocalWorkers, "_start_child", noting)
     return started
 
 
@@ -29,17 +37,17 @@ def test_a_small_job_starts_no_process(model, images, children):
 def test_a_child_gives_the_same_results_and_is_replaced_if_it_dies(model, rings, children, monkeypatch):
     monkeypatch.setattr(workers.LocalWorkers, "_is_long", lambda self: True)
     monkeypatch.setattr(workers, "count", lambda: iter([1]))  # the only thread delegates
-    job = Job(model, SearchSettings(), False)
+    job = SearchJob(model, SearchSettings(), False)
     (source,) = gather(("lazy", lambda: rings[6].image))
     pool = workers.LocalWorkers(job, 1, 2)
     try:
         first = pool.submit(Task(source, 0)).result()
-        children[0].kill()
+        psutil.Process(children[0]).kill()
         second = pool.submit(Task(source, 0)).result()
     finally:
         pool.close()
     assert first.rows == second.rows == job.run(Task(source, 0)).rows
-    assert [child.poll() is None for child in children] == [False, False]
+    assert list(map(psutil.pid_exists, children)) == [False, False]
 
 
 def test_where_no_process_can_start_threads_do_the_work(model, images, monkeypatch):
@@ -82,6 +90,26 @@ print(aam.segment("ring.aam", {str(images)!r}, workers=2))
     (tmp_path / "script.py").write_text(script)
     run = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
     assert run.stdout.count("4 objects in 4 images") == 1, run.stderr
+
+
+def test_a_child_ends_when_its_parent_is_killed():
+    script = """
+import os, time
+from napari_aam.batch import workers
+pool = workers.LocalWorkers(None, 1, 1)
+pool._start_child()
+print(pool._own.child.submit(os.getpid).result(), flush=True)
+time.sleep(600)
+"""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", script], **options) as parent:
+        child = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    with suppress(psutil.NoSuchProcess):
+        deadline = time.monotonic() + 60
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(model, rings, images, out, tmp_path):

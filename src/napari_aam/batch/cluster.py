@@ -5,14 +5,14 @@ import warnings
 from concurrent.futures import Future
 from functools import partial
 
-from napari_aam.batch.job import Job, Result, Task
+from napari_aam.batch.job import Result, SearchJob, Task
 from napari_aam.engine.errors import AamError
 
 _CONNECT_SECONDS = 10
 
 
 class ClusterWorkers:
-    def __init__(self, job: Job, address: str) -> None:
+    def __init__(self, job: SearchJob, address: str) -> None:
         try:
             from distributed import Client
         except ImportError:
@@ -37,7 +37,7 @@ class ClusterWorkers:
             outcome.set_result(task.failed(error))
             return outcome
         try:
-            sent = self._executor.submit(Job.run, self._job, portable)
+            sent = self._executor.submit(SearchJob.run, self._job, portable)
         except Exception as error:
             raise self._broken(error) from error
         sent.add_done_callback(partial(self._settle, task, outcome))

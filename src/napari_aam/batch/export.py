@@ -22,9 +22,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Item:
-    """The shapes on one plane of an image, which is a file or (name, pixels, spacing, unit).
+    """The shapes on one plane of an image, for `export`.
 
-    `confidence` and `needs_review` have a value for each shape, or none. `status` goes into the table.
+    Parameters
+    ----------
+    image : path or tuple
+        The image's file, or (name, pixels, spacing, unit).
+    shapes : sequence of Shape
+        One for each object.
+    plane : int
+        The plane of a stack, from 0.
+    confidence : sequence of float, optional
+        One for each shape, from the search that found it.
+    needs_review : sequence of bool, optional
+        One for each shape.
+    status : str, optional
+        Goes into the table's column of that name.
+
+    Examples
+    --------
+    >>> [ring] = aam.sample("ring", 1)
+    >>> item = aam.Item(("ring", ring.image, (0.5, 0.5), "mm"), [ring.shape])
     """
 
     image: ImageInput
@@ -46,7 +64,34 @@ def export(
     contact_sheet: bool = True,
     progress: Progress = silent,
 ) -> Summary:
-    """Write what `segment` writes. Without a model, the table has no pose and no shape scores."""
+    """Measure given shapes, and write the files that `segment` writes.
+
+    Parameters
+    ----------
+    items : iterable of Item
+        The images and their shapes.
+    out : path
+        The folder to write into.
+    model : Model, optional
+        Adds each object's pose and shape scores to the table.
+    format : str
+        The format of the annotation files.
+    labels, procrustes, contact_sheet : bool
+        Also write label images, aligned coordinates, or pictures of the shapes.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+
+    Returns
+    -------
+    Summary
+        The counts, the errors and the table's path.
+
+    Examples
+    --------
+    >>> [ring] = aam.sample("ring", 1)
+    >>> aam.export([aam.Item(("ring", ring.image), [ring.shape])], "measured").table.name
+    'results.csv'
+    """
     by_image = grouped(
         items, lambda item: absolute(item.image) if isinstance(item.image, str | os.PathLike) else item
     )
@@ -83,4 +128,6 @@ def _measured(task: Task, item: Item, model: "Model | None") -> Result:
         )
     except AamError as error:
         return task.failed(error)
-    return Result(task.origin, task.plane, pixels.shape[:2], tuple(shape for shape, *_ in objects), rows)
+    return Result(
+        task.file_or_name, task.plane, pixels.shape[:2], tuple(shape for shape, *_ in objects), rows
+    )

@@ -10,7 +10,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.files import about, numbered, write_atomically
 
 
-class Folder:
+class OutputFolder:
     """Only an unchanged file of the same `author` is replaced: a search must not replace an export."""
 
     def __init__(self, path: Path, author: str, sources: Sequence[Source]) -> None:
@@ -22,7 +22,7 @@ class Folder:
         self._stems = {source.stem.casefold() for source in sources}
         self._spelling = {name.casefold(): name for name in self.journal.files}
 
-    def refuse_strangers(self, names: Sequence[str]) -> None:
+    def refuse_taken_names(self, names: Sequence[str]) -> None:
         """Stop before any work if a result would take the name of someone's annotation."""
         for name in names:
             if not self._notes_on(name) and (self.path / name).exists():
@@ -31,8 +31,8 @@ class Folder:
                     "Choose another folder for the results."
                 )
 
-    def holds(self, prefix: str) -> bool:
-        """Whether an earlier run left files whose names start so."""
+    def has_files(self, prefix: str) -> bool:
+        """Whether an earlier run left files whose names start with `prefix`."""
         return any(
             name.startswith(prefix) and self._notes_on(name) and (self.path / name).exists()
             for name in self.journal.files
@@ -51,18 +51,18 @@ class Folder:
         self._stems.add(stem.casefold())
         return stem
 
-    def write(self, name: str, data: bytes, **about_it: str) -> bool:
+    def write(self, name: str, data: bytes, **details: str) -> bool:
         """Returns whether the file now holds `data`."""
         present, wanted = self._digest(name), _digest_of(data)
         if present and not self._is_ours(name, present):
             self.notes.append(f"{self.path / name} was changed or not written by us, so it is left as it is.")
             return False
-        self.journal.note_file(name, {"author": self._author, "digest": wanted, **about_it})
+        self.journal.note_file(name, {"author": self._author, "digest": wanted, **details})
         if present != wanted:
             write_atomically(self.path / name, data)
         return True
 
-    def write_somewhere(self, stem: str, suffix: str, data: bytes) -> Path:
+    def write_numbered(self, stem: str, suffix: str, data: bytes) -> Path:
         """Write under the first of stem, stem-2 ... that may be replaced."""
         return self.path / next(name + suffix for name in numbered(stem) if self.write(name + suffix, data))
 

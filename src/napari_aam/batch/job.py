@@ -41,36 +41,42 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """One plane of one image."""
+
     source: Source
     plane: int
 
     def failed(self, error: Exception | str) -> Result:
-        """The message leaves out the file, which is in the same row."""
+        """An error result. Its message does not repeat the file's name, which the table has anyway."""
         if isinstance(error, Cancelled):
             raise error
         text = str(error) if isinstance(error, AamError | str) else f"{type(error).__name__}: {error}"
-        return Result(self.origin, self.plane, error=" ".join(text.removeprefix(f"{self.origin}: ").split()))
+        return Result(
+            self.file_or_name, self.plane, error=" ".join(text.removeprefix(f"{self.file_or_name}: ").split())
+        )
 
     @property
-    def origin(self) -> Path | str:
+    def file_or_name(self) -> Path | str:
         return self.source.file or self.source.name
 
     def portable(self) -> "Task":
-        """Fit to send to another process: a function that reads pixels may only work in this one."""
+        """The task with pixels in place of a function that reads them, which may only work here."""
         if self.source.file:
             return self
         return replace(self, source=replace(self.source, pixels=self.source.read(self.plane)))
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class SearchJob:
+    """A model and how to search with it, which is sent once to each worker."""
+
     model: "Model"
     settings: SearchSettings
     all_objects: bool
 
     @cached_property
     def fingerprint(self) -> str:
-        """Stands for everything but the image that a result depends on."""
+        """A hash of everything that a result depends on, other than the image."""
         parts = (
             version("napari-aam"),
             self.model.fingerprint,
@@ -99,4 +105,4 @@ class Job:
         except Exception as error:  # whatever one image does, the others must finish
             return task.failed(error)
         shapes, light = tuple(fit.shape for fit in fits), tuple(replace(fit, candidates=()) for fit in fits)
-        return Result(task.origin, task.plane, pixels.shape[:2], shapes, rows, light)
+        return Result(task.file_or_name, task.plane, pixels.shape[:2], shapes, rows, light)

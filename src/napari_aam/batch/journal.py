@@ -1,144 +1,106 @@
-"""The output folder's memory: finished results, and which files we wrote.
-
-It is a file of JSON lines that is only added to, so a killed run loses at most the line it was writing.
-Results stay on disk; only their offsets are held in memory.
-"""
+"""An output folder's journal: an SQLite database of finished results, and of the files that we wrote."""
 
 import json
 import os
-from contextlib import suppress
-from dataclasses import asdict
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote
 
-import numpy as np
+from filelock import FileLock
 
 from napari_aam.batch.job import Result, Task
+from napari_aam.batch.result_json import result_from_json, result_to_json
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry import shape as shapes
-from napari_aam.engine.geometry.pose import Pose
-from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import JOURNAL, about
+from napari_aam.io.origin.old_journal import NEWER, OLD_JOURNAL, find_old_journal, read_old_journal
 
-VERSION = 1
-_FIT_ARRAYS = ("uncertainty", "parameters", "shape_scores")
+VERSION = 2
+_LOCK_SECONDS = 60  # to wait while another run writes to the same folder
+_TABLES = f"""
+CREATE TABLE IF NOT EXISTS results (id INTEGER PRIMARY KEY, key TEXT, json TEXT);
+CREATE INDEX IF NOT EXISTS results_by_key ON results (key);
+CREATE TABLE IF NOT EXISTS files (json TEXT);
+PRAGMA user_version = {VERSION};
+"""
 
 
 class Journal:
-    """`files` maps a name within the folder to the notes made each time before it was written."""
+    """`files` maps a name within the folder to the notes made each time before it was written.
+
+    Nothing is written before `open`. Each change is its own transaction, so a killed run loses none.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.files: dict[str, list[dict[str, str]]] = {}
         self._path = folder / JOURNAL
-        self._offsets: dict[str, int] = {}
-        self._layouts: dict[tuple, int] = {}
-        self._templates: dict[int, shapes.Shape] = {}
-        if self._path.exists():
-            with about(self._path), self._path.open("rb") as stream:
-                while line := stream.readline():
-                    self._take_in(line, stream.tell() - len(line))
-        self._stream: Any = None
+        self._database: sqlite3.Connection | None = None
+        # SQLite's own locks fail on Windows shares that are mounted on Linux, so a lock file stands in.
+        self._lock = FileLock(folder / f"{JOURNAL}.lock", timeout=_LOCK_SECONDS)
+        old = find_old_journal(folder)
+        self._is_old = old == self._path
+        self.files = read_old_journal(old).files if old else {}
+        if self._path.exists() and not self._is_old:
+            try:
+                self._read_files()
+            finally:
+                self.close()
 
     def open(self) -> None:
+        """A journal of 0.1.0 is kept under another name, and still read."""
         with about(self._path.parent):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._stream = self._path.open("a+b")
-        self._append({"version": VERSION})
+            if self._is_old:
+                self._path.replace(self._path.with_name(OLD_JOURNAL))
+        with self._connection() as database:
+            database.executescript(_TABLES)
 
     def close(self) -> None:
-        if self._stream:
-            with suppress(OSError):  # a full disk has been reported already
-                self._stream.close()
+        if self._database:
+            self._database.close()
+            self._database = None
 
     def note_file(self, name: str, note: dict[str, str]) -> None:
         if note not in self.files.get(name, [])[-1:]:
-            self._append({"file": name, "note": note})
+            with self._connection() as database:
+                database.execute("INSERT INTO files VALUES (?)", [json.dumps([name, note])])
             self.files.setdefault(name, []).append(note)
 
     def find(self, key: str) -> int | None:
-        return self._offsets.get(key)
+        """The id of the latest result with this key."""
+        with self._connection() as database:
+            return database.execute("SELECT max(id) FROM results WHERE key = ?", [key]).fetchone()[0]
 
     def add(self, key: str, result: Result) -> int:
-        """Returns the offset to `load` it from. Without a key, or with an error, it is never reused."""
-        entry = {
-            "key": "" if result.error else key,
-            "size": result.size,
-            "error": result.error,
-            "rows": result.rows,
-            "shapes": [[self._layout_of(shape), shape.points.tolist()] for shape in result.shapes],
-            "fits": [_encoded(fit) for fit in result.fits],
-        }
-        return self._append(entry)
+        """Returns the id to `load` it by. Without a key, or with an error, it is never found again."""
+        values = key if key and not result.error else None, result_to_json(result)
+        with self._connection() as database:
+            return database.execute("INSERT INTO results (key, json) VALUES (?, ?)", values).lastrowid or 0
 
-    def load(self, offset: int, task: Task) -> Result:
-        entry = self._read(offset)
-        found = tuple(self._template(layout).with_points(points) for layout, points in entry["shapes"])
-        fits = tuple(map(_decoded, entry["fits"], found, entry["rows"]))
-        size = entry["size"] and tuple(entry["size"])
-        return Result(task.origin, task.plane, size, found, tuple(entry["rows"]), fits, entry["error"])
+    def load(self, result_id: int, task: Task) -> Result:
+        with self._connection() as database:
+            [text] = database.execute("SELECT json FROM results WHERE id = ?", [result_id]).fetchone()
+            return result_from_json(text, task)
 
-    def _take_in(self, line: bytes, offset: int) -> None:
-        try:
-            entry = dict(json.loads(line))
-            newer = entry.get("version", VERSION) > VERSION
-            if "file" in entry:
-                self.files.setdefault(entry["file"], []).append(dict(entry["note"]))
-            elif entry.get("key"):
-                self._offsets[entry["key"]] = offset
-        except (ValueError, TypeError, KeyError):
-            return  # cut short by a crash; that image is done again
-        if newer:
-            raise AamError("a newer napari-aam wrote this folder. Update, or choose another folder.")
+    def _read_files(self) -> None:
+        with self._connection() as database:
+            [version] = database.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise AamError(NEWER)
+            for [text] in database.execute("SELECT json FROM files ORDER BY rowid") if version else ():
+                name, note = json.loads(text)
+                self.files.setdefault(name, []).append(note)
 
-    def _layout_of(self, shape: shapes.Shape) -> int:
-        """Paths and names are stored once, not with every shape."""
-        layout = len(shape.points), shape.paths, shape.names
-        if layout not in self._layouts:
-            paths = [asdict(path) for path in shape.paths]
-            self._layouts[layout] = self._append({"count": layout[0], "paths": paths, "names": shape.names})
-        return self._layouts[layout]
-
-    def _template(self, offset: int) -> shapes.Shape:
-        if offset not in self._templates:
-            entry = self._read(offset)
-            paths = tuple(shapes.Path(**path) for path in entry["paths"])
-            self._templates[offset] = shapes.Shape(np.zeros((entry["count"], 2)), paths, entry["names"])
-        return self._templates[offset]
-
-    def _append(self, entry: dict[str, Any]) -> int:
-        # The first line break ends whatever a crash left unfinished.
-        line = json.dumps(entry, separators=(",", ":")).encode() + b"\n"
-        with about(self._path):
-            self._stream.seek(0, os.SEEK_END)
-            self._stream.write(b"\n" + line)
-            self._stream.flush()
-            return os.lseek(self._stream.fileno(), 0, os.SEEK_CUR) - len(line)
-
-    def _read(self, offset: int) -> dict[str, Any]:
-        self._stream.seek(offset)
-        try:
-            return json.loads(self._stream.readline())
-        except ValueError:
-            raise AamError(f"{self._path} is damaged. Choose another folder for the results.") from None
-
-
-def _encoded(fit: Fit) -> dict[str, Any]:
-    factor, shift = complex(fit.pose.factor), complex(fit.pose.shift)
-    return {
-        "pose": [factor.real, factor.imag, shift.real, shift.imag, bool(fit.mirrored)],
-        "intensity_deviation": float(fit.intensity_deviation),
-        **{name: getattr(fit, name).tolist() for name in _FIT_ARRAYS},
-    }
-
-
-def _decoded(entry: dict[str, Any], shape: shapes.Shape, row: dict[str, Any]) -> Fit:
-    numbers = entry["pose"]
-    arrays: dict[str, Any] = {name: np.array(entry[name]) for name in _FIT_ARRAYS}
-    return Fit(
-        shape,
-        row["confidence"],
-        row["needs_review"],
-        pose=Pose(complex(*numbers[:2]), complex(*numbers[2:4]), numbers[4]),
-        intensity_deviation=entry["intensity_deviation"],
-        **arrays,
-    )
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with about(self._path), self._lock:
+            try:
+                if self._database is None:
+                    address = f"file:{quote(os.fsencode(self._path))}?nolock=1"
+                    self._database = sqlite3.connect(address, uri=True, isolation_level=None)
+                    self._database.execute("PRAGMA synchronous = OFF")  # a flush costs more than a search
+                yield self._database
+            except (sqlite3.Error, ValueError, TypeError, LookupError) as error:
+                raise AamError(
+                    f"{error}. Free some space, or choose another folder for the results."
+                ) from error

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_aam.batch import label_images, tables
-from napari_aam.batch.folder import Folder
+from napari_aam.batch.folder import OutputFolder
 from napari_aam.batch.inputs import Source, absolute
 from napari_aam.batch.job import Result, Task
 from napari_aam.engine.errors import AamError
@@ -64,11 +64,11 @@ class Summary:
 
 
 @dataclass
-class _Image:
-    """Where a source's planes are in the journal, and its annotation file or why it has none."""
+class _ImageOutput:
+    """The journal's id for each plane of an image, and its annotation file or why it has none."""
 
     digest: str = ""
-    offsets: dict[int, int] = field(default_factory=dict)
+    result_ids: dict[int, int] = field(default_factory=dict)
     annotation: str = ""
     error: str = ""
 
@@ -78,15 +78,15 @@ class Output:
         self, out: FileName, author: str, sources: Sequence[Source], format: str, extras: Extras
     ) -> None:
         self._format = find_format(format)
-        self._folder = folder = Folder(absolute(out), author, sources)
-        folder.refuse_strangers([source.stem + self._format.suffix for source in sources])
-        # What an earlier run left is kept up to date, lest it pass for this run's.
+        self._folder = folder = OutputFolder(absolute(out), author, sources)
+        folder.refuse_taken_names([source.stem + self._format.suffix for source in sources])
+        # Extras of an earlier run are brought up to date, or they would be taken for this run's.
         self._extras = Extras(
-            extras.labels or folder.holds("labels/"),
-            extras.procrustes or folder.holds("procrustes."),
-            extras.contact_sheet or folder.holds("contact-sheets/"),
+            extras.labels or folder.has_files("labels/"),
+            extras.procrustes or folder.has_files("procrustes."),
+            extras.contact_sheet or folder.has_files("contact-sheets/"),
         )
-        self._images = {source: _Image() for source in sources}
+        self._images = {source: _ImageOutput() for source in sources}
         self._journal = folder.journal
         self._journal.open()
 
@@ -97,19 +97,19 @@ class Output:
         """The result that this job gave for the same file content, if the folder has it."""
         image = self._images[task.source]
         image.digest = image.digest or task.source.digest()
-        offset = self._journal.find(self._key(task, job))
-        if offset is None:
+        result_id = self._journal.find(self._key(task, job))
+        if result_id is None:
             return None
-        image.offsets[task.plane] = offset
-        return self._journal.load(offset, task)
+        image.result_ids[task.plane] = result_id
+        return self._journal.load(result_id, task)
 
     def add(self, task: Task, result: Result, job: str = "") -> None:
-        offsets = self._images[task.source].offsets
-        if task.plane not in offsets:
-            offsets[task.plane] = self._journal.add(self._key(task, job), result)
+        result_ids = self._images[task.source].result_ids
+        if task.plane not in result_ids:
+            result_ids[task.plane] = self._journal.add(self._key(task, job), result)
 
-    def is_whole(self, source: Source) -> bool:
-        return len(self._images[source].offsets) == source.image.planes
+    def is_complete(self, source: Source) -> bool:
+        return len(self._images[source].result_ids) == source.image.planes
 
     def write_image(self, source: Source) -> None:
         """The annotation and label files of one image, with all its planes."""
@@ -156,7 +156,7 @@ class Output:
             for _, result in self._results([source])
             for row in tables.rows_of(result, source.name, image.annotation, image.error)
         )
-        summary.table = self._folder.write_somewhere("results", ".csv", tables.results_csv(rows))
+        summary.table = self._folder.write_numbered("results", ".csv", tables.results_csv(rows))
         if self._extras.procrustes:
             self._write_procrustes()
         if self._extras.contact_sheet:
@@ -173,9 +173,9 @@ class Output:
 
     def _results(self, sources: Sequence[Source] | None = None) -> Iterator[tuple[Task, Result]]:
         for source in sources or self._images:
-            for plane, offset in sorted(self._images[source].offsets.items()):
+            for plane, result_id in sorted(self._images[source].result_ids.items()):
                 task = Task(source, plane)
-                yield task, self._journal.load(offset, task)
+                yield task, self._journal.load(result_id, task)
 
     def _write_procrustes(self) -> None:
         specimens = [
@@ -194,7 +194,7 @@ class Output:
             return
         names, points = zip(*alike, strict=True)
         for suffix, data in tables.procrustes_files(names, np.array(points)).items():
-            self._folder.write_somewhere("procrustes", suffix, data)
+            self._folder.write_numbered("procrustes", suffix, data)
 
     def _write_contact_sheets(self, summary: Summary, progress: Progress) -> None:
         from napari_aam.batch import contact_sheet  # only this needs Pillow's drawing
@@ -219,7 +219,7 @@ class Output:
 
         stems = (f"contact-sheets/page-{number:03}" for number in count(1))
         for page, stem in zip(contact_sheet.pages(tiles()), stems, strict=False):
-            summary.contact_sheets.append(self._folder.write_somewhere(stem, ".jpg", page))
+            summary.contact_sheets.append(self._folder.write_numbered(stem, ".jpg", page))
         while self._folder.remove(f"{next(stems)}.jpg"):
             pass
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from napari_aam.batch.cluster import ClusterWorkers
 from napari_aam.batch.inputs import ImageInput, Source, calibrated, gather
-from napari_aam.batch.job import Job, Result, Task
+from napari_aam.batch.job import Result, SearchJob, Task
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.batch.workers import LocalWorkers, usable_workers
 from napari_aam.engine.errors import AamError
@@ -44,13 +44,54 @@ def segment(
     on_result: Callable[[Result], None] | None = None,
     **changes: Any,
 ) -> Summary:
-    """Search every plane of every image, and write OUT/<stem>.<ext> and OUT/results.csv.
+    """Find and measure the object on every plane of many images.
 
-    `images` are files, folders, or planes given as (name, pixels or a function that reads them, spacing,
-    unit). A bad image gets an error row, and the rest finish. Run again, the job takes up the results
-    that `out` holds for the same model, settings and file content. `on_result` is called on this thread
-    as each plane finishes. `pixel_size`, in `unit`, replaces every image's own. Other keywords are
-    fields of `SearchSettings`.
+    An image that cannot be read or searched gets an error row, and the rest finish. Run again, the job
+    takes up the results that `out` holds for the same model, settings and file content.
+
+    Parameters
+    ----------
+    model : Model or path
+        A trained model, or its file.
+    images : path, array, tuple, or a list of these
+        Files, folders, or planes in memory. A plane may be given as (name, pixels or a function that
+        reads them, spacing, unit).
+    out : path, optional
+        The folder for an annotation file for each image, and `results.csv`.
+    format : str
+        The format of the annotation files.
+    settings : SearchSettings, optional
+        How to search.
+    all_objects : bool
+        Find every object on a plane, not only the best.
+    pixel_size : float or (float, float), optional
+        A pixel's size, or its height and width. It replaces every image's own.
+    unit : str
+        The unit of `pixel_size`.
+    labels, procrustes, contact_sheet : bool
+        Also write label images, aligned coordinates, or pictures of the results.
+    workers : int, optional
+        How many cores to use. By default all, as far as memory allows.
+    scheduler : str, optional
+        The address of a Dask cluster to run on.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+    on_result : callable, optional
+        Called on this thread with each plane's `Result` as it finishes.
+    **changes
+        Fields of `SearchSettings`.
+
+    Returns
+    -------
+    Summary
+        The counts, the errors and the table's path. Without `out` and `on_result`, it holds the results.
+
+    Examples
+    --------
+    >>> rings = aam.sample("ring", 4)
+    >>> model = aam.train(rings[:3])
+    >>> aam.segment(model, [("unseen", rings[3].image)], "results").objects
+    1
     """
     from napari_aam.engine.compute import one_blas_thread  # numba is slow to import
     from napari_aam.io.model.file import load_model
@@ -58,7 +99,7 @@ def segment(
     if workers is not None and workers < 1:
         raise AamError(f"There must be at least one worker, not {workers}.")
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
-    job = Job(model, (settings or SearchSettings()).updated(**changes), all_objects)
+    job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
     sources, summary = gather(images, progress), Summary()
     if pixel_size is not None:
         sources = calibrated(sources, pixel_size, unit)
@@ -86,7 +127,7 @@ def segment(
             summary.count(task, result)
             if output:
                 output.add(task, result, job.fingerprint)
-                if output.is_whole(task.source):
+                if output.is_complete(task.source):
                     output.write_image(task.source)
             if on_result:
                 on_result(result)
@@ -101,7 +142,7 @@ def segment(
 
 
 def _workers(
-    job: Job, sources: Sequence[Source], total: int, workers: int | None, scheduler: str | None
+    job: SearchJob, sources: Sequence[Source], total: int, workers: int | None, scheduler: str | None
 ) -> Workers:
     if scheduler:
         return ClusterWorkers(job, scheduler)

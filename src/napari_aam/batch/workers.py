@@ -1,31 +1,35 @@
 """Runs tasks on this machine's cores: in threads, and in child processes once a job proves long.
 
 A search holds the GIL for part of its time, so only processes fill every core, but each takes a second
-or two to start. They are plain children that read pickles, because `multiprocessing` would run the
-user's script again in each.
+or two to start. They are loky's, because `multiprocessing` would run the user's script again in each. Every
+child has an executor of its own, so that an image which kills one child costs no other image its result.
 """
 
 import os
 import pickle
+import signal
 import statistics
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
-from typing import IO, Any
 
+import loky
 import psutil
 
-from napari_aam.batch.job import Job, Result, Task
+from napari_aam.batch.job import Result, SearchJob, Task
 
-_WORTH_PROCESSES = 5.0  # seconds of work left
-_THREADS_AT_ONCE = 3  # more only queue for the GIL
-_BYTES_A_WORKER, _BYTES_A_PIXEL = 300e6, 16
-_GONE = (OSError, EOFError, ValueError, pickle.UnpicklingError)
+_SECONDS_FOR_PROCESSES = 5.0  # of work left, above which starting processes pays
+_THREADS_AT_ONCE = 3  # searching in this process; more only queue for the GIL
+_BYTES_A_WORKER, _BYTES_A_PIXEL = 300e6, 16  # a child's libraries and model; an image's working copies
+_CHILD_ENVIRONMENT = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONSAFEPATH"), "1"
+)
+_CHILD_DIED = (BrokenExecutor, OSError, RuntimeError)  # the last, if its executor was shut down
+
+_child_job: SearchJob | None = None
 
 
 def usable_workers(largest_image: int) -> int:
@@ -38,17 +42,17 @@ def usable_workers(largest_image: int) -> int:
 class LocalWorkers:
     """Each thread but the first hands its tasks to a child of its own when enough work is left."""
 
-    def __init__(self, job: Job, workers: int, tasks: int) -> None:
+    def __init__(self, job: SearchJob, workers: int, tasks: int) -> None:
         self.capacity = 3 * workers
         self._job, self._left = job, tasks
         # Pickled before any search: a model fills its caches as it works, which would upset the pickler.
         self._pickled_job = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
         self._costs: deque[float] = deque(maxlen=5)
-        self._lane, self._lane_numbers = threading.local(), count()
+        self._own, self._thread_numbers = threading.local(), count()
         self._in_process = threading.Semaphore(_THREADS_AT_ONCE)
-        self._children: list[subprocess.Popen] = []
+        self._children: list[loky.ProcessPoolExecutor] = []
         self._lock, self._closed = threading.Lock(), False
-        self._threads = ThreadPoolExecutor(workers, "aam-batch", self._open_lane)
+        self._threads = ThreadPoolExecutor(workers, "aam-batch", self._start_thread)
 
     def submit(self, task: Task) -> "Future[Result]":
         return self._threads.submit(self._run, task)
@@ -61,21 +65,18 @@ class LocalWorkers:
         with self._lock:
             self._closed = True
         for child in self._children:
-            child.kill()
+            child.shutdown(kill_workers=True)
         self._threads.shutdown(cancel_futures=True)
-        for child in self._children:
-            with suppress(*_GONE), child:  # closes its pipes and waits for it
-                pass
 
-    def _open_lane(self) -> None:
-        self._lane.child, self._lane.may_delegate = None, next(self._lane_numbers) > 0
+    def _start_thread(self) -> None:
+        self._own.child, self._own.may_delegate = None, next(self._thread_numbers) > 0
 
     def _run(self, task: Task) -> Result:
         self._left -= 1
-        lane = self._lane
-        if lane.may_delegate and lane.child is None and self._is_long():
+        own = self._own
+        if own.may_delegate and own.child is None and self._is_long():
             self._start_child()
-        if lane.child is None:
+        if own.child is None:
             return self._run_here(task)
         try:
             portable = task.portable()
@@ -83,11 +84,13 @@ class LocalWorkers:
             return task.failed(error)
         for _ in range(2):
             try:
-                _send(lane.child.stdin, portable)
-                return pickle.load(lane.child.stdout)
-            except _GONE:
+                return (
+                    own.child.submit(_run_in_child, portable).result()
+                    or own.child.submit(_run_in_child, portable, self._pickled_job).result()
+                )
+            except _CHILD_DIED:
                 self._start_child()
-                if lane.child is None:
+                if own.child is None:
                     break
         return task.failed("the process working on it died. It may be too large for the memory, or damaged.")
 
@@ -101,49 +104,39 @@ class LocalWorkers:
     def _is_long(self) -> bool:
         # The median passes over the first tasks, which also load the kernels.
         costs = self._costs.copy()
-        return len(costs) == costs.maxlen and statistics.median(costs) * self._left > _WORTH_PROCESSES
+        return len(costs) == costs.maxlen and statistics.median(costs) * self._left > _SECONDS_FOR_PROCESSES
 
     def _start_child(self) -> None:
         """If none will start, this thread does the work itself from now on."""
-        self._lane.child, self._lane.may_delegate = None, False
-        with suppress(*_GONE):
+        self._own.child, self._own.may_delegate = None, False
+        with suppress(*_CHILD_DIED):
             with self._lock:
                 if self._closed:
                     return
-                self._children.append(child := _spawn())
-            _send(child.stdin, self._pickled_job)
-            pickle.load(child.stdout)  # type: ignore[arg-type]
-            self._lane.child = child
+                child = loky.ProcessPoolExecutor(
+                    1, initializer=_prepare_child, initargs=(os.getpid(),), env=_CHILD_ENVIRONMENT
+                )
+                self._children.append(child)
+                started = child.submit(os.getpid)
+            started.result()
+            self._own.child = child
 
 
-def _spawn() -> subprocess.Popen:
-    one_thread = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | one_thread | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        start_new_session=True,  # Ctrl+C is for the parent, which then ends its children
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+def _prepare_child(parent: int) -> None:
+    """Ctrl+C is for the parent, which then ends its children. If the parent is killed, they end too."""
+
+    def end_with_parent() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _send(stream: Any, message: object) -> None:
-    pickle.dump(message, stream, pickle.HIGHEST_PROTOCOL)
-    stream.flush()
-
-
-def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    """A child's life: it ends when the parent closes the pipe or dies."""
-    with suppress(EOFError, BrokenPipeError):
-        job = pickle.loads(pickle.load(requests))
-        _send(replies, "ready")
-        while True:
-            _send(replies, job.run(pickle.load(requests)))
-
-
-if __name__ == "__main__":
-    pipe = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a library prints must not reach the pipe
-    _serve(sys.stdin.buffer, pipe)
+def _run_in_child(task: Task, pickled_job: bytes | None = None) -> Result | None:
+    """None asks for the job, which is large and so only sent to a child that lacks it."""
+    global _child_job
+    if pickled_job:
+        _child_job = pickle.loads(pickled_job)
+    return _child_job.run(task) if _child_job else None

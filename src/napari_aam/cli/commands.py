@@ -24,7 +24,9 @@ app = typer.Typer(
 )
 
 _FORMATS = "`napari-aam formats` lists the names."
-Folder = Annotated[Path, Argument(help="Images with their annotations, or a folder annotated in napari.")]
+ExamplesFolder = Annotated[
+    Path, Argument(help="Images with their annotations, or a folder annotated in napari.")
+]
 Masks = Annotated[Path | None, Option(help="A folder of binary or label images to learn from instead.")]
 Annotations = Annotated[
     str | None, Option(help='Use only these annotations: a file, a folder or a pattern such as "*_left.txt".')
@@ -89,7 +91,7 @@ def open_folder(folder: Annotated[Path, Argument(help="A folder of images.")]) -
 @app.command()
 @with_settings(TrainSettings)
 def train(
-    folder: Folder,
+    folder: ExamplesFolder,
     out: Annotated[Path, Option("--out", "-o", help="The model file to write, such as bone.aam.")],
     masks: Masks = None,
     annotations: Annotations = None,
@@ -161,7 +163,7 @@ def segment(
 @app.command()
 @with_settings(TrainSettings, SearchSettings)
 def evaluate(
-    folder: Folder,
+    folder: ExamplesFolder,
     folds: Annotated[int | None, Option(help="Split the examples into this many groups.")] = None,
     model: Annotated[Path | None, Option(help="Score this model on the folder instead of training.")] = None,
     masks: Masks = None,

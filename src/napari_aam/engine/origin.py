@@ -37,7 +37,6 @@ class Origin:
 
     Examples
     --------
-    >>> import napari_aam as aam
     >>> aam.Origin("proposed", confidence=0.9).trains
     False
     """

@@ -93,7 +93,25 @@ def training_data(project: Project) -> tuple[list[Example], np.ndarray | None]:
 def train_project(
     project: Project, progress: Progress = silent, settings: TrainSettings | None = None
 ) -> "Model":
-    """A model of what is accepted, with the project's painted weights and, by default, its settings."""
+    """Train a model on a project's accepted shapes, with its painted weights.
+
+    Parameters
+    ----------
+    project : Project
+        It needs at least one accepted shape.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+    settings : TrainSettings, optional
+        By default, the project's own.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> train_project(Project("scans")).save("bone.aam")  # doctest: +SKIP
+    """
     from napari_aam.engine.training import train  # numba is slow to import
 
     chosen, weight_mask = training_data(project)

@@ -1,0 +1,57 @@
+"""A result as JSON, for the journal.
+
+Every field of a fit is stored under its own name, so a new field needs no code here. No format is
+promised: a stored result is only taken up by the version of napari-aam that made it.
+"""
+
+import json
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from napari_aam.batch.job import Result, Task
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.origin import Origin
+from napari_aam.engine.search.fit import Fit
+
+# The dataclasses that a result may hold. Nothing else is built from a journal, which anyone may have written.
+_TYPES = {kind.__name__: kind for kind in (Result, Fit, Shape, Path, Pose, Origin)}
+_TAG = "@"
+
+
+def result_to_json(result: Result) -> str:
+    """The image's path is left out, and so are shapes that the fits hold."""
+    stored = replace(result, source="", shapes=() if result.fits else result.shapes)
+    return json.dumps(stored, default=_encoded, separators=(",", ":"))
+
+
+def result_from_json(text: str, task: Task) -> Result:
+    result = json.loads(text, object_hook=_decoded)
+    shapes = result.shapes or tuple(fit.shape for fit in result.fits)
+    return replace(result, source=task.file_or_name, plane=task.plane, shapes=shapes)
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return {_TAG: "array", "type": value.dtype.name, "shape": value.shape, "values": value.tolist()}
+    if isinstance(value, complex):
+        return {_TAG: "complex", "real": value.real, "imag": value.imag}
+    if isinstance(value, np.generic):
+        return value.item()
+    if type(value).__name__ not in _TYPES:
+        raise TypeError(f"a {type(value).__name__} cannot be kept in the journal")
+    return {_TAG: type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value) if f.init}
+
+
+def _decoded(stored: dict[str, Any]) -> Any:
+    tag = stored.pop(_TAG, None)
+    if tag is None:
+        return stored
+    if tag == "array":
+        return np.array(stored["values"], stored["type"]).reshape(stored["shape"])
+    kind = complex if tag == "complex" else _TYPES[tag]
+    return kind(
+        **{name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+    )

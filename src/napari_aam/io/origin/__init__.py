@@ -1,0 +1,1 @@
+"""How files tell a model's proposals from a person's work."""

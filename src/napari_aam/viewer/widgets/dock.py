@@ -14,6 +14,7 @@ from napari_aam.viewer.widgets.advice import advice
 from napari_aam.viewer.widgets.panel import Panel, row, text_label, tooltip
 from napari_aam.viewer.widgets.steps.annotate_step import AnnotateStep
 from napari_aam.viewer.widgets.steps.images_step import ImagesStep
+from napari_aam.viewer.widgets.steps.measure_step import MeasureStep
 from napari_aam.viewer.widgets.steps.review_step import ReviewStep
 from napari_aam.viewer.widgets.steps.search_step import SearchStep
 from napari_aam.viewer.widgets.steps.train_step import TrainStep
@@ -25,6 +26,7 @@ STEPS = {
     "Train": TrainStep,
     "Search": SearchStep,
     "Review": ReviewStep,
+    "Measure": MeasureStep,
 }
 TITLE = "Active Appearance Model"  # as in the Plugins menu
 WIDTH, MOST_WIDTH = 390, 440  # screen pixels

@@ -77,3 +77,18 @@ def test_results_written_beside_the_images_open_as_proposals(hands, sample_folde
     assert dock.model is None
     dock.accept()
     assert dock.model.example_count == 1
+
+
+def test_run_all_returns_its_results_and_is_undone_as_a_whole(hands, sample_folder, monkeypatch):
+    monkeypatch.setattr("napari_aam.viewer.controllers.reviewing.SAVE_SECONDS", 0)
+    dock = hands.handle
+    project = dock.open(sample_folder("ring", 5, annotated=2))
+    assert [example.name for example in dock.examples] == ["ring01.png", "ring02.png"]
+    results = dock.run_all().results
+    assert [result.source for result in results] == ["ring04.png", "ring05.png"]
+    np.testing.assert_allclose(results[1].fits[0].shape.points, project["ring05.png"].shapes[0].points, 1e-4)
+    assert dock.run_all().results == []
+    hands.key("Z", "Control")
+    assert (dock.key, project.counts()["empty"]) == (Key("ring03.png"), 2)
+    dock.redo()
+    assert project.counts()["empty"] == 0

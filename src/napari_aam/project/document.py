@@ -17,7 +17,7 @@ from napari_aam.io.files import FileName, about, grouped
 from napari_aam.project import encoding
 from napari_aam.project.encoding import Stored
 from napari_aam.project.entry import Entry, Key, Specimen
-from napari_aam.project.history import History
+from napari_aam.project.history import Change, History
 from napari_aam.project.images import FolderImages, Images
 from napari_aam.project.merging import content, now
 from napari_aam.project.project_file import ProjectFile
@@ -176,12 +176,15 @@ class Project:
             contents[key] = encoding.encode(entry) | (since if entry.status == "accepted" else {})
         self._change(contents, undoable)
 
-    def propose(self, proposals: Mapping[Key, Entry]) -> list[Key]:
-        """Store the model's proposals, except over the user's work. Returns the keys that took theirs."""
+    def propose(self, proposals: Mapping[Key, Entry], step: Change | None = None) -> list[Key]:
+        """Store the model's proposals, except over the user's work. Returns the keys that took theirs.
+
+        They are undone with `step`: `last_step`, or an empty dict that is passed with each part of a run.
+        """
         contents = {key: encoding.encode(replace(one, status="proposed")) for key, one in proposals.items()}
         with self._store.lock:
             free = {key: record for key, record in contents.items() if self.status(key) not in USERS_WORK}
-            self._store.put(free)
+            self._history.apply(free, step)
         self._announce(free)
         return list(free)
 
@@ -241,6 +244,11 @@ class Project:
     def can_redo(self) -> bool:
         return bool(self._history.undone)
 
+    @property
+    def last_step(self) -> Change | None:
+        """What `undo` would take back."""
+        return self._history.done[-1] if self.can_undo else None
+
     def undo(self) -> list[Key | str]:
         """Take back this window's last change. Returns what changed."""
         return self._announce(self._history.undo())
@@ -275,7 +283,7 @@ class Project:
         ProjectFile(Path(file)).write(snapshot)
 
     def _change(self, contents: Mapping[Any, Stored], undoable: bool = True) -> None:
-        self._announce(self._history.apply(contents, undoable))
+        self._announce(self._history.apply(contents, {} if undoable else None))
 
     def _announce(self, keys: Iterable[Key | str]) -> list[Key | str]:
         if changed := list(keys):

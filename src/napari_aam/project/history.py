@@ -24,14 +24,17 @@ class History:
         self.done: deque[Change] = deque(maxlen=UNDO_STEPS)
         self.undone: deque[Change] = deque()
 
-    def apply(self, contents: Mapping[Any, Stored], undoable: bool = True) -> list[Key | str]:
+    def apply(self, contents: Mapping[Any, Stored], step: Change | None) -> list[Key | str]:
+        """An empty `step` becomes the newest, an earlier one grows, and None cannot be undone."""
         with self._store.lock:
             pairs = {key: (content(self._store[key]), new) for key, new in contents.items()}
             change = {key: (old, new) for key, (old, new) in pairs.items() if old != new}
             self._store.put({key: new for key, (_, new) in change.items()})
-            if change and undoable:
-                self.done.append(change)
-                self.undone.clear()
+            if change and step is not None:
+                if not step:
+                    self.done.append(step)
+                    self.undone.clear()
+                step.update({key: (step.get(key, pair)[0], pair[1]) for key, pair in change.items()})
         return list(change)
 
     def undo(self) -> list[Key | str]:

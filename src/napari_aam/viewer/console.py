@@ -23,7 +23,26 @@ if TYPE_CHECKING:
 
 
 def open_dock(viewer: napari.Viewer | None = None, folder: FileName | None = None) -> Handle:
-    """The handle of the dock in `viewer`, or in the current viewer, or in a new one."""
+    """Open the dock in napari, and return the handle through which a script drives it.
+
+    Parameters
+    ----------
+    viewer : napari.Viewer, optional
+        By default the current viewer, or a new one. If it has a dock already, that one is used.
+    folder : path, optional
+        A folder of images to open in the dock.
+
+    Returns
+    -------
+    Handle
+        The same object that napari's console knows as ``aam_dock``.
+
+    Examples
+    --------
+    >>> dock = aam.open_dock(folder="scans")  # doctest: +SKIP
+    >>> dock.run_all()  # doctest: +SKIP
+    >>> dock.export("results")  # doctest: +SKIP
+    """
     handle = dock_of(viewer or napari.current_viewer() or napari.Viewer()).handle
     if folder is not None:
         handle.open(folder)
@@ -38,9 +57,31 @@ def show(
     model: "Model | None" = None,
     name: str = "fit",
 ) -> list[Layer]:
-    """Add layers that show fits or shapes over `image`, which by default is the topmost image layer.
+    """Add ordinary layers that show fits or shapes over an image.
 
-    The candidates come as a hidden layer. With `model`, so does the synthesized texture, visible.
+    Parameters
+    ----------
+    fit : Fit or Shape, or a list of them
+        What to show. A fit's candidates come as a hidden layer.
+    viewer : napari.Viewer, optional
+        By default the current viewer, or a new one.
+    image : array or napari.layers.Image, optional
+        Pixels to add as a layer, or the layer whose scale and place to follow. By default the topmost.
+    model : Model, optional
+        Also show this model's synthesized texture for the first fit.
+    name : str
+        The start of the new layers' names.
+
+    Returns
+    -------
+    list of napari.layers.Layer
+        The layers that were added.
+
+    Examples
+    --------
+    >>> rings = aam.sample("ring", 4)
+    >>> model = aam.train(rings[:3])
+    >>> aam.show(model.search(rings[3].image), image=rings[3].image, model=model)  # doctest: +SKIP
     """
     viewer = viewer or napari.current_viewer() or napari.Viewer()
     items = [fit] if isinstance(fit, Fit | Shape) else list(fit)

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari.layers import Image, Layer
 
+from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import FileName
+from napari_aam.project import learning
 from napari_aam.project.document import KeyLike, Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.workflow import Workflow
 
 if TYPE_CHECKING:
+    from napari_aam.batch.run import Summary
     from napari_aam.engine.model import Model
 
 
@@ -26,6 +29,7 @@ class Handle:
 
     @property
     def project(self) -> Project | None:
+        """Every image's shapes and status, or None before anything is open."""
         return self._session.project
 
     @property
@@ -35,11 +39,19 @@ class Handle:
 
     @property
     def image(self) -> np.ndarray | None:
+        """The pixels on show."""
         return self._session.plane.pixels if self._session.plane else None
 
     @property
     def shapes(self) -> list[Shape]:
+        """The shapes on the image on show, one for each object."""
         return self._session.entry.shapes
+
+    @property
+    def examples(self) -> list[Example]:
+        """The accepted shapes with their images, for `aam.train` and `aam.cross_validate`."""
+        project = self._session.need_project()
+        return learning.examples(project) if project.accepted() else []
 
     @property
     def fit(self) -> Fit | None:
@@ -48,6 +60,7 @@ class Handle:
 
     @property
     def model(self) -> "Model | None":
+        """The model in use. Assigning one switches retraining off."""
         return self._session.model
 
     @model.setter
@@ -55,7 +68,22 @@ class Handle:
         self._do(self._work.training.use, model)
 
     def open(self, images: FileName | Image | Sequence[Image]) -> Project:
-        """Open a folder, an image layer or several image layers."""
+        """Open a folder of images, or work on image layers that are open.
+
+        Parameters
+        ----------
+        images : path, image layer or list of image layers
+            Annotations that lie beside a folder's images come in too.
+
+        Returns
+        -------
+        Project
+            With the work of earlier sessions on the same images.
+
+        Examples
+        --------
+        >>> aam_dock.open("scans")  # doctest: +SKIP
+        """
         if isinstance(images, Image | list | tuple):
             layers = [images] if isinstance(images, Image) else images
             self._do(self._work.open_layers, [getattr(layer, "__wrapped__", layer) for layer in layers])
@@ -64,67 +92,252 @@ class Handle:
         return self._session.need_project()
 
     def import_annotations(self, annotations: FileName | None = None, masks: FileName | None = None) -> None:
+        """Take annotation files or masks into the project. Your own work is never replaced.
+
+        Parameters
+        ----------
+        annotations : path, optional
+            An annotation file, or a folder of them.
+        masks : path, optional
+            A folder of binary or label images, named like the images.
+
+        Examples
+        --------
+        >>> aam_dock.import_annotations("landmarks.tps")  # doctest: +SKIP
+        """
         self._do(self._work.importing.from_files, annotations, masks)
 
     def import_layers(self, *layers: Layer, separate: bool = False) -> None:
+        """Accept what Shapes and Points layers hold, on every plane of the image on show.
+
+        Parameters
+        ----------
+        *layers : napari.layers.Layer
+            The layers to take.
+        separate : bool
+            Make each path an object of its own. Otherwise all that is on a plane makes one object.
+
+        Examples
+        --------
+        >>> aam_dock.import_layers(viewer.layers["Shapes"])  # doctest: +SKIP
+        """
         self._do(self._work.import_layers, layers, separate)
 
     def go_to(self, image: KeyLike) -> None:
+        """Open an image. If it has no shapes yet, the model proposes some.
+
+        Parameters
+        ----------
+        image : str or (str, int)
+            A file's or layer's name, or that and a plane, counted from 0.
+
+        Examples
+        --------
+        >>> aam_dock.go_to(("cine.tif", 12))  # doctest: +SKIP
+        """
         self._do(self._session.go_to, self._session.need_project().key(image))
 
     def accept(self) -> None:
+        """Accept the shapes on show, retrain, and open the next image that waits.
+
+        Examples
+        --------
+        >>> aam_dock.accept()  # doctest: +SKIP
+        """
         self._do(self._work.editing.accept)
 
     def undo(self) -> None:
+        """Take back the last edit, or the whole of the last tracking or `run_all`.
+
+        Examples
+        --------
+        >>> aam_dock.undo()  # doctest: +SKIP
+        """
         self._do(self._work.editing.undo)
 
     def redo(self) -> None:
+        """Make the last undone change again.
+
+        Examples
+        --------
+        >>> aam_dock.redo()  # doctest: +SKIP
+        """
         self._do(self._work.editing.undo, True)
 
     def train(self, **changes: Any) -> "Model":
-        """Train on what is accepted. `changes` become the project's training settings."""
+        """Train on every accepted shape.
+
+        Parameters
+        ----------
+        **changes
+            Fields of `TrainSettings`. They become the project's.
+
+        Returns
+        -------
+        Model
+            It is also the dock's model from now on.
+
+        Examples
+        --------
+        >>> aam_dock.train(region="border")  # doctest: +SKIP
+        """
         project = self._session.need_project()
         project.train_settings = project.train_settings.updated(**changes)
         self._do(self._work.training.train)
         return self._session.need_model()
 
     def search(
-        self, start: Shape | None = None, *, near: Any = None, within: Any = None, **changes: Any
+        self,
+        start: Shape | None = None,
+        *,
+        near: Sequence[float] | None = None,
+        within: Sequence[float] | None = None,
+        **changes: Any,
     ) -> Fit:
-        """Search the image on show for one object. `changes` become the project's search settings."""
+        """Search the image on show for one object. The result never replaces your own work.
+
+        Parameters
+        ----------
+        start : Shape, optional
+            Refine this shape instead of looking over the whole image.
+        near : (row, column), optional
+            Look near this pixel.
+        within : (top, left, bottom, right), optional
+            Look only inside this box, in pixels.
+        **changes
+            Fields of `SearchSettings`. They become the project's.
+
+        Returns
+        -------
+        Fit
+            The best match, with its confidence.
+
+        Examples
+        --------
+        >>> aam_dock.search(near=(120, 80)).confidence  # doctest: +SKIP
+        """
         return self._search(False, False, (start, near, within), changes)[0]
 
-    def search_all(self, *, within: Any = None, **changes: Any) -> list[Fit]:
+    def search_all(self, *, within: Sequence[float] | None = None, **changes: Any) -> list[Fit]:
+        """Search the image on show for every object.
+
+        Parameters
+        ----------
+        within : (top, left, bottom, right), optional
+            Look only inside this box, in pixels.
+        **changes
+            Fields of `SearchSettings`. They become the project's.
+
+        Returns
+        -------
+        list of Fit
+            One for each object found.
+
+        Examples
+        --------
+        >>> len(aam_dock.search_all())  # doctest: +SKIP
+        """
         return self._search(True, False, (None, None, within), changes)
 
     def track(self, start: Shape | None = None, **changes: Any) -> None:
-        """Search the image on show and follow the object through the stack. The project gets the results."""
+        """Search the image on show, and follow the object both ways through its series until it ends.
+
+        Parameters
+        ----------
+        start : Shape, optional
+            Where the object is on this image. By default it is searched for.
+        **changes
+            Fields of `SearchSettings`. They become the project's.
+
+        Examples
+        --------
+        >>> aam_dock.track(aam_dock.shapes[0])  # doctest: +SKIP
+        """
         self._search(False, True, (start, None, None), changes)
 
     def suggest(self) -> Key | None:
+        """Open the image that would teach the model most.
+
+        Returns
+        -------
+        Key
+            Its name and plane.
+
+        Examples
+        --------
+        >>> aam_dock.suggest()  # doctest: +SKIP
+        """
         self._do(self._work.searching.suggest)
         return self.key
 
-    def run_all(self) -> None:
+    def run_all(self, all_objects: bool | None = None) -> "Summary":
+        """Search every image that has no work of yours on it.
+
+        Parameters
+        ----------
+        all_objects : bool, optional
+            Find every object on each image. By default as **All objects** is set in the dock.
+
+        Returns
+        -------
+        Summary
+            As from `aam.segment`. Its `results` has one for each plane that this run searched.
+
+        Examples
+        --------
+        >>> [result.fits for result in aam_dock.run_all().results]  # doctest: +SKIP
+        """
+        if all_objects is not None:
+            self._work.searching.all_objects = all_objects
         self._do(self._work.run_all)
+        return self._work.reviewing.need_summary()
 
     def to_layers(self) -> list[Layer]:
+        """Copy the shapes of the image on show, or of its whole stack, into ordinary layers.
+
+        Returns
+        -------
+        list of napari.layers.Layer
+            A Labels layer, then Shapes for paths and Points for landmarks.
+
+        Examples
+        --------
+        >>> labels, outlines = aam_dock.to_layers()  # doctest: +SKIP
+        """
         before = list(self.viewer.layers)
         self._do(self._work.result_layers.add)
         return [layer for layer in self.viewer.layers if layer not in before]
 
     def export(self, folder: FileName, format: str = "asf") -> None:
+        """Write every image's shapes as they are now, with `results.csv` and label images.
+
+        Parameters
+        ----------
+        folder : path
+            Where to write. It is made if need be.
+        format : str
+            The format of the annotation files, such as "tps" or "geojson".
+
+        Examples
+        --------
+        >>> aam_dock.export("results", format="geojson")  # doctest: +SKIP
+        """
         self._do(self._work.reviewing.export, folder, format)
 
     def wait(self) -> None:
-        """Return once nothing runs in the background. The window stays live meanwhile."""
+        """Return once nothing runs in the background. The window stays live meanwhile.
+
+        Examples
+        --------
+        >>> aam_dock.wait()  # doctest: +SKIP
+        """
         self._session.jobs.wait()
 
     def _search(self, every: bool, tracked: bool, where: tuple, changes: dict[str, Any]) -> list[Fit]:
         project, searching = self._session.need_project(), self._work.searching
         project.search_settings = project.search_settings.updated(**changes)
-        searching.all_objects, searching.through_stack, searching.adds_object = every, tracked, False
-        self._do(searching.search, *where)
+        searching.through_stack, searching.adds_object = tracked, False
+        self._do(searching.search, *where, every)
         last = self._work.replay.last
         return list(last.fits) if last else []
 

@@ -7,6 +7,7 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import USERS_WORK
 from napari_aam.project import drawing
 from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.viewer.controllers.session import Session
@@ -130,14 +131,17 @@ class Editing:
             self.session.go_to(waiting)
 
     def undo(self, redo: bool = False) -> None:
-        """Opens the image that changes, so that nothing is undone unseen."""
+        """Opens the image that changes, so that no edit is undone unseen. A run of proposals is counted."""
         project = self.session.need_project()
         if not redo and self.has_unfinished_path:
             self.click_undone.emit()
             return
         self.use(self.tool if self.tool in ("weights", "landmarks") else "adjust")
         keys = [key for key in (project.redo() if redo else project.undo()) if isinstance(key, Key)]
-        if keys and self.session.wanted not in keys:
+        if len(keys) > 1:
+            self.session.say(f"{'Restored' if redo else 'Took back'} the changes to {len(keys)} images.")
+        is_run = len(keys) > 1 and not any(project.status(key) in USERS_WORK for key in keys)
+        if keys and self.session.wanted not in keys and not is_run:
             self.session.go_to(keys[0])
         elif self.tool == "landmarks" and self.session.entry.status != "edited":
             self.use("adjust")

@@ -1,19 +1,22 @@
 """Runs the model over a whole project, and exports the results."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from napari_aam.engine.errors import Cancelled
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
+from napari_aam.project.history import Change
 from napari_aam.project.learning import is_open_to_proposals
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
-    from napari_aam.batch.run import Result
+    from napari_aam.batch.run import Result, Summary
     from napari_aam.engine.model import Model
 
 SAVE_SECONDS = 1.0  # between saves while results stream in
@@ -25,6 +28,7 @@ class Reviewing:
     def __init__(self, session: Session, training: Training) -> None:
         self.session, self._training = session, training.job
         self.errors: dict[Key, str] = {}
+        self._summary: Summary | None = None
         self.job, self._exporting = session.job("Running", needs_engine=True), session.job("Exporting")
         session.opened.connect(lambda: self.errors.clear())
 
@@ -34,15 +38,24 @@ class Reviewing:
         if not self._training.is_running:
             session.need_model()
         errors: dict[Key, str] = {}
-        self.errors = errors
+        self.errors, self._summary = errors, None
 
-        def work(progress: Progress) -> str:
+        def work(progress: Progress) -> "Summary":
             while self._training.is_running:
                 progress(0, 0, "Waiting for the training")
                 time.sleep(0.05)
             return _run_all(project, session.need_model(), all_objects, errors, progress)
 
-        self.job.start(work, session.say)
+        self.job.start(work, self._take)
+
+    def need_summary(self) -> "Summary":
+        if self._summary is None:
+            raise Cancelled
+        return self._summary
+
+    def _take(self, summary: "Summary") -> None:
+        self._summary = summary
+        self.session.say(str(summary) if summary.planes else "Every image has a result already.")
 
     def export(self, folder: FileName, format: str) -> None:
         """Every image's shapes as they are now, each with its status."""
@@ -66,37 +79,43 @@ class Reviewing:
 
 def _run_all(
     project: Project, model: "Model", every: bool, errors: dict[Key, str], progress: Progress
-) -> str:
+) -> "Summary":
     """Results are saved as they come, so that a cancelled run goes on where it stopped."""
-    from napari_aam.batch.run import segment
+    from napari_aam.batch.run import Summary, segment
 
     project.images.count_planes(progress)
     keys = {project.label(key): key for key in project.keys if _wants_a_search(project, key, model, every)}
     if not keys:
-        return "Every image has a result already."
+        return Summary()
     found: dict[Key, Entry] = {}
+    results: list[Result] = []
+    step: Change = {}
     saved = time.monotonic()
 
     def collect(result: "Result") -> None:
         nonlocal saved
         key = keys[str(result.source)]
+        results.append(replace(result, source=key.image, plane=key.plane))
         if result.error:
             errors[key] = result.error
         else:
             found[key] = proposal(result.fits, "" if every else model.fingerprint)
         if time.monotonic() > saved + SAVE_SECONDS:
-            project.propose(found)
+            project.propose(found, step)
             found.clear()
             saved = time.monotonic()
 
     planes = [(name, partial(project.images.read, key), None, "px") for name, key in keys.items()]
     try:
         settings = project.search_settings
-        return str(
-            segment(model, planes, settings=settings, all_objects=every, progress=progress, on_result=collect)
+        summary = segment(
+            model, planes, settings=settings, all_objects=every, progress=progress, on_result=collect
         )
     finally:
-        project.propose(found)
+        project.propose(found, step)
+    order = {key: place for place, key in enumerate(keys.values())}
+    summary.results = sorted(results, key=lambda result: order[Key(str(result.source), result.plane)])
+    return summary
 
 
 def _wants_a_search(project: Project, key: Key, model: "Model", every: bool) -> bool:

@@ -62,11 +62,15 @@ class Searching:
         if entry.model != model.fingerprint:
             self.proposing.start(work, take)
 
-    def search(self, start: Shape | None = None, near: Any = None, within: Any = None) -> None:
+    def search(
+        self, start: Shape | None = None, near: Any = None, within: Any = None, every: bool | None = None
+    ) -> None:
         """A search that the user asked for. Its result is only shown if the image has work on it."""
         session, project, model = self.session, self.session.need_project(), self.session.need_model()
         (key, pixels), settings, axis = session.need_image(), project.search_settings, session.series_axis
-        every, tracked = self.all_objects and start is None and near is None, self.through_stack
+        if every is None:
+            every = self.all_objects and start is None and near is None
+        tracked = self.through_stack
         self.editing.use("adjust")
         self.stop()
         steps: list[Step] = []

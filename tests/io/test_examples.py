@@ -61,12 +61,11 @@ def test_one_file_for_all_reports_a_record_without_an_image(tmp_path, save_image
             assert marks(source) == {"b": 40, "c": 43, "Müller": 42}
 
 
-def test_a_name_in_a_windows_code_page_is_not_guessed(tmp_path, save_image, save_text):
-    for name in ("a.png", "Möller.png"):
+def test_a_name_in_a_windows_code_page_finds_its_image(tmp_path, save_image, save_text):
+    for name in ("a.png", "Möller.png", "Müller.png"):
         save_image(name)
     save_text("all.tps", tps("a.png", "Müller.png"), "cp1252")
-    with pytest.warns(UserWarning, match="ller.png was not found. Save the file as UTF-8"):
-        assert marks(tmp_path) == {"a": 40}
+    assert marks(tmp_path) == {"a": 40, "Müller": 41}
 
 
 def test_a_stray_file_is_mentioned_only_where_nothing_else_annotates(tmp_path, save_image, save_text):

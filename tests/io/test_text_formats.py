@@ -73,9 +73,10 @@ def test_doubtful_files_name_their_cause(save_text, name, text, cause):
         read_shapes(save_text(name, text), SIZE)
 
 
-def test_utf16_is_refused_with_the_remedy(save_text):
-    with pytest.raises(AamError, match="UTF-8"):
-        read_shapes(save_text("a.txt", "1 2\n3 4\n", "utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "utf-8", "utf-8-sig"])
+def test_the_encodings_that_excel_saves(save_text, encoding):
+    [shape] = read_shapes(save_text("a.txt", "name\tx\ty\nFlügel\t1\t2\ncôté\t3\t4\n", encoding))
+    assert (shape.names, shape.points.tolist()) == (("Flügel", "côté"), [[2, 1], [4, 3]])
 
 
 def test_tps_missing_points_negative_values_and_y_up(save_text):

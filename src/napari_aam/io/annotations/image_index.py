@@ -127,7 +127,7 @@ class ImageIndex:
         if not found:
             wanted = record.image.name or record.label
             cause = f"its image {wanted} was not found." if wanted else "no image has its name."
-            return record, None, cause + " Save the file as UTF-8." * ("\N{REPLACEMENT CHARACTER}" in wanted)
+            return record, None, cause
         try:
             return record, self.open(found[0]), ""
         except AamError as error:

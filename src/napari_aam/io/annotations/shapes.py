@@ -18,6 +18,7 @@ from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import FileName, about, write_atomically
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import open_file
+from napari_aam.io.tables import text
 
 ImageLike = Image | np.ndarray | tuple[int, ...] | FileName
 """An image as its file, the result of `open_image`, its pixels, or just its (rows, columns)."""
@@ -78,6 +79,8 @@ def read_records(file: FileName, format: str | None = None) -> list[ShapeRecord]
         data = file.read_bytes()
         if not data.strip():
             raise NotAnnotation("it is empty. Export it again.")
+        if not formats[0].binary and b"\0" in (data := text.to_utf8(data)):
+            raise NotAnnotation("it is not text. Save it again as plain text.")
         refusals = []
         for candidate in formats:
             try:

@@ -6,9 +6,10 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
-from napari_aam.io.annotations.formats import notes, text
+from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.images.image import Image
+from napari_aam.io.tables import text
 
 _INNER, _ARTIFICIAL, _OPEN, _HOLE = 1, 2, 4, 8
 _FARTHEST_FRACTION = 5  # an object may stick out of its image, but values past this are pixels

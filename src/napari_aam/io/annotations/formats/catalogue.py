@@ -15,7 +15,8 @@ from napari_aam.io.annotations.shape_record import CoordinateSystem, ShapeRecord
 class Format:
     """`suffixes` are those read, the first being the one written. `coordinates` are those written.
 
-    With `many_images`, one file can hold the specimens of a whole folder.
+    With `many_images`, one file can hold the specimens of a whole folder. A `binary` format is decoded
+    from the file's own bytes, and the others from its text as UTF-8.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Format:
     module: str
     coordinates: CoordinateSystem = "pixels"
     many_images: bool = False
+    binary: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -60,12 +62,14 @@ FORMATS = {
             "physical",
             options={"first_pixel": 0, "coordinates": "physical"},
         ),
-        Format("imagej", "ImageJ ROI set", (".zip", ".roi"), "imagej", "stored"),
-        Format("roi", "ImageJ ROI", (".roi", ".zip"), "imagej", "stored", options={"archive": False}),
+        Format("imagej", "ImageJ ROI set", (".zip", ".roi"), "imagej", "stored", binary=True),
+        Format(
+            "roi", "ImageJ ROI", (".roi", ".zip"), "imagej", "stored", binary=True, options={"archive": False}
+        ),
         Format("labelme", "LabelMe", (".json",), "labelme", "upright"),
         Format("geojson", "QuPath GeoJSON", (".geojson", ".json"), "geojson", "stored"),
         Format("ljson", "menpo LJSON", (".ljson", ".json"), "ljson"),
-        Format("dlib", "dlib XML", (".xml",), "dlib", "stored", many_images=True),
+        Format("dlib", "dlib XML", (".xml",), "dlib", "stored", many_images=True, binary=True),
         Format("napari", "napari CSV", _TABLES, "napari_csv", "stored"),
         Format("table", "Table, a row for each point", _TABLES, "long_table", many_images=True),
         Format(

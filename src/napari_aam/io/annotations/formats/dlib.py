@@ -9,10 +9,11 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io import limits
-from napari_aam.io.annotations.formats import notes, text
+from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped, natural_key
 from napari_aam.io.images.image import Image
+from napari_aam.io.tables import text
 
 
 def decode(data: bytes) -> list[ShapeRecord]:

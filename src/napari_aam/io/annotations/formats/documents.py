@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
-from napari_aam.io.annotations.formats import text
 from napari_aam.io.annotations.shape_record import NotAnnotation
+from napari_aam.io.tables import text
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.annotations.formats import sheet as sheets
-from napari_aam.io.annotations.formats import text
+from napari_aam.io.annotations.formats import columns
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
+from napari_aam.io.tables import sheet as sheets
+from napari_aam.io.tables import text
 
 _AXES = (("x", "y"), ("x_px", "y_px"), ("x_coord", "y_coord"), ("x_coordinate", "y_coordinate"))
 _IMAGE = ("image", "image_name", "file", "filename", "file_name", "photo", "picture")
@@ -51,20 +52,20 @@ def decode(data: bytes, separator: str = ",") -> list[ShapeRecord]:
             label=label,
         )
         for (image, label, position), shape in zip(
-            groups, sheets.shapes_of(sheet, points, names, groups.values()), strict=True
+            groups, columns.shapes_of(sheet, points, names, groups.values()), strict=True
         )
     ]
 
 
 def encode(records: Sequence[ShapeRecord], separator: str = ",") -> bytes:
-    rows: list[list[object]] = [["image", "specimen", "plane", "point", "x", "y", *sheets.STRUCTURE]]
+    rows: list[list[object]] = [["image", "specimen", "plane", "point", "x", "y", *columns.STRUCTURE]]
     for number, record in enumerate(records, 1):
         about = [record.image.name, number, record.plane or 0]
-        cells = sheets.structure_cells(record.shape)
+        cells = columns.structure_cells(record.shape)
         for at, (y, x) in enumerate(record.shape.points.tolist()):
-            rows.append([*about, at + 1, sheets.cell(x), sheets.cell(y), *cells[at]])
+            rows.append([*about, at + 1, columns.cell(x), columns.cell(y), *cells[at]])
     in_stack = any(record.plane is not None for record in records)
-    return sheets.to_bytes((row if in_stack else row[:2] + row[3:] for row in rows), separator)
+    return columns.to_bytes((row if in_stack else row[:2] + row[3:] for row in rows), separator)
 
 
 def _axes(header: list[str]) -> tuple[int, ...]:
@@ -93,6 +94,6 @@ def _specimen_ids(cells: list[str]) -> list[str]:
 def _positions(sheet: sheets.Sheet) -> list[tuple[int, ...]]:
     if (plane := sheet.find("plane")) is not None:
         return [(index,) for index in sheet.indices(plane, 0)]
-    columns = [column for name in ("frame", "slice") if (column := sheet.find(name)) is not None]
-    axes = [sheet.indices(column, int(sheet.numbers([column]).all())) for column in columns]
+    places = [column for name in ("frame", "slice") if (column := sheet.find(name)) is not None]
+    axes = [sheet.indices(column, int(sheet.numbers([column]).all())) for column in places]
     return [tuple(axis[row] for axis in axes) for row in range(len(sheet.rows))]

@@ -8,12 +8,13 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io import limits
-from napari_aam.io.annotations.formats import sheet as sheets
-from napari_aam.io.annotations.formats import text
+from napari_aam.io.annotations.formats import columns
 from napari_aam.io.annotations.formats.parts import Part, put_together
 from napari_aam.io.annotations.formats.rings import ellipse, split_rings
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
+from napari_aam.io.tables import sheet as sheets
+from napari_aam.io.tables import text
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
@@ -35,7 +36,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
     groups = grouped(range(len(points)), lambda row: (positions[row], specimens[row]))
     if len(groups) > 2 and len(groups) == len(points) and len(set(specimens)) == 1:
         raise AamError(f"each of its points lies on another plane. {text.ONLY_2D}")
-    shapes = sheets.shapes_of(sheet, points, sheet.texts("name", "label"), groups.values())
+    shapes = columns.shapes_of(sheet, points, sheet.texts("name", "label"), groups.values())
     return [
         replace(EMPTY_RECORD["stored"], shape=shape, position=position, freehand=is_shapes)
         for (position, _), shape in zip(groups, shapes, strict=True)
@@ -65,10 +66,10 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
             path_count += len(shape.paths)
         position = record.position or (0,) * depth
         for start, point, cells in zip(
-            starts, shape.points.tolist(), sheets.structure_cells(shape), strict=True
+            starts, shape.points.tolist(), columns.structure_cells(shape), strict=True
         ):
             rows.append([*start, *position, *map(text.decimal, point), number, *cells])
-    return sheets.to_bytes([[*header, "specimen", *sheets.STRUCTURE], *rows])
+    return columns.to_bytes([[*header, "specimen", *columns.STRUCTURE], *rows])
 
 
 def _is_only_paths(shape: Shape) -> bool:

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.io.annotations.formats import notes, text
+from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.shape_record import CoordinateSystem, NotAnnotation, ShapeRecord
+from napari_aam.io.tables import text
 
 _COUNT = re.compile(r'"?n_points\s*:[\s,;]*(.*)', re.IGNORECASE)
 

@@ -7,10 +7,11 @@ from pathlib import PurePath
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
-from napari_aam.io.annotations.formats import notes, text
+from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.rings import without_repeat
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.images.image import Image, valid_spacing
+from napari_aam.io.tables import text
 
 _FIELD = re.compile(r'"?([A-Za-z][A-Za-z0-9_]{0,20})\s*=(.*)')
 _START = re.compile(rb"LM3?\s*=", re.IGNORECASE)

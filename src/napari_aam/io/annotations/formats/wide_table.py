@@ -7,12 +7,13 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.io.annotations.formats import notes, text
-from napari_aam.io.annotations.formats import sheet as sheets
+from napari_aam.io.annotations.formats import columns, notes
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import from_spreadsheet_safe, natural_key
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
+from napari_aam.io.tables import sheet as sheets
+from napari_aam.io.tables import text
 
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:_?(?P<number>\d+)|_(?P<name>.+))?")
 _AXIS_LAST = re.compile(r"(?:(?P<number>.*\d)_?|(?P<name>.+)_)(?P<axis>[xyz])")
@@ -31,12 +32,12 @@ def decode(data: bytes) -> list[ShapeRecord]:
     numbered = all(name.isdecimal() for name in landmarks)
     order = sorted(landmarks, key=natural_key) if numbered else list(landmarks)
     names = () if numbered else tuple(order)
-    columns = [landmarks[name][axis] for name in order for axis in "yx"]
-    points = sheet.numbers(columns).reshape(len(sheet.rows), len(order), 2)
+    places = [landmarks[name][axis] for name in order for axis in "yx"]
+    points = sheet.numbers(places).reshape(len(sheet.rows), len(order), 2)
     named = sheet.find(*_NAME) or 0
     records = []
     for row, specimen, note in zip(sheet.rows, points, sheet.texts("note"), strict=True):
-        name = "" if named in columns else from_spreadsheet_safe(row[named])
+        name = "" if named in places else from_spreadsheet_safe(row[named])
         is_file = name.lower().endswith(IMAGE_SUFFIXES) or sheet.header[named] in _NAME[:5]
         record = ShapeRecord(Shape(specimen, names=names), Image(name if is_file else ""), label=name)
         records.append(notes.restored(record, note))
@@ -54,12 +55,12 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
     rows = [
         [
             record.image.name,
-            *map(sheets.cell, record.shape.points[:, ::-1].ravel().tolist()),
+            *map(columns.cell, record.shape.points[:, ::-1].ravel().tolist()),
             notes.as_comment(notes.note_of(record)),
         ]
         for record in records
     ]
-    return sheets.to_bytes([header, *rows])
+    return columns.to_bytes([header, *rows])
 
 
 def _landmarks(header: list[str]) -> dict[str, dict[str, int]]:

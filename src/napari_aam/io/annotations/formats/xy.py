@@ -8,9 +8,10 @@ import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
-from napari_aam.io.annotations.formats import notes, text
+from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.rings import without_repeat
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
+from napari_aam.io.tables import text
 
 _TITLE_ROWS = 5
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|//")  # but not a spreadsheet's #DIV/0!

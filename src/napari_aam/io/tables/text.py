@@ -10,7 +10,6 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
-from napari_aam.io.annotations.shape_record import NotAnnotation
 
 _CELL = re.compile(r'"([^"]*)"|([^\s,;"]+)')
 # Thousands separators, where a decimal mark or a blank shows that they are such: 1,234.5 or 1 234
@@ -29,11 +28,18 @@ class Line(NamedTuple):
         return AamError(f"line {self.number} ({self.text[:60]!r}) {cause}")
 
 
+def to_utf8(data: bytes) -> bytes:
+    """Text that was saved as UTF-8, as UTF-16 or in Excel's Western code page."""
+    from ftfy import guess_bytes
+
+    try:
+        return guess_bytes(data)[0].encode(errors="replace")
+    except UnicodeDecodeError as error:
+        raise AamError("its UTF-16 text is cut short or damaged. Save it again.") from error
+
+
 def to_text(data: bytes) -> str:
-    text = data.decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise NotAnnotation("it is not UTF-8 text. Save it again as UTF-8 or plain text.")
-    return text
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def opening(data: bytes) -> bytes:

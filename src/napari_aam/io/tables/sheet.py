@@ -1,26 +1,25 @@
-"""Tables as spreadsheets save them, and the columns that say which path a point lies on."""
+"""Tables as spreadsheets save them: with any separator, titles above the header, units and totals."""
 
 import csv
 import io
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
-from napari_aam.io.annotations.formats import text
-from napari_aam.io.files import csv_text, from_spreadsheet_safe, grouped
+from napari_aam.io.files import FileName, about, from_spreadsheet_safe
+from napari_aam.io.tables import text
+from napari_aam.io.tables.workbook import is_workbook, worksheets
 
-STRUCTURE = ("path", "kind", "path_name", "name")
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TITLE_ROWS = 30
 _UNIT = re.compile(r"[(\[][^(\[]*$")
-_UNITS = re.compile(r"[(\[].*|-|px|pixels?|[cmnuµμ]?m|", re.IGNORECASE)
+_UNITS = re.compile(r"[(\[].*|-|px|pixels?|[cmnuµμ]?m|microns?|in|inch(es)?|", re.IGNORECASE)
 _LENGTH_TITLE = re.compile(r"x\s*[(\[](?:[cmnuµμ]m|micron)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
@@ -28,13 +27,18 @@ _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 
 @dataclass(frozen=True)
 class Sheet:
-    """A header, in lower case without units, and the rows under it with their line numbers."""
+    """A header, in lower case without units, and the rows under it with their line numbers.
+
+    `titles` is the header as it was written, `units` a row of units under it, and `above` the rows over it.
+    """
 
     header: list[str]
     rows: list[list[str]]
     lines: list[int]
     separator: str = ","
     titles: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    above: tuple[list[str], ...] = ()
 
     @property
     def names_a_length(self) -> bool:
@@ -74,8 +78,18 @@ class Sheet:
         return values.astype(int).tolist()
 
 
+def read_sheet(file: FileName, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+    """The first table in a text file or a workbook that has a row which `is_header` accepts."""
+    file = Path(file)
+    with about(file):
+        limits.check_limit(file.stat().st_size, limits.ANNOTATION_BYTES, "bytes", "Split the table.")
+        data = file.read_bytes()
+        texts = worksheets(data).values() if is_workbook(data, file.suffix) else [text.to_utf8(data)]
+        return next(filter(None, (find_sheet(one, is_header) for one in texts)), None)
+
+
 def find_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | None:
-    """The table under the first row that `is_header` accepts, whichever separator it has."""
+    """The table in UTF-8 text under the first row that `is_header` accepts, whichever separator it has."""
     top = list(
         islice((pair for pair in enumerate(_lines(text.opening(data))) if pair[1].strip()), _TITLE_ROWS)
     )
@@ -87,7 +101,9 @@ def find_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | N
                 continue
             if is_header([_column_key(cell) for cell in cells]):
                 text.check_rows(data)
-                return _sheet(cells, separator, islice(_lines(data), skipped + 1, None), skipped + 1)
+                sheet = _sheet(cells, separator, islice(_lines(data), skipped + 1, None), skipped + 1)
+                above = (row for at, line in top if at < skipped for _, row in _split([line], separator))
+                return replace(sheet, above=tuple(above))
     return None
 
 
@@ -97,41 +113,6 @@ def headless_rows(data: bytes) -> list[tuple[int, list[str]]]:
     last = data.rstrip(b" \t\r\n,;")[-5000:].splitlines()[-1:]
     separator = next((mark for mark in _SEPARATORS if last and mark.encode() in last[0]), " ")
     return list(_split(_lines(data), separator))
-
-
-def structure_cells(shape: Shape) -> list[list[object]]:
-    """The STRUCTURE columns for each point."""
-    cells: list[list[object]] = [["", "", ""]] * len(shape.points)
-    for number, path in enumerate(shape.paths, 1):
-        words = ["closed" if path.closed else "open", *["inner"] * (not path.outer), *["hole"] * path.hole]
-        for index in path.indices:
-            cells[index] = [number, " ".join(words + ["artificial"] * path.artificial), path.name]
-    return [[*row, name] for row, name in zip(cells, shape.names or [""] * len(cells), strict=True)]
-
-
-def shapes_of(sheet: Sheet, points: np.ndarray, names: list[str], groups: Iterable[list[int]]) -> list[Shape]:
-    """A shape for each group of rows, with the paths that STRUCTURE columns give."""
-    numbers, kinds, path_names = (sheet.texts(name) for name in STRUCTURE[:3])
-    shapes = []
-    for rows in groups:
-        paths = []
-        on_path = [numbers[row] for row in rows]
-        for number, indices in grouped(range(len(rows)), on_path.__getitem__).items():
-            words, name = kinds[rows[indices[0]]].lower().split(), path_names[rows[indices[0]]]
-            if number and ("closed" in words or "open" in words):
-                flags = "closed" in words, "inner" not in words, "hole" in words, "artificial" in words
-                paths.append(Path(tuple(indices), *flags, name))
-        named = tuple(names[row] for row in rows)
-        shapes.append(Shape(points[rows], tuple(paths), named if any(named) else ()))
-    return shapes
-
-
-def cell(value: float) -> str:
-    return "" if math.isnan(value) else text.decimal(value)
-
-
-def to_bytes(rows: Iterable[Iterable[object]], separator: str = ",") -> bytes:
-    return csv_text(rows, separator).encode(errors="replace")
 
 
 def _lines(data: bytes) -> Iterable[str]:
@@ -168,7 +149,10 @@ def _sheet(titles: list[str], separator: str, lines: Iterable[str], skipped: int
                     "If its numbers have decimal commas, save it with semicolons or tabs between the cells."
                 )
             header.insert(0, "")
-        if not _is_remark(cells, sheet):
+            sheet = replace(sheet, titles=("", *titles))
+        if not sheet.rows and all(_UNITS.fullmatch(cell) for cell in cells):
+            sheet = replace(sheet, units=tuple(cells))
+        elif not _is_remark(cells, sheet):
             limits.check_limit(len(header) * len(sheet.rows), 20 * limits.POINTS, "cells", "Split the table.")
             sheet.rows.append(cells + [""] * (len(header) - len(cells)))
             sheet.lines.append(line + skipped)
@@ -181,13 +165,12 @@ def _sheet(titles: list[str], separator: str, lines: Iterable[str], skipped: int
 
 
 def _is_remark(cells: list[str], sheet: Sheet) -> bool:
-    """A comment, a row of units, or the header again where tables were pasted one under another."""
+    """A comment, or the header again where tables were pasted one under another."""
     if len(cells) < len(sheet.header) and cells[0].startswith(("#", "```")):
         return True
     if any(cell[:1].isdigit() for cell in cells):
         return False
-    is_units = not sheet.rows and all(_UNITS.fullmatch(cell) for cell in cells)
-    return is_units or [_column_key(cell) for cell in cells] == sheet.header
+    return [_column_key(cell) for cell in cells] == sheet.header
 
 
 def _ambiguous_thousands(cells: list[str], separator: str) -> int | None:

@@ -17,10 +17,11 @@ import shapely
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import failure_limit
+from napari_aam.io.images.arrays import from_array
 from napari_aam.project import drawing
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Specimen
-from napari_aam.project.images import ArrayImages, Stack
+from napari_aam.project.images import ArrayImages
 from napari_aam.project.learning import train_project
 
 SETS = {
@@ -80,7 +81,7 @@ def corrected(model, example, goal):
 
 
 def work_through(examples, goal):
-    stacks = {example.name: Stack(example.image, example.image.ndim == 3) for example in examples}
+    stacks = {example.name: from_array(example.image, rgb=example.image.ndim == 3) for example in examples}
     project, first = Project(ArrayImages(stacks)), clicked(examples[0].shape)
     project.accept(examples[0].name, [first])
     clicks, drags = len(first.shape.points), 0

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 from napari_aam import AamError, read_image
 from napari_aam.io import limits
+from napari_aam.io.images.axes import Position
 from napari_aam.io.images.orientation import stored_points, upright_points
 from napari_aam.io.images.reading import list_images, open_image
 
@@ -84,7 +85,9 @@ def test_ome_stack_has_planes_colours_and_oblong_pixels(tmp_path):
     tifffile.imwrite(tmp_path / "a.ome.tif", data, metadata=sizes, photometric="minisblack")
     image = pickle.loads(pickle.dumps(open_image(tmp_path / "a.ome.tif")))
     assert (image.size, image.planes, image.spacing, image.unit) == ((6, 8), 6, (0.5, 0.25), "µm")
-    np.testing.assert_array_equal(image.read(image.plane_at((1, 1))), np.dstack([*data[1, :, 1], 0 * RAMP]))
+    np.testing.assert_array_equal(
+        image.read(image.plane_at(Position(1, 1))), np.dstack([*data[1, :, 1], 0 * RAMP])
+    )
     assert read_image(image.file).shape == (6, 6, 8, 3)
 
 
@@ -104,7 +107,9 @@ def test_a_slice_of_a_hyperstack_with_many_channels(tmp_path, channels, planes):
     tifffile.imwrite(tmp_path / "a.tif", data, imagej=True, metadata={"axes": "TZCYX"})
     image = open_image(tmp_path / "a.tif")
     assert image.planes == planes
-    np.testing.assert_array_equal(np.atleast_3d(image.read(image.plane_at((1, 2))))[..., 0], data[1, 2, 0])
+    np.testing.assert_array_equal(
+        np.atleast_3d(image.read(image.plane_at(Position(1, 2))))[..., 0], data[1, 2, 0]
+    )
 
 
 def test_planes_that_were_appended_one_by_one(tmp_path):

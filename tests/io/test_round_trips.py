@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
 from napari_aam.io.annotations.shapes import FORMATS, read_placed
+from napari_aam.io.images.axes import Axis
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import stored_points
 
@@ -53,7 +54,12 @@ def test_any_shapes_come_back(tmp_path_factory, name, shape, copies):
 @pytest.mark.parametrize("name", GENERAL)
 @pytest.mark.parametrize("times", [1, 2, 6])
 def test_planes_come_back(tmp_path, rich_shape, name, times):
-    stack = Image("a.tif", (60, 100), (1, 1), planes=6, times=times)
+    stack = Image(
+        "a.tif",
+        (60, 100),
+        (1, 1),
+        axes=tuple(Axis(*axis) for axis in (("time", times), ("slice", 6 // times)) if axis[1] > 1),
+    )
     assert [r.plane for r in again(tmp_path, name, [rich_shape] * 3, stack, planes=[0, 4, 4])] == [0, 4, 4]
 
 

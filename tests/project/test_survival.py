@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from napari_aam.engine.errors import AamError
+from napari_aam.io.images.arrays import from_array
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
-from napari_aam.project.images import ArrayImages, Stack
+from napari_aam.project.images import ArrayImages
 
 SAVING_FOR_EVER = """
 import itertools, sys
@@ -146,6 +147,6 @@ def test_a_file_that_cannot_be_read_is_left_as_it_is(folder, text, cause):
 def test_stacks_that_share_a_name_and_a_blank_plane_do_not_share_their_work(egg):
     stacks = np.random.default_rng(0).random((2, 3, 8, 8))
     stacks[:, 1] = 0
-    Project(ArrayImages({"cells": Stack(stacks[0])})).accept(("cells", 2), [egg()])
-    assert Project(ArrayImages({"cells": Stack(stacks[1])})).accepted() == []
-    assert Project(ArrayImages({"renamed": Stack(stacks[0])})).accepted() == [Key("cells", 2)]
+    Project(ArrayImages({"cells": from_array(stacks[0])})).accept(("cells", 2), [egg()])
+    assert Project(ArrayImages({"cells": from_array(stacks[1])})).accepted() == []
+    assert Project(ArrayImages({"renamed": from_array(stacks[0])})).accepted() == [Key("cells", 2)]

@@ -14,6 +14,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, grouped
+from napari_aam.io.images.image import Image
 from napari_aam.measure.sizes import measure
 
 if TYPE_CHECKING:
@@ -26,8 +27,8 @@ class Item:
 
     Parameters
     ----------
-    image : path or tuple
-        The image's file, or (name, pixels, spacing, unit).
+    image : path, Image or tuple
+        The image's file, the result of `open_image`, or (name, pixels, spacing, unit).
     shapes : sequence of Shape
         One for each object.
     plane : int
@@ -92,9 +93,7 @@ def export(
     >>> aam.export([aam.Item(("ring", ring.image), [ring.shape])], "measured").table.name
     'results.csv'
     """
-    by_image = grouped(
-        items, lambda item: absolute(item.image) if isinstance(item.image, str | os.PathLike) else item
-    )
+    by_image = grouped(items, _image_key)
     if not by_image:
         raise AamError("There is nothing to export yet. Outline or search some images first.")
     sources, summary = gather([group[0].image for group in by_image.values()], progress), Summary()
@@ -103,7 +102,7 @@ def export(
         for source, group in zip(sources, by_image.values(), strict=True):
             for item in group:
                 progress(summary.planes, total, "Measuring")
-                task = Task(source, item.plane if source.file else 0)
+                task = Task(source, item.plane if source.file or source.image.axes else 0)
                 result = task.failed(source.error) if source.error else _measured(task, item, model)
                 summary.count(task, result)
                 output.add(task, result)
@@ -112,9 +111,17 @@ def export(
     return summary
 
 
+def _image_key(item: Item) -> object:
+    """What the items of one image share. Pixels that are given as such are an image each."""
+    if isinstance(item.image, Image):
+        return id(item.image)
+    return absolute(item.image) if isinstance(item.image, str | os.PathLike) else item
+
+
 def _measured(task: Task, item: Item, model: "Model | None") -> Result:
     try:
-        pixels = task.source.intensities(task.plane, task.source.read(task.plane))
+        image = task.source.image.part_at(task.plane)
+        pixels = image.read_values(task.plane)
         objects = [
             each
             for each in zip_longest(item.shapes, item.confidence, item.needs_review)
@@ -123,7 +130,7 @@ def _measured(task: Task, item: Item, model: "Model | None") -> Result:
         rows = tuple(
             {"confidence": None if confidence is None else float(confidence), "needs_review": bool(flagged)}
             | ({"status": item.status} if item.status else {})
-            | measure(shape, pixels, task.source.image, model)
+            | measure(shape, pixels, image, model)
             for shape, confidence, flagged in objects
         )
     except AamError as error:

@@ -63,7 +63,7 @@ class Task:
         """The task with pixels in place of a function that reads them, which may only work here."""
         if self.source.file:
             return self
-        return replace(self, source=replace(self.source, pixels=self.source.read(self.plane)))
+        return replace(self, source=replace(self.source, image=self.source.image.holding(self.plane)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,18 +87,19 @@ class SearchJob:
 
     def run(self, task: Task) -> Result:
         try:
-            pixels = task.source.read(task.plane)
+            image = task.source.image.part_at(task.plane)
+            pixels = image.read_channels(task.plane)
             if self.all_objects:
                 fits = self.model.search_all(pixels, settings=self.settings)
             else:
                 fits = [self.model.search(pixels, settings=self.settings)]
-            values = task.source.intensities(task.plane, pixels)
+            values = pixels if image.inverted_about is None else image.read_values(task.plane)
             rows = tuple(
                 {
                     "confidence": float(fit.confidence),
                     "needs_review": bool(fit.needs_review),
                     "uncertainty": float(fit.uncertainty.mean()),
-                    **measure(fit.shape, values, task.source.image, self.model, fit.pose),
+                    **measure(fit.shape, values, image, self.model, fit.pose),
                 }
                 for fit in fits
             )

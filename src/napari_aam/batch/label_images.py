@@ -1,15 +1,14 @@
 """Shapes as label images."""
 
-import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
+from napari_aam.io.images.axes import Axis
 from napari_aam.io.images.image import Image
-
-Painting = Callable[[Sequence[Shape], tuple[int, int]], np.ndarray]
 
 
 def object_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
@@ -23,28 +22,19 @@ def path_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
     return _painted(sorted(areas, key=lambda item: -item[1].area), size)
 
 
-def label_tiff(planes: Sequence[Sequence[Shape]], info: Image, painting: Painting) -> bytes:
-    """A compressed 16-bit TIFF with the image's planes and pixel size, painted one plane at a time."""
-    import tifffile  # slow to import
+def stacks(
+    image: Image, planes: Sequence[Sequence[Shape]]
+) -> Iterator[tuple[str, Image, Sequence[Sequence[Shape]]]]:
+    """For each label file: the end of its name, its grid, and its planes' shapes.
 
-    assert info.size
-    size, buffer = info.size, io.BytesIO()
-    tifffile.imwrite(
-        buffer,
-        (painting(shapes, size) for shapes in planes),
-        shape=(len(planes), *size) if len(planes) > 1 else size,
-        dtype=np.uint16,
-        compression="zlib",
-        imagej=True,
-        resolution=(1 / info.spacing[1], 1 / info.spacing[0]) if info.spacing else None,
-        metadata={"axes": "ZYX" if len(planes) > 1 else "YX"} | _unit(info),
-    )
-    return buffer.getvalue()
-
-
-def _unit(info: Image) -> dict[str, str]:
-    plain = info.unit.replace("µ", "u").replace("μ", "u").encode("ascii", "replace").decode()
-    return {"unit": plain} if info.spacing else {}
+    The images of one file share a label file, unless they differ in size or pixel size.
+    """
+    if len({(part.size, part.spacing, part.unit) for part in image.parts}) < 2:
+        yield "", replace(image, axes=(Axis("plane", image.planes),)) if image.parts else image, planes
+        return
+    for number, part in enumerate(image.parts):
+        yield f"-series{number}", part, planes[: part.planes]
+        planes = planes[part.planes :]
 
 
 def _painted(areas: Iterable[tuple[int, shapely.Geometry]], size: tuple[int, int]) -> np.ndarray:

@@ -15,8 +15,9 @@ from napari_aam.batch.job import Result, Task
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.annotations.shapes import encode_records, find_format, image_info
+from napari_aam.io.annotations.shapes import encode_records, find_format
 from napari_aam.io.files import FileName, natural_key
+from napari_aam.io.images.label_files import label_tiff
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,11 @@ class Output:
         image, folder = self._images[source], self._folder
         results = [result for _, result in self._results([source])]
         size = next((result.size for result in results if result.size), None)
-        info = replace(image_info(source.image), size=size)
+        info = replace(source.image, size=source.image.size or size)
         records = [
-            ShapeRecord(shape, info, result.plane if info.planes > 1 else None, "upright")
+            ShapeRecord(
+                shape, info.part_at(result.plane), result.plane if info.planes > 1 else None, "upright"
+            )
             for result in results
             for shape in result.shapes
         ]
@@ -139,14 +142,16 @@ class Output:
             by_plane = {result.plane: result.shapes for result in results}
             planes = [by_plane.get(plane, ()) for plane in range(info.planes)]
             several_paths = any(len(record.shape.paths) > 1 for record in records)
-            for name, painting, wanted in (
-                (f"labels/{stem}.tif", label_images.object_labels, size),
-                (f"path-labels/{stem}.tif", label_images.path_labels, several_paths),
+            for place, painting, wanted in (
+                ("labels", label_images.object_labels, size),
+                ("path-labels", label_images.path_labels, several_paths),
             ):
-                if wanted:
-                    folder.write(name, label_images.label_tiff(planes, info, painting))
-                else:
-                    folder.remove(name)
+                for ending, part, shapes in label_images.stacks(info, planes):
+                    name = f"{place}/{stem}{ending}.tif"
+                    if wanted and part.size:
+                        folder.write(name, label_tiff((painting(here, part.size) for here in shapes), part))
+                    else:
+                        folder.remove(name)
 
     def finish(self, summary: Summary, progress: Progress) -> None:
         """The files about the whole batch."""
@@ -168,7 +173,7 @@ class Output:
         summary.notes += self._folder.notes
 
     def _key(self, task: Task, job: str) -> str:
-        digest, info = self._images[task.source].digest, task.source.image
+        digest, info = self._images[task.source].digest, task.source.image.part_at(task.plane)
         return f"{job} {digest} {task.plane} {info.spacing} {info.unit}" if job and digest else ""
 
     def _results(self, sources: Sequence[Source] | None = None) -> Iterator[tuple[Task, Result]]:
@@ -179,7 +184,10 @@ class Output:
 
     def _write_procrustes(self) -> None:
         specimens = [
-            (_title(task, number, len(result.shapes)), shape.points * (task.source.image.spacing or 1))
+            (
+                _title(task, number, len(result.shapes)),
+                shape.points * (task.source.image.part_at(task.plane).spacing or 1),
+            )
             for task, result in self._results()
             for number, shape in enumerate(result.shapes, 1)
         ]
@@ -205,7 +213,7 @@ class Output:
                 if result.error:
                     continue
                 try:
-                    pixels = task.source.read(task.plane)
+                    pixels = task.source.image.read(task.plane)
                 except AamError as error:
                     self._folder.notes.append(f"Not on the contact sheets: {error}")
                     continue

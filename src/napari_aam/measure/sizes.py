@@ -59,8 +59,8 @@ def _within(area: shapely.Geometry, pixels: np.ndarray, info: Image) -> Row:
     if inside.any():
         means = [float(plane[inside].mean(dtype=float)) for plane in planes]
         found["mean_intensity"] = sum(means) / len(means)
-        if info.channels:
-            found |= {f"mean_channel_{number}": mean for number, mean in enumerate(means, 1)}
-        elif len(means) == 3:
+        if info.colour and len(means) == 3:
             found |= dict(zip(("mean_red", "mean_green", "mean_blue"), means, strict=True))
+        elif len(means) > 1:
+            found |= {f"mean_channel_{number}": mean for number, mean in enumerate(means, 1)}
     return found

@@ -44,7 +44,7 @@ def read_beside(project: Project, progress: Progress = silent) -> Import:
     """From the files beside images that are new to the project. Results of a search are not accepted."""
     folder = _folder(project)
     found = pair_annotations(folder, progress=progress)
-    new = [pair for pair in found.pairs if project.is_new(Key(pair.image.file.name, pair.plane))]
+    new = [pair for pair in found.pairs if project.is_new(Key(pair.image.path.name, pair.plane))]
     hints = [
         f"{place} has annotations. To use them, import that folder."
         for place in dict.fromkeys(pair.file.parent for pair in new)
@@ -90,10 +90,10 @@ def _from_pairing(project: Project, pairing: PairingResult, progress: Progress) 
     problems, shapes = [*pairing.errors, *pairing.problems], {}
     progress(0, 0, "Putting annotations in correspondence")
     for pair in make_consistent(pairing.pairs) if pairing.pairs else ():
-        if pair.image.file.parent == project.images.folder:
-            shapes[Key(pair.image.file.name, pair.plane)] = pair.shapes
+        if pair.image.path.parent == project.images.folder:
+            shapes[Key(pair.image.path.name, pair.plane)] = pair.shapes
         else:
-            problems.append(f"{pair.image.file} is not directly in {project.images.folder}.")
+            problems.append(f"{pair.image.path} is not directly in {project.images.folder}.")
     prepared = _prepared(project, shapes, False, progress)
     return Import(prepared.entries, problems + prepared.problems)
 

@@ -14,7 +14,7 @@ from napari_aam.io.files import FileName
 from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.layers.canvas import OURS
 from napari_aam.viewer.layers.layer_data import to_layer_data
-from napari_aam.viewer.layers.open_layers import placement, stack_of
+from napari_aam.viewer.layers.open_layers import image_of, placement, plane_under_sliders
 from napari_aam.viewer.layers.overlays import candidate_lines
 from napari_aam.viewer.widgets.dock import dock_of
 
@@ -97,9 +97,11 @@ def show(
     if model is not None and fits:
         if not isinstance(image, Image):
             raise AamError("The texture needs the image that was searched. Pass it as image=.")
-        stack, position = stack_of(image), np.round(image.world_to_data(viewer.dims.point)[:-2]).astype(int)
+        stack = image_of(image)
         overlay = model.overlay(
-            stack.read(stack.plane_at(tuple(position))), fits[0].shape, fits[0].parameters
+            stack.read_channels(plane_under_sliders(image, stack, viewer.dims.point)),
+            fits[0].shape,
+            fits[0].parameters,
         )
         moved = {
             "scale": place["scale"] * overlay.step,

@@ -11,8 +11,9 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
-from napari_aam.io.annotations.shapes import encode_records, image_info, read_placed, read_records
+from napari_aam.io.annotations.shapes import as_image, encode_records, read_placed, read_records
 from napari_aam.io.files import PROJECT_FILE, natural_key, write_atomically
+from napari_aam.io.images.axes import Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import list_images, read_image
 from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane, to_layer_data
@@ -42,7 +43,7 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
     single = _described(picture, known) if picture else known[0] if known else _namesake(Path(path))
     records = []
     for position, shapes in planes.items():
-        image, plane = single, single.plane_at(position) if position else None
+        image, plane = single, single.plane_at(Position(indices=position)) if position else None
         if len(known) > 1 and plane is not None and 0 <= plane < len(known):
             image, plane = known[plane], None
         records += [ShapeRecord(shape, image, plane, "upright") for shape in shapes]
@@ -81,7 +82,7 @@ def _layers_of(file: Path) -> list[LayerData]:
         number_of = {name: number for number, name in enumerate(names)}
         planes = [(number_of[record.image.name],) for record in records]
     elif any(record.plane or (record.plane is not None and record.image.planes > 1) for record in records):
-        planes = [record.image.position_of(record.plane or 0) for record in records]
+        planes = [record.image.position_of(record.plane or 0).indices for record in records]
     layers = to_layer_data([record.shape for record in records], file.stem, planes)
     if not layers:
         raise AamError(f"{file}: it has no points to show; they are all missing.")
@@ -97,7 +98,7 @@ def _layers_of(file: Path) -> list[LayerData]:
 def _described(picture: LayerData, known: Sequence[Image]) -> Image:
     data, attributes, _ = picture
     shape = (data[0] if attributes.get("multiscale") else data).shape
-    info = image_info(tuple(shape) if attributes.get("rgb") else (*shape, 1))
+    info = as_image(tuple(shape) if attributes.get("rgb") else (*shape, 1))
     if len(known) == 1 and known[0].size == info.size:
         return known[0]
     return replace(info, name=known[0].name if len(known) == 1 else attributes.get("name", ""))
@@ -106,7 +107,7 @@ def _described(picture: LayerData, known: Sequence[Image]) -> Image:
 def _namesake(file: Path) -> Image:
     """The image beside the file that has its name, if any."""
     found = ImageIndex(list_images(file.parent) if file.parent.is_dir() else []).similarly_named(file)
-    image = image_info(found[0]) if len(found) == 1 else Image()
+    image = as_image(found[0]) if len(found) == 1 else Image()
     if image.orientation != 1:
         raise AamError(
             f"{file}: {image.name} is turned by its EXIF tag. Select its layer too, and save again."

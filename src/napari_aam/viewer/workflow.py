@@ -29,7 +29,7 @@ from napari_aam.viewer.layers.framing import Framing
 from napari_aam.viewer.layers.image_display import ImageDisplay
 from napari_aam.viewer.layers.keys import Keys
 from napari_aam.viewer.layers.mouse import Mouse
-from napari_aam.viewer.layers.open_layers import drawn_on, stack_of
+from napari_aam.viewer.layers.open_layers import drawn_on, image_of
 from napari_aam.viewer.layers.overlays import Overlays
 from napari_aam.viewer.layers.plane_slider import PlaneSlider
 from napari_aam.viewer.layers.result_layers import ResultLayers
@@ -73,7 +73,7 @@ class Workflow:
     def open_layers(self, layers: Sequence[Image]) -> None:
         if not layers:
             raise AamError("There is no image layer. Drag an image onto napari, or open a folder.")
-        self.session.open(partial(ArrayImages, {layer.name: stack_of(layer) for layer in layers}))
+        self.session.open(partial(ArrayImages, {layer.name: image_of(layer) for layer in layers}))
         self.display.sources = {layer.name: layer for layer in layers}
 
     def open_sample(self, name: str) -> None:

@@ -125,5 +125,5 @@ def _read(
                 outcome.problems.append(str(error))
             else:
                 named = upright if image else replace(upright, image=replace(upright.image, name=name))
-                entries.append((image.file if image else file.parent / name, file, named))
+                entries.append((image.path if image else file.parent / name, file, named))
     return entries, list(dict.fromkeys(outcome.problems + outcome.unrecognised * (not entries)))

@@ -66,5 +66,5 @@ def read_examples(
 
 
 def _names(pairs: Sequence[Pair]) -> list[str]:
-    names = distinct_names([pair.image.file for pair in pairs])
-    return [names[pair.image.file] + f" [{pair.plane}]" * (pair.image.planes > 1) for pair in pairs]
+    names = distinct_names([pair.image.path for pair in pairs])
+    return [names[pair.image.path] + f" [{pair.plane}]" * (pair.image.planes > 1) for pair in pairs]

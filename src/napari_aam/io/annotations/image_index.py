@@ -12,7 +12,9 @@ from pathlib import Path, PureWindowsPath
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import folded, grouped, is_hidden, natural_key
-from napari_aam.io.images.reading import IMAGE_SUFFIXES, ImageFile, is_image, list_images, open_file
+from napari_aam.io.images.axes import NO_POSITION
+from napari_aam.io.images.image import Image
+from napari_aam.io.images.reading import IMAGE_SUFFIXES, is_image, list_images, open_file, split_suffix
 
 MASK_WORDS = frozenset(["mask", "masks", "label", "labels", "seg", "segmentation", "gt"])
 _ROLE_WORDS = MASK_WORDS | {"img", "image", "images", "raw", "roi", "rois", "roiset", "results"}
@@ -20,7 +22,7 @@ _ROLE_WORDS |= {"landmarks", "points", "shapes", "annotation", "annotations"}
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _MOST_WORDS = 24
 
-Placed = tuple[ShapeRecord, ImageFile | None, str]
+Placed = tuple[ShapeRecord, Image | None, str]
 """A record with its image, or else None and the reason."""
 
 
@@ -30,7 +32,7 @@ class ImageIndex:
     def __init__(self, images: Iterable[Path], fallback: Iterable[Path] = ()) -> None:
         """`spare` images, such as masks, are found only by their exact names, and only failing the others."""
         self._images = list(images)
-        self._opened: dict[Path, ImageFile] = {}
+        self._opened: dict[Path, Image] = {}
         self._by_name = grouped(self._images, lambda image: folded(image.name))
         self._by_stem = grouped(self._images, _key)
         self._by_stem_and_folder = grouped(
@@ -85,7 +87,7 @@ class ImageIndex:
                     found = found + self._by_words.get(words[start : start + length], [])
         return _nearest(list(dict.fromkeys(found)), file, ())
 
-    def open(self, image: Path) -> ImageFile:
+    def open(self, image: Path) -> Image:
         if image not in self._opened:
             self._opened[image] = open_file(image)
         return self._opened[image]
@@ -117,8 +119,8 @@ class ImageIndex:
         for_all = many_planes or not _words(folded(file.stem))  # such as RoiSet.zip
         if len(images) == 1:
             return record, images if for_all or _is_alone_with(file, images[0]) else []
-        if for_all and len(record.position) == 1 and record.position[0] < len(images):
-            return replace(record, position=()), [images[record.position[0]]]
+        if for_all and (number := record.position.number) is not None and number < len(images):
+            return replace(record, position=NO_POSITION), [images[number]]
         return record, []
 
     def _opened_for(self, record: ShapeRecord, found: list[Path]) -> Placed:
@@ -141,8 +143,9 @@ def distinct_names(images: Iterable[Path], suffix: bool = False) -> dict[Path, s
         whole = [Path(os.path.abspath(image)) for image in namesakes]
         root = os.path.commonpath([image.parent for image in whole])
         for image, path in zip(namesakes, whole, strict=True):
-            is_plain = len(namesakes) == 1 and not suffix and image.suffix.lower() in IMAGE_SUFFIXES
-            names[image] = image.stem if is_plain else path.relative_to(root).as_posix()
+            stem, ending = split_suffix(image.name)
+            is_plain = len(namesakes) == 1 and not suffix and ending.lower() in IMAGE_SUFFIXES
+            names[image] = stem if is_plain else path.relative_to(root).as_posix()
     return names
 
 
@@ -155,8 +158,8 @@ def _key(image: Path) -> str:
 
 
 def _stem(name: str) -> str:
-    stem, dot, suffix = name.rpartition(".")
-    return stem.removesuffix(".ome") if dot + suffix in IMAGE_SUFFIXES else name
+    stem, suffix = split_suffix(name)
+    return stem.removesuffix(".ome") if suffix in IMAGE_SUFFIXES else name
 
 
 def _words(stem: str) -> tuple[str, ...]:

@@ -17,9 +17,10 @@ from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord, share_inside
 from napari_aam.io.annotations.shapes import read_records
 from napari_aam.io.files import FileName, about, grouped, natural_key
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.masks import mask_plane, open_mask
 from napari_aam.io.images.orientation import turned_size
-from napari_aam.io.images.reading import ImageFile
+from napari_aam.io.images.pixels import plain_if_grey
 
 _SMALLEST_EXTENT = 3  # pixels
 
@@ -28,7 +29,7 @@ _SMALLEST_EXTENT = 3  # pixels
 class Pair:
     """One plane of an image, with the specimens that one file has on it."""
 
-    image: ImageFile
+    image: Image
     plane: int
     file: Path
     records: tuple[ShapeRecord, ...]
@@ -38,7 +39,7 @@ class Pair:
         return [record.shape for record in self.records]
 
     def read(self) -> np.ndarray:
-        return self.image.read(self.plane)
+        return plain_if_grey(self.image.read_channels(self.plane))
 
 
 @dataclass
@@ -116,7 +117,7 @@ def conflict_message(image: object, files: Sequence[Path]) -> str:
 
 
 def _pairs_of(file: Path, records: list[ShapeRecord], index: ImageIndex, problems: list[str]) -> list[Pair]:
-    usable: list[tuple[ImageFile, int, ShapeRecord]] = []
+    usable: list[tuple[Image, int, ShapeRecord]] = []
     several_planes = len({(record.plane, record.position) for record in records}) > 1
     causes = []
     for record, image, cause in index.place(file, records):
@@ -132,13 +133,13 @@ def _pairs_of(file: Path, records: list[ShapeRecord], index: ImageIndex, problem
     return [Pair(*here[0][:2], file, tuple(record for *_, record in here)) for here in planes.values()]
 
 
-def _on_image(record: ShapeRecord, image: ImageFile, several_planes: bool) -> tuple[int, ShapeRecord]:
+def _on_image(record: ShapeRecord, image: Image, several_planes: bool) -> tuple[int, ShapeRecord]:
     """The record's plane, and the record in the image's pixels. One that does not fit is refused."""
-    drawn_on = record.image.size
+    drawn_on, image = record.image.size, record.part_of(image)
     if record.coordinates != "fractions" and drawn_on not in (
         None,
         image.size,
-        turned_size(image.size, image.orientation),
+        turned_size(image.known_size, image.orientation),
     ):
         sizes = [f"{size[1]} x {size[0]}" for size in (drawn_on, image.size) if size]
         raise AamError(
@@ -153,7 +154,7 @@ def _on_image(record: ShapeRecord, image: ImageFile, several_planes: bool) -> tu
     points = record.shape.points[record.shape.present]
     if not len(points):
         raise AamError(f"all its points for {image.name} are missing.")
-    if share_inside(points, image.size) < 0.25 or 0 < np.ptp(points, axis=0).max() < _SMALLEST_EXTENT:
+    if share_inside(points, image.known_size) < 0.25 or 0 < np.ptp(points, axis=0).max() < _SMALLEST_EXTENT:
         raise AamError(
             f"its points do not lie on {image.name}. Export them in pixels, unscaled and unaligned."
         )
@@ -169,7 +170,7 @@ def _without_conflicts(result: PairingResult) -> PairingResult:
         else:
             where = image if claims[0].image.planes == 1 else f"plane {plane} of {image}"
             result.errors.append(conflict_message(where, [pair.file for pair in claims]))
-    pairs.sort(key=lambda pair: (natural_key(pair.image.file.with_suffix("")), pair.image.name, pair.plane))
+    pairs.sort(key=lambda pair: (natural_key(pair.image.path.with_suffix("")), pair.image.name, pair.plane))
     return replace(result, pairs=pairs)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.io.images.axes import NO_POSITION, Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import stored_points, turned_size, upright_points
 
@@ -31,7 +32,7 @@ class NotAnnotation(AamError):
 class ShapeRecord:
     """One specimen, with what its file says about its image.
 
-    A file gives a place in a stack as `plane`, or as `position` along each of the stack's axes.
+    A file gives a place in a stack as `plane`, or as a `position` along the stack's axes.
     `freehand` marks outlines that may have any vertex count and start. `may_be_part` marks one of several
     that could also be the pieces of a single specimen. `label` is the specimen's own name.
     """
@@ -40,14 +41,15 @@ class ShapeRecord:
     image: Image = field(default_factory=Image)
     plane: int | None = None
     coordinates: CoordinateSystem = "pixels"
-    position: tuple[int, ...] = ()
+    position: Position = NO_POSITION
     freehand: bool = False
     may_be_part: bool = False
     label: str = ""
 
     def upright(self, image: Image | None = None) -> "ShapeRecord":
         """In upright pixels of `image`, or of the image that the file itself describes."""
-        image = self.image if image is None else image.completed_by(self.image)
+        plane = self.plane_in(image or self.image)
+        image = self.image if image is None else self.part_of(image).completed_by(self.image)
         points, size, drawn_on = self.shape.points, image.size, self.image.size
         turned = size and turned_size(size, image.orientation)
         if size and turned != size and drawn_on in (size, turned) and self.image.orientation == 1:
@@ -57,21 +59,27 @@ class ShapeRecord:
         else:
             points = _upright(points, self.coordinates, image)
         shape = self.shape.with_points(points)
-        return replace(self, shape=shape, image=image, plane=self.plane_in(image), coordinates="upright")
+        return replace(self, shape=shape, image=image, plane=plane, coordinates="upright")
 
     def in_coordinates(self, coordinates: CoordinateSystem) -> "ShapeRecord":
         """An upright record as a file with these coordinates stores it."""
         points, image = self.shape.points, self.image
         if coordinates == "fractions":
-            points = points / _size(image)
+            points = points / image.known_size
         elif coordinates == "y-up":
-            points = _flipped(points, _size(image))
+            points = _flipped(points, image.known_size)
         elif coordinates == "physical":
             points = points * _spacing(image)
         elif coordinates == "stored" and image.orientation != 1:
-            points = stored_points(points, _size(image), image.orientation)
-        position = self.position if self.plane is None else image.position_of(self.plane)
+            points = stored_points(points, image.known_size, image.orientation)
+        is_as_read = self.plane is None or (self.position and not image.axes and not image.file)
+        position = self.position if is_as_read else image.position_of(self.plane or 0)
         return replace(self, shape=self.shape.with_points(points), coordinates=coordinates, position=position)
+
+    def part_of(self, image: Image) -> Image:
+        """Of a file with several images, the one that this record lies on."""
+        plane = self.plane_in(image) or 0
+        return image.part_at(plane) if plane < image.planes else image
 
     def plane_in(self, image: Image) -> int | None:
         return self.plane if self.plane is not None or not self.position else image.plane_at(self.position)
@@ -91,10 +99,10 @@ def share_inside(points: np.ndarray, size: tuple[int, int]) -> float:
 
 def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: Image) -> np.ndarray:
     if coordinates == "fractions":
-        return points * _size(image)
+        return points * image.known_size
     if coordinates == "physical":
         return points / _spacing(image)
-    shown = _flipped(points, _size(image)) if coordinates == "y-up" else points
+    shown = _flipped(points, image.known_size) if coordinates == "y-up" else points
     if coordinates == "upright" or image.size is None:
         return shown
     if (
@@ -111,16 +119,6 @@ def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: Image) ->
     ):
         return turned
     return shown
-
-
-def _size(image: Image) -> tuple[int, int]:
-    if image.size is None:
-        which = f"its image {image.name}" if image.name else "its image"
-        raise AamError(
-            f"this format needs the size of {which}, which was not found. "
-            "Put the image beside the file, or say where it is (in Python, image=)."
-        )
-    return image.size
 
 
 def _spacing(image: Image) -> tuple[float, float]:

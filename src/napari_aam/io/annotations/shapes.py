@@ -1,6 +1,5 @@
 """Read and write annotations in any format."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, FOR
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import FileName, about, write_atomically
+from napari_aam.io.images.arrays import of_shape
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import open_file
 from napari_aam.io.tables import text
@@ -59,7 +59,7 @@ def read_placed(
     file = Path(file)
     records = read_records(file, format)
     with about(file):
-        given = None if image is None else image_info(image)
+        given = None if image is None else as_image(image)
         if given and given.name:
             return [record.upright(given) for record in records]
         # Bare pixels lack the EXIF turn and the pixel size that their file, if it is at hand, still has.
@@ -121,7 +121,7 @@ def write_shapes(
     >>> aam.write_shapes("wing1.zip", fit.shape, "wings/wing1.jpg")
     """
     shapes = [shapes] if isinstance(shapes, Shape) else shapes
-    info = Image() if image is None else image_info(image)
+    info = Image() if image is None else as_image(image)
     info = replace(info, name=image_name or info.name)
     on_planes: Sequence[int | None] = [None] * len(shapes) if planes is None else planes
     records = [
@@ -140,18 +140,13 @@ def encode_records(file: FileName, records: Sequence[ShapeRecord], format: str |
         return chosen.encode(records)
 
 
-def image_info(image: ImageLike) -> Image:
+def as_image(image: ImageLike) -> Image:
     if isinstance(image, str | os.PathLike):
         image = open_file(image)
     if isinstance(image, Image):
-        return image.completed_by(Image())
+        return image
     sizes: Any = getattr(image, "shape", image)
-    if len(sizes) > 2 and sizes[-1] <= 4:
-        sizes = sizes[:-1]
-    if len(sizes) < 2 or min(sizes) < 1:
-        raise AamError(f"An image has rows and columns, but this one has shape {tuple(sizes)}.")
-    times = int(sizes[0]) if len(sizes) > 3 else 1
-    return Image(size=(int(sizes[-2]), int(sizes[-1])), planes=int(math.prod(sizes[:-2])), times=times)
+    return of_shape(sizes[:-1] if len(sizes) > 2 and sizes[-1] <= 4 else sizes)
 
 
 def _formats_of(file: Path) -> list[Format]:

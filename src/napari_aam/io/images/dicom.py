@@ -1,8 +1,9 @@
-"""DICOM files and series, rescaled and with white as the high value. No tag about the patient is kept."""
+"""DICOM files and series: their pixels and pixel size. No tag about the patient is kept."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import imagecodecs
@@ -10,53 +11,70 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import generate_frames, get_frame
-from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels
+from pydicom.pixels import apply_color_lut, apply_modality_lut, convert_color_space, iter_pixels
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.files import about
-from napari_aam.io.images.image import Image, valid_spacing
+from napari_aam.io import limits
+from napari_aam.io.images.dicom_geometry import FramePlace, arranged, frame_places, of_frame
+from napari_aam.io.images.image import Image, joined, valid_spacing
+from napari_aam.io.images.pixels import Index, decoding
+from napari_aam.io.images.values import Rescale
 
-# Compressions that radiographs often have, and that pydicom reads only with further packages.
+# Compressions that pydicom reads only with further packages.
 _CODECS = dict.fromkeys([uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit], "jpeg_decode")
 _CODECS |= dict.fromkeys([uid.JPEGLSLossless, uid.JPEGLSNearLossless], "jpegls_decode")
+_CODECS |= dict.fromkeys([uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K], "jpeg2k_decode")
 _ELEMENT_HEAD = 12  # bytes of tag, type and length before the pixel data
+_CENTIMETRES, _TISSUE = 3, 1  # an ultrasound region's codes for its unit, and for a 2D picture of tissue
 
 
-def inspect(file: Path) -> tuple[Image, None]:
-    return _info(file, _header(file)), None
+@dataclass(frozen=True, eq=False)
+class _DicomPixels:
+    """`numbers` (axes...) holds each plane's place in `frames`, which are (file, frame of that file)."""
+
+    frames: tuple[tuple[Path, int], ...]
+    numbers: np.ndarray
+
+    def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
+        wanted = (self.frames[self.numbers[index]] for index in indices)
+        for file, run in groupby(wanted, lambda frame: frame[0]):
+            with decoding(file):
+                header, frames = _header(file), [frame for _, frame in run]
+                for frame, pixels in zip(frames, _stored(file, header, frames), strict=True):
+                    yield _calibrated(pixels, header, frame)
 
 
-def read(file: Path, info: Image, layout: None, planes: range) -> list[np.ndarray]:
+def open_dicom(file: Path) -> Image:
+    """The frames of one file keep their stored order."""
     header = _header(file)
-    syntax = header.file_meta.get("TransferSyntaxUID")
-    if syntax in _CODECS:
-        frames = _decoded(file, getattr(imagecodecs, _CODECS[syntax]), info, planes)
-    elif syntax is None or syntax == uid.DeflatedExplicitVRLittleEndian:  # pydicom cannot seek in these
-        whole = pydicom.dcmread(file, force=True)
-        whole.file_meta.TransferSyntaxUID = syntax or uid.ImplicitVRLittleEndian
-        frames = iter_pixels(whole, indices=planes)
-    else:
-        frames = iter_pixels(file, indices=planes)
-    return [_as_shown(pixels, header, plane) for pixels, plane in zip(frames, planes, strict=True)]
+    limits.check_limit(int(header.get("NumberOfFrames") or 1), limits.PLANES, "planes", "Split the stack.")
+    places = frame_places(header)
+    return _stack(_described(header), [(file, frame) for frame in range(len(places))], places, sort=False)
 
 
-def in_series_order(files: list[Path]) -> list[tuple[Path, Image]]:
-    """One series' files by position along the slice normal, then instance number, then as given."""
-    found = []
+def open_series(files: list[Path]) -> Image:
+    """One series' files, by time and then along the slices' normal."""
+    found, series = [], set()
     for file in files:
-        with about(file):
+        with decoding(file):
             header = _header(file)
-            series = header.get_item("SeriesInstanceUID")  # unparsed, since many scanners' are malformed
-            found.append((_place(header), series and series.value, file, _info(file, header)))
-    if (count := len({series for _, series, _, _ in found})) > 1:
-        raise AamError(f"it holds {count} DICOM series. Put each series in a folder of its own.")
-    found.sort(key=lambda entry: entry[0])
-    places = [place[0] for place, *_ in found]
-    numbers = [place[1] for place, *_ in found]
-    # Scanners count in either direction; plane 0 is the end that has the first instance.
-    if places[0] != places[-1] and numbers[0] > numbers[-1]:
-        found.sort(key=lambda entry: (-entry[0][0], entry[0][1]))
-    return [(file, info) for *_, file, info in found]
+            unparsed = header.get_item("SeriesInstanceUID")  # many scanners' are malformed
+            series.add(unparsed and unparsed.value)
+            found.append((file, _described(header), frame_places(header)))
+    if len(series) > 1:
+        raise AamError(f"it holds {len(series)} DICOM series. Put each series in a folder of its own.")
+    if len({(image.size, len(places)) for _, image, places in found}) > 1:
+        raise AamError("its DICOM files differ in size, so they are no stack. Open them one by one.")
+    if len({image for _, image, _ in found}) > 1:  # such as in their pixel size
+        found.sort(key=lambda entry: entry[2][0].instance)
+        return joined([replace(open_dicom(file), file=file) for file, _, _ in found])
+    frames = [(file, frame) for file, _, places in found for frame in range(len(places))]
+    return _stack(found[0][1], frames, [place for *_, places in found for place in places], sort=True)
+
+
+def _stack(image: Image, frames: list[tuple[Path, int]], places: list[FramePlace], sort: bool) -> Image:
+    image, numbers = arranged(image, places, sort)
+    return replace(image, pixels=_DicomPixels(tuple(frames), numbers))
 
 
 def _header(file: Path) -> pydicom.Dataset:
@@ -68,68 +86,99 @@ def _header(file: Path) -> pydicom.Dataset:
     return header
 
 
-def _info(file: Path, header: pydicom.Dataset) -> Image:
-    info = Image(file.name, (header.Rows, header.Columns), planes=int(header.get("NumberOfFrames") or 1))
+def _described(header: pydicom.Dataset) -> Image:
+    meaning = header.get("PhotometricInterpretation")
+    colour = meaning == "PALETTE COLOR" or (header.get("SamplesPerPixel") or 1) > 1
+    image = Image(
+        size=(header.Rows, header.Columns),
+        samples=3 if colour else 1,
+        colour=colour,
+        inverted_about=_inverted_about(header) if meaning == "MONOCHROME1" else None,
+    )
+    return image.with_spacing(_spacing(header), "mm", "header")
+
+
+def _spacing(header: pydicom.Dataset) -> tuple[float, float] | None:
     for pair in (
-        _of_frame(header, 0, "PixelMeasuresSequence").get("PixelSpacing"),
+        of_frame(header, 0, "PixelMeasuresSequence").get("PixelSpacing"),
+        _ultrasound_spacing(header),
         header.get("ImagerPixelSpacing"),
         header.get("NominalScannedPixelSpacing"),
     ):
         if pair is not None and np.shape(pair) == (2,) and (spacing := valid_spacing(*pair)):
-            return replace(info, spacing=spacing, unit="mm")
-    return info
+            return valid_spacing(*(f"{value:.7g}" for value in spacing))
+    return None
 
 
-def _of_frame(header: pydicom.Dataset, frame: int, sequence: str) -> pydicom.Dataset:
-    """Where an enhanced multi-frame file keeps a group of tags; in other files, the header itself."""
-    for groups, at in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
-        items = header.get(groups) or []
-        if at < len(items) and items[at].get(sequence):
-            return items[at].get(sequence)[0]
-    return header
+def _ultrasound_spacing(header: pydicom.Dataset) -> tuple[float, float] | None:
+    """Of the tissue regions, if they agree: panes at different zoom leave the image without one size."""
+    sizes = {
+        (round(abs(10 * region.PhysicalDeltaY), 6), round(abs(10 * region.PhysicalDeltaX), 6))
+        for region in header.get("SequenceOfUltrasoundRegions") or ()
+        if region.get("RegionSpatialFormat") == _TISSUE
+        and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
+        and region.get("PhysicalDeltaX")
+        and region.get("PhysicalDeltaY")
+    }
+    return sizes.pop() if len(sizes) == 1 else None
 
 
-def _place(header: pydicom.Dataset) -> tuple[float, int]:
-    position, axes = header.get("ImagePositionPatient"), header.get("ImageOrientationPatient")
-    depth = 0.0
-    if np.shape(position) == (3,) and np.shape(axes) == (6,):
-        depth = round(float(np.cross(axes[:3], axes[3:]) @ np.array(position, float)), 2)
-    return depth, int(header.get("InstanceNumber") or 0)
+def _rescale(header: pydicom.Dataset, frame: int) -> Rescale:
+    scale = of_frame(header, frame, "PixelValueTransformationSequence")
+    return Rescale(float(scale.get("RescaleSlope") or 1), float(scale.get("RescaleIntercept") or 0))
 
 
-def _as_shown(pixels: np.ndarray, header: pydicom.Dataset, frame: int) -> np.ndarray:
-    meaning = header.get("PhotometricInterpretation")
-    if meaning == "PALETTE COLOR":
+def _inverted_about(header: pydicom.Dataset) -> float:
+    """Values are mirrored within the stored range, so that one value means the same in every image."""
+    if header.get("ModalityLUTSequence"):
+        return 2 ** header.ModalityLUTSequence[0].LUTDescriptor[2] - 1
+    if "BitsStored" not in header:  # floats
+        return 0
+    ends, rescale = (
+        -1 if header.get("PixelRepresentation") == 1 else 2**header.BitsStored - 1,
+        _rescale(header, 0),
+    )
+    return ends if rescale == Rescale(1, 0) else rescale.slope * ends + 2 * rescale.intercept
+
+
+def _calibrated(pixels: np.ndarray, header: pydicom.Dataset, frame: int) -> np.ndarray:
+    if header.get("PhotometricInterpretation") == "PALETTE COLOR":
         return apply_color_lut(pixels, header)
     if pixels.ndim == 3:
         return pixels
-    scale = _of_frame(header, frame, "PixelValueTransformationSequence")
-    slope, intercept = float(scale.get("RescaleSlope") or 1), float(scale.get("RescaleIntercept") or 0)
     if header.get("ModalityLUTSequence"):
-        pixels = apply_modality_lut(pixels, header)
-        bits, signed = header.ModalityLUTSequence[0].LUTDescriptor[2], False
-    else:
-        bits, signed = header.BitsStored, header.get("PixelRepresentation") == 1
-    if meaning == "MONOCHROME1":
-        # Mirrored within the stored range, so that one value means the same in every image.
-        pixels = ~pixels if signed else (2**bits - 1) - pixels
-    if (slope, intercept) != (1, 0):
-        return pixels.astype(np.float32) * np.float32(slope) + np.float32(intercept)
-    return pixels
+        return apply_modality_lut(pixels, header)
+    return _rescale(header, frame)(pixels)
 
 
-def _decoded(
-    file: Path, decode: Callable[[bytes], np.ndarray], info: Image, planes: range
-) -> Iterator[np.ndarray]:
+def _stored(file: Path, header: pydicom.Dataset, frames: list[int]) -> Iterator[np.ndarray]:
+    syntax = header.file_meta.get("TransferSyntaxUID")
+    if syntax in _CODECS:
+        return _decoded(file, _CODECS[syntax], frames)
+    # pydicom cannot seek in these, nor to pixels that are floats.
+    if syntax in (None, uid.DeflatedExplicitVRLittleEndian) or "BitsStored" not in header:
+        whole = pydicom.dcmread(file, force=True)
+        whole.file_meta.TransferSyntaxUID = syntax or uid.ImplicitVRLittleEndian
+        return iter_pixels(whole, indices=frames)
+    return iter_pixels(file, indices=frames)
+
+
+def _decoded(file: Path, codec: str, frames: list[int]) -> Iterator[np.ndarray]:
     with file.open("rb") as stream:
         header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
         stream.seek(_ELEMENT_HEAD, os.SEEK_CUR)
-        frames = generate_frames(stream, number_of_frames=info.planes)
-        if len(planes) == 1:
-            frames = iter([get_frame(stream, planes[0], number_of_frames=info.planes)])
-        for frame in frames:
-            pixels = decode(frame)
+        count, meaning = int(header.get("NumberOfFrames") or 1), header.get("PhotometricInterpretation")
+        encoded = (get_frame(stream, frame, number_of_frames=count) for frame in frames)
+        if frames == list(range(count)):
+            encoded = generate_frames(stream, number_of_frames=count)  # type: ignore[assignment]
+        # The JPEG decoder would guess the colour space, which only the DICOM header knows.
+        as_stored = {"colorspace": "RGB", "outcolorspace": "RGB"} if codec == "jpeg_decode" else {}
+        for frame in encoded:
+            pixels = getattr(imagecodecs, codec)(frame, **as_stored if header.SamplesPerPixel == 3 else {})
             if header.get("PixelRepresentation") == 1:
                 spare_bits = 8 * pixels.itemsize - header.BitsStored
                 pixels = (pixels << spare_bits).view(f"i{pixels.itemsize}") >> spare_bits
-            yield pixels
+            if pixels.ndim == 3 and pixels.shape[2] != 3:  # stored colour by colour
+                pixels = np.moveaxis(pixels, 0, -1)
+            is_ybr = meaning in ("YBR_FULL", "YBR_FULL_422")
+            yield convert_color_space(pixels, "YBR_FULL", "RGB") if is_ybr else pixels

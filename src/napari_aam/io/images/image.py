@@ -1,50 +1,260 @@
-"""What is known about an image without reading its pixels."""
+"""The Image: what a file, an array and a napari layer all become."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 
-@dataclass(frozen=True)
+from napari_aam.engine.errors import AamError
+from napari_aam.io.images import axes as named
+from napari_aam.io.images.axes import CHANNEL, CHANNEL_PLANES, SLICE, TIME, Axis, Position
+from napari_aam.io.images.pixels import HeldPixels, Index, Pixels, as_picture, decoding, usual_type
+from napari_aam.io.images.units import PIXELS, conversion_factor, positive, unit_symbol
+from napari_aam.io.images.values import ValueCalibration
+
+
+@dataclass(frozen=True, repr=False)
 class Image:
-    """An image's file name, upright size (rows, columns) and pixel size (row, column) in `unit`.
+    """Unread pixels with their axes, pixel size, value calibration and place in the world.
 
-    `orientation` is the EXIF code of the turn that brings the stored pixels upright.
-    `times` is how many time points the `planes` make up, each being a run of slices.
-    `channels` counts fluorescence channels that are shown as one colour picture, and is otherwise 0.
+    An image that an annotation only describes has no `pixels`, and may have no `size`.
+
+    Attributes
+    ----------
+    size : (rows, columns), upright.
+    spacing, unit, spacing_source : The pixel size (row, column) or None, its unit, and what gave it.
+    axes : The axes before the rows and columns, in their stored order.
+    samples : Channels that are stored within each pixel, alpha apart. None if only reading tells.
+    colour : Whether three channels are red, green and blue.
+    channel_names : As the file gives them, if it does.
+    orientation : The EXIF code of the turn that brings the stored pixels upright.
+    ignored_orientation : The same code of a TIFF, which we leave unturned, as ImageJ does.
+    calibration : From stored numbers to measured values.
+    inverted_about : Where low values are white, the sum of a value and its inverse.
+    affine : The rows of the 4 x 4 matrix from (slice, row, column) to LPS millimetres, if the file has one.
+    geometry_note : Why a stack has no affine, if its header contradicts itself or its slices are uneven.
+    seconds, depths : Of each time point, and of each slice in `unit`, if the file lists them.
+    parts : The images of a file that has several. Their planes are numbered one after another.
     """
 
     name: str = ""
     size: tuple[int, int] | None = None
     spacing: tuple[float, float] | None = None
-    unit: str = "px"
-    planes: int = 1
+    unit: str = PIXELS
+    axes: tuple[Axis, ...] = ()
+    spacing_source: str = ""
+    samples: int | None = 1
+    colour: bool = False
+    channel_names: tuple[str, ...] = ()
     orientation: int = 1
-    times: int = 1
-    channels: int = 0
+    ignored_orientation: int = 1
+    calibration: ValueCalibration | None = None
+    inverted_about: float | None = None
+    affine: tuple[tuple[float, ...], ...] | None = None
+    geometry_note: str = ""
+    seconds: tuple[float, ...] = ()
+    depths: tuple[float, ...] = ()
+    parts: tuple["Image", ...] = ()
+    file: Path | None = None
+    pixels: Pixels | None = field(default=None, compare=False)
+
+    @property
+    def path(self) -> Path:
+        """Its file, or for an image without one, its name."""
+        return self.file or Path(self.name)
+
+    @property
+    def known_size(self) -> tuple[int, int]:
+        if self.size is None:
+            which = f"its image {self.name}" if self.name else "its image"
+            raise AamError(
+                f"this format needs the size of {which}, which was not found. "
+                "Put the image beside the file, or say where it is (in Python, image=)."
+            )
+        return self.size
+
+    # Axes
+
+    @property
+    def planes(self) -> int:
+        if self.parts:
+            return sum(part.planes for part in self.parts)
+        return math.prod(axis.length for axis in self.axes if axis.name != CHANNEL)
+
+    @property
+    def channels(self) -> int:
+        return (self.samples or 1) * math.prod(axis.length for axis in self.axes if axis.name == CHANNEL)
+
+    def axis(self, name: str) -> Axis | None:
+        return next((axis for axis in self.axes if axis.name == name), None)
+
+    def part_at(self, plane: int) -> "Image":
+        """The image with the size, pixel size and axes that hold for a plane. Planes keep their numbers."""
+        return replace(self._locate(plane)[0], parts=self.parts, file=self.file) if self.parts else self
+
+    def indices_of(self, plane: int) -> dict[str, int]:
+        """A plane's index along each axis but the channels, by the axis's name."""
+        part, within = self._locate(plane)
+        return named.indices_of(part.axes, within)
+
+    def stored_indices(self, plane: int) -> list[Index]:
+        """The index along `axes` of each channel of a plane."""
+        indices, channels = self.indices_of(plane), self.axis(CHANNEL)
+        return [
+            tuple(indices.get(axis.name, channel) for axis in self.axes)
+            for channel in range(channels.length if channels else 1)
+        ]
+
+    def plane_at(self, position: Position) -> int:
+        return named.plane_at(self.axes, position)
+
+    def position_of(self, plane: int) -> Position:
+        if self.parts or plane >= self.planes or not self.axes:
+            return Position(page=plane * self.channels // (self.samples or 1), indices=(plane,))
+        return named.position_of(self.axes, plane)
+
+    def seconds_at(self, plane: int) -> float | None:
+        """A plane's time, if the header tells."""
+        part = self.part_at(plane)
+        return part._coordinate(TIME, self.indices_of(plane).get(TIME, 0), part.seconds, "s")
+
+    def depth_at(self, plane: int) -> float | None:
+        """A plane's place across the slices in `unit`, if the header tells."""
+        part = self.part_at(plane)
+        return part._coordinate(SLICE, self.indices_of(plane).get(SLICE, 0), part.depths, part.unit)
+
+    # Pixels
+
+    def read(self, plane: int = 0) -> np.ndarray:
+        """One plane as a picture: (rows, columns), or (rows, columns, 3) with any channels as colours."""
+        return np.require(as_picture(self.read_channels(plane)), requirements=["C", "W"])
+
+    def read_channels(self, plane: int = 0) -> np.ndarray:
+        """(rows, columns, channels) to search: calibrated, with white high and without alpha."""
+        return next(self.read_planes([plane]))
+
+    def read_values(self, plane: int = 0) -> np.ndarray:
+        """(rows, columns, channels) to measure: calibrated, and never inverted."""
+        return next(self.read_planes([plane], invert=False))
+
+    def read_planes(
+        self, planes: Sequence[int], invert: bool = True, alpha: bool = False, channel: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """As `read_channels` for each plane, opening the file once. `channel` reads only that one."""
+        if self.parts:
+            for part, within in map(self._locate, planes):
+                yield from part.read_planes([within], invert, alpha, channel)
+            return
+        wanted = [self.stored_indices(plane) for plane in planes]
+        if channel is not None and self.samples == 1:
+            wanted, channel = [indices[channel : channel + 1] for indices in wanted], None
+        with decoding(self.file):
+            stored = self._source().read([index for indices in wanted for index in indices])
+            for indices in wanted:
+                found = [self._calibrated(next(stored), invert, alpha) for _ in indices]
+                channels = found[0] if len(found) == 1 else np.concatenate(found, axis=2)
+                yield channels if channel is None else channels[..., channel : channel + 1]
+
+    def holding(self, plane: int) -> "Image":
+        """With one plane in memory and no other, to send to a process that cannot read the rest."""
+        indices = self.stored_indices(plane)
+        return replace(self, pixels=HeldPixels(dict(zip(indices, self._source().read(indices), strict=True))))
+
+    # Variants
+
+    def with_spacing(self, spacing: tuple[float, float] | None, unit: str, source: str) -> "Image":
+        """With another pixel size. A size in pixels is none."""
+        unit = unit_symbol(unit)
+        if spacing is None or unit == PIXELS:
+            spacing, unit, source = None, PIXELS, ""
+        factor = conversion_factor(self.unit, unit) if self.depths else None
+        depths = tuple(depth * factor for depth in self.depths) if factor else ()
+        parts = tuple(part.with_spacing(spacing, unit, source) for part in self.parts)
+        return replace(self, spacing=spacing, unit=unit, spacing_source=source, depths=depths, parts=parts)
+
+    def with_channels_as_planes(self) -> "Image":
+        """Where channels do not fit into one picture, with a whole stack of planes for each in turn."""
+        parts = tuple(part.with_channels_as_planes() for part in self.parts)
+        if self.channels <= 4:
+            return replace(self, parts=parts)
+        axes = tuple(replace(one, name=CHANNEL_PLANES) if one.name == CHANNEL else one for one in self.axes)
+        return replace(self, axes=axes, channel_names=(), parts=parts)
 
     def completed_by(self, other: "Image") -> "Image":
         """With the name, size, turn and pixel size of `other` where this has none."""
-        known = Image(**{field.name: getattr(self, field.name) for field in fields(Image)})
-        known = replace(known, name=self.name or other.name, size=self.size or other.size)
+        known = replace(self, name=self.name or other.name, size=self.size or other.size)
         if not self.name and known.size == other.size:  # bare pixels do not show that they were turned
             known = replace(known, orientation=max(self.orientation, other.orientation))
-        return known if self.spacing else replace(known, spacing=other.spacing, unit=other.unit)
+        if self.spacing or not other.spacing:
+            return known
+        return replace(known, spacing=other.spacing, unit=other.unit, spacing_source=other.spacing_source)
 
-    def plane_at(self, position: tuple[int, ...]) -> int:
-        """The plane at (index,) or (time, ..., slice). A stack of one axis may be called either."""
-        slices = self.planes // self.times if self.times > 1 else 1
-        return position[0] if len(position) == 1 else position[0] * slices + position[-1]
+    def __repr__(self) -> str:
+        axes = "".join(f", {axis.name}={axis.length}" for axis in self.axes)
+        spacing = f", spacing={self.spacing} {self.unit}" if self.spacing else ""
+        return f"Image({self.name!r}, size={self.size}, planes={self.planes}{axes}{spacing})"
 
-    def position_of(self, plane: int) -> tuple[int, ...]:
-        """(time, slice) in a stack that has both, and otherwise (index,)."""
-        return divmod(plane, self.planes // self.times) if 1 < self.times < self.planes else (plane,)
+    def _locate(self, plane: int) -> tuple["Image", int]:
+        within = plane
+        for part in self.parts or (self,):
+            if 0 <= within < part.planes:
+                return part, within
+            within -= part.planes
+        raise AamError(f"{self.path}: there is no plane {plane}; it has {self.planes}, counted from 0.")
+
+    def _source(self) -> Pixels:
+        if self.pixels is None:
+            raise AamError(f"The image {self.name} was not found, so it cannot be read.")
+        return self.pixels
+
+    def _calibrated(self, stored: np.ndarray, invert: bool, alpha: bool) -> np.ndarray:
+        if self.size and stored.shape[:2] != self.size:
+            raise AamError("its pixels do not have the size that its header gave. Open it again.")
+        values = usual_type(stored[..., None] if stored.ndim == 2 else stored)
+        values = values if alpha else values[..., : self.samples]
+        values = self.calibration(values) if self.calibration else values
+        return self.inverted_about - values if invert and self.inverted_about is not None else values
+
+    def _coordinate(self, name: str, index: int, listed: tuple[float, ...], unit: str) -> float | None:
+        if listed:
+            return listed[index]
+        axis = self.axis(name)
+        factor = conversion_factor(axis.unit, unit) if axis and axis.step else None
+        return index * axis.step * factor if axis and axis.step and factor else None
 
 
 def valid_spacing(row: Any, column: Any) -> tuple[float, float] | None:
     """A pixel size from a header's two values, or None if they are no positive numbers."""
-    try:
-        spacing = float(row), float(column)
-    except (TypeError, ValueError):
-        return None
-    return spacing if all(0 < value < math.inf for value in spacing) else None
+    down, across = positive(row), positive(column)
+    return (down, across) if down and across else None
+
+
+def with_header_spacing(image: Image, row: Any, column: Any, unit: str, row_unit: str = "") -> Image:
+    """With the pixel size that a header states, if it is usable. The rows may have a unit of their own."""
+    spacing = valid_spacing(row, column)
+    factor = conversion_factor(row_unit or unit, unit)
+    spacing = (spacing[0] * factor, spacing[1]) if spacing and factor else None
+    return image.with_spacing(spacing, unit, "header")
+
+
+def joined(parts: Sequence[Image]) -> Image:
+    """The images of one file as one, which has the first's size and axes."""
+    return parts[0] if len(parts) == 1 else replace(parts[0], parts=tuple(parts))
+
+
+def with_step(image: Image, name: str, step: Any, unit: str) -> Image:
+    """With the distance between the entries of one axis, if it has that axis and the step is usable."""
+    if (step := positive(step)) is None:
+        return image
+    axes = (
+        replace(one, step=step, unit=unit_symbol(unit)) if one.name == name else one for one in image.axes
+    )
+    return replace(image, axes=tuple(axes))
+
+
+def affine_rows(matrix: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    """A matrix as `Image.affine` holds it."""
+    return tuple(map(tuple, matrix.tolist()))

@@ -37,3 +37,8 @@ def stored_points(points: np.ndarray, size: tuple[int, int], orientation: int) -
     swap, *reverse = _STEPS[orientation]
     points = np.where(reverse, np.subtract(size, 1) - points, points)
     return points[:, ::-1] if swap else points
+
+
+def orientation_code(tag: object) -> int:
+    """An Orientation tag's value, or 1 if it is none of the eight."""
+    return int(tag) if isinstance(tag, int) and tag in _STEPS else 1

@@ -1,13 +1,9 @@
-"""Find, inspect and read images of every kind."""
+"""Find and open image files of every kind."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 import numpy as np
 
@@ -15,92 +11,104 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.files import FileName, about, is_hidden, natural_key
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.pixels import as_picture, decoding
 
-_DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
-_TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm")
-_PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm", ".jp2")
-IMAGE_SUFFIXES = _PHOTO_SUFFIXES + _TIFF_SUFFIXES + _DICOM_SUFFIXES
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm")
+# The suffixes that each module reads. Module `x` has the function `open_x`.
+_SUFFIXES_OF = {
+    "photo": (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm", ".jp2"),
+    "tiff": TIFF_SUFFIXES,
+    "dicom": (".dcm", ".dicom", ".ima"),
+    "nifti": (".nii", ".nii.gz"),
+    "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
+}
+_MODULE_OF = {suffix: module for module, suffixes in _SUFFIXES_OF.items() for suffix in suffixes}
+IMAGE_SUFFIXES = tuple(_MODULE_OF)
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-@dataclass(frozen=True)
-class _Source:
-    """One file, the module that reads it, and what that module noted about it."""
+def open_image(file: FileName) -> Image:
+    """Read the header of an image, and leave its pixels to be read plane by plane.
 
-    file: Path
-    kind: str
-    info: Image
-    layout: Any = None
+    Parameters
+    ----------
+    file : str or Path
+        An image file, or a folder that holds one DICOM series.
 
-    def read(self, planes: range) -> list[np.ndarray]:
-        with _reading(self.file):
-            found = _reader(self.kind).read(self.file, self.info, self.layout, planes)
-            if any(plane.shape[:2] != self.info.size for plane in found):
-                raise AamError("its pixels do not have the size that its header gave. Open it again.")
-            if found[0].dtype.kind not in "buif":
-                raise AamError(f"its pixels are of type {found[0].dtype}. Save them as integers or floats.")
-            return found
+    Returns
+    -------
+    Image
+        With `size` (rows, columns), `planes`, `axes`, `channels`, and the pixel size `spacing`
+        (row, column) in `unit`, or None. ``read(plane)`` gives that plane of `read_image`,
+        ``read_channels(plane)`` gives (rows, columns, channels) to search, and ``read_values(plane)``
+        the same to measure. With more than four channels, each channel has its own planes.
 
-
-@dataclass(frozen=True, kw_only=True)
-class ImageFile(Image):
-    """An image whose header has been read. It holds no open file, so it can go to another process."""
-
-    file: Path
-    size: tuple[int, int]
-    sources: tuple[_Source, ...]
-
-    def read(self, plane: int = 0, *, alpha: bool = False) -> np.ndarray:
-        """One plane, (rows, columns) or (rows, columns, 3). With `alpha`, that channel stays, last."""
-        return _tidy(self.read_channels(plane), self, alpha)
-
-    def read_channels(self, plane: int) -> np.ndarray:
-        """One plane with its channels as stored, before any are dropped or blended into colours."""
-        if not 0 <= plane < self.planes:
-            raise AamError(f"{self.file}: there is no plane {plane}; it has {self.planes}, counted from 0.")
-        which, index = divmod(plane, self.sources[0].info.planes)
-        return self.sources[which].read(range(index, index + 1))[0]
-
-    def __repr__(self) -> str:
-        return f"ImageFile({self.name!r}, size={self.size}, planes={self.planes}, spacing={self.spacing})"
-
-
-def open_image(file: FileName) -> ImageFile:
-    return open_file(file)
-
-
-def open_file(file: FileName) -> ImageFile:
-    """Read the header of an image file, or those of a folder that holds one DICOM series."""
-    file = Path(file)
-    with _reading(file):
-        sources = _series(file) if file.is_dir() else (_inspect(file),)
-        info = sources[0].info
-        info = replace(info, name=file.name, planes=info.planes * len(sources))
-        rows, columns = info.size or (0, 0)
-        if min(rows, columns, info.planes) < 1:
-            raise AamError("the image has no pixels. Export it again.")
-        limits.check_limit(rows * columns, limits.PLANE_PIXELS, "pixels in a plane", "Crop or reduce it.")
-        limits.check_limit(info.planes, limits.PLANES, "planes", "Split the stack.")
-        return ImageFile(**vars(info), file=file, sources=sources)
+    Examples
+    --------
+    >>> import tifffile
+    >>> about = {"axes": "ZCYX", "PhysicalSizeX": 0.5}
+    >>> tifffile.imwrite("cells.ome.tif", np.zeros((5, 2, 60, 80), "uint16"), metadata=about)
+    >>> image = aam.open_image("cells.ome.tif")
+    >>> image.size, image.planes, image.spacing, image.unit
+    ((60, 80), 5, (0.5, 0.5), 'µm')
+    >>> image.read_channels(4).shape
+    (60, 80, 2)
+    """
+    return open_file(file).with_channels_as_planes()
 
 
 def read_image(file: FileName) -> np.ndarray:
-    """(rows, columns) or (rows, columns, 3), upright. A stack or a DICOM folder has its planes first."""
+    """Read all the pixels of an image, upright and with white as the high value.
+
+    Parameters
+    ----------
+    file : str or Path
+        An image file, or a folder that holds one DICOM series.
+
+    Returns
+    -------
+    ndarray
+        (rows, columns), or (rows, columns, 3) for colour and for two to four channels. A stack has
+        its planes first. Values are calibrated if the file says how.
+
+    Examples
+    --------
+    >>> import tifffile
+    >>> tifffile.imwrite("stack.tif", np.zeros((5, 60, 80), "uint16"))
+    >>> aam.read_image("stack.tif").shape
+    (5, 60, 80)
+    """
     image = open_image(file)
     first = image.read()
     if image.planes == 1:
         return first
-    with about(image.file):
+    with about(Path(file)):
         remedy = "Read one plane at a time with open_image, or split the stack."
         limits.check_limit(first.nbytes * image.planes, limits.IMAGE_BYTES, "bytes of pixels", remedy)
-        planes = [
-            _tidy(plane, image)
-            for source in image.sources
-            for plane in source.read(range(source.info.planes))
-        ]
+        planes = [as_picture(plane) for plane in image.read_planes(range(image.planes))]
         if len({plane.shape for plane in planes}) > 1:
-            raise AamError("it mixes grey and colour planes. Open its files one by one.")
+            raise AamError("its images differ in size or colour. Read one at a time with open_image.")
     return np.stack(planes)
+
+
+def open_file(file: FileName) -> Image:
+    """An image file or a folder of one DICOM series, with any number of channels as an axis of their own."""
+    file = Path(file)
+    with decoding(file):
+        if file.is_dir():
+            image = _open_series(file)
+        else:
+            module = _module_of(file)  # imported on first use, since the libraries are slow to import
+            image = getattr(import_module(f"napari_aam.io.images.{module}"), f"open_{module}")(file)
+        parts = tuple(replace(part, name=file.name, file=part.file or file) for part in image.parts)
+        image = replace(image, name=file.name, file=file, parts=parts)
+        for part in parts or (image,):
+            rows, columns = part.size or (0, 0)
+            if min(rows, columns, part.planes) < 1:
+                raise AamError("the image has no pixels. Export it again.")
+            limits.check_limit(rows * columns, limits.PLANE_PIXELS, "pixels in a plane", "Crop or reduce it.")
+        limits.check_limit(image.planes, limits.PLANES, "planes", "Split the stack.")
+    return image
 
 
 def list_images(folder: FileName) -> list[Path]:
@@ -118,67 +126,38 @@ def list_images(folder: FileName) -> list[Path]:
 def is_image(file: FileName) -> bool:
     """Judged by name. Only a file without a real suffix, as scanners write them, is looked into."""
     name = os.path.basename(file)
-    suffix = os.path.splitext(name)[1].lower()
+    suffix = split_suffix(name)[1].lower()
     if is_hidden(name) or name.upper() == "DICOMDIR":
         return False
     if suffix and not suffix[1:].isdigit():
         return suffix in IMAGE_SUFFIXES
     try:
-        return os.path.isfile(file) and _kind(Path(file)) == "dicom"
+        return os.path.isfile(file) and _module_of(Path(file)) == "dicom"
     except OSError:
         return False
 
 
-def _kind(file: Path) -> str:
+def split_suffix(name: str) -> tuple[str, str]:
+    """A file name's stem and suffix, with .nii.gz as one suffix."""
+    return (name[:-7], name[-7:]) if name.lower().endswith(".nii.gz") else os.path.splitext(name)
+
+
+def _module_of(file: Path) -> str:
+    """By its first bytes where those tell, since photos, TIFFs and DICOM files often have a wrong suffix."""
     with file.open("rb") as stream:
         start = stream.read(132)
-    if start[128:] == b"DICM" or file.suffix.lower() in _DICOM_SUFFIXES:
+    named = _MODULE_OF.get(split_suffix(file.name)[1].lower(), "photo")
+    if start[128:] == b"DICM":
         return "dicom"
-    return "tiff" if start.startswith(_TIFF_STARTS) else "photo"
+    if named in ("photo", "tiff"):
+        return "tiff" if start.startswith(_TIFF_STARTS) else "photo"
+    return named
 
 
-def _reader(kind: str) -> ModuleType:
-    # On first use, since pydicom and tifffile are slow to import.
-    return import_module(f"napari_aam.io.images.{kind}")
+def _open_series(folder: Path) -> Image:
+    from napari_aam.io.images.dicom import open_series
 
-
-def _inspect(file: Path) -> _Source:
-    kind = _kind(file)
-    return _Source(file, kind, *_reader(kind).inspect(file))
-
-
-def _series(folder: Path) -> tuple[_Source, ...]:
-    files = [file for file in list_images(folder) if _kind(file) == "dicom"]
+    files = [file for file in list_images(folder) if _module_of(file) == "dicom"]
     if not files:
         raise AamError("this folder holds no DICOM series. Name one of its images instead.")
-    sources = tuple(_Source(file, "dicom", info) for file, info in _reader("dicom").in_series_order(files))
-    if len({(source.info.size, source.info.planes) for source in sources}) > 1:
-        raise AamError("its DICOM files differ in size, so they are no stack. Open them one by one.")
-    return sources
-
-
-def _tidy(pixels: np.ndarray, info: Image, alpha: bool = False) -> np.ndarray:
-    if info.channels == 2:
-        pixels = np.dstack([pixels, np.zeros_like(pixels[..., 0])])
-    elif info.channels == 4:  # the fourth is laid over the others in white
-        pixels = np.maximum(pixels[..., :3], pixels[..., 3:])
-    if pixels.ndim == 3 and pixels.shape[2] in (2, 4) and not alpha:
-        pixels = pixels[..., :-1]
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[..., 0]
-    usual = {"b1": np.uint8, "f2": np.float32}.get(pixels.dtype.str[1:], pixels.dtype.newbyteorder("="))
-    return np.require(pixels, usual, ["C", "W"])
-
-
-@contextmanager
-def _reading(file: Path) -> Iterator[None]:
-    with about(file):
-        try:
-            yield
-        except (AamError, FileNotFoundError, PermissionError):
-            raise
-        except Exception as error:  # the decoders raise errors of every type on damaged files
-            cause = " ".join(str(error).split())[:300] or type(error).__name__
-            raise AamError(
-                f"it cannot be read as an image ({cause}). Export it again as PNG, TIFF or plain DICOM."
-            ) from error
+    return open_series(files)

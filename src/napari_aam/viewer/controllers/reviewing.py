@@ -69,7 +69,7 @@ class Reviewing:
                 if (entry := project[key]).status != "empty":
                     confidence = [specimen.confidence for specimen in entry.specimens]
                     flags = [one.needs_review and entry.status != "accepted" for one in entry.specimens]
-                    image = _file_or_plane(project, key)
+                    image = _file_or_image(project, key)
                     items.append(Item(image, entry.shapes, key.plane, confidence, flags, entry.status))
             summary = export(items, folder, model, format=format, progress=progress)
             return " ".join([str(summary), *summary.notes, *(message for _, message in summary.errors)])
@@ -125,8 +125,5 @@ def _wants_a_search(project: Project, key: Key, model: "Model", every: bool) -> 
     return is_open_to_proposals(project, key) and entry.model != model.fingerprint
 
 
-def _file_or_plane(project: Project, key: Key) -> Any:
-    if project.images.folder:
-        return project.images.folder / key.image
-    info = project.images.info(key.image)
-    return project.label(key), partial(project.images.read, key), info.spacing, info.unit
+def _file_or_image(project: Project, key: Key) -> Any:
+    return project.images.folder / key.image if project.images.folder else project.images.info(key.image)

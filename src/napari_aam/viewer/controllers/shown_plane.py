@@ -25,7 +25,9 @@ def read_plane(project: Project, key: Key) -> ShownPlane:
     try:
         project[key]  # a damaged line of the project file is reported once, here
         pixels = project.images.read(key)
-        return ShownPlane(key, pixels, project.images.info(key.image), contrast_limits(pixels))
+        return ShownPlane(
+            key, pixels, project.images.info(key.image).part_at(key.plane), contrast_limits(pixels)
+        )
     except AamError as error:
         return ShownPlane(key, error=error)
 

@@ -3,6 +3,7 @@
 import numpy as np
 from napari.layers import Image
 
+from napari_aam.io.images.pixels import as_picture
 from napari_aam.project.images import ArrayImages
 from napari_aam.viewer.controllers.shown_plane import ShownPlane
 from napari_aam.viewer.layers.canvas import OURS, NapariCanvas, assign
@@ -44,7 +45,7 @@ class ImageDisplay:
     def _own_image(self, plane: ShownPlane) -> Image:
         """One layer shows each image of a folder in turn."""
         assert plane.pixels is not None
-        pixels, layer = plane.pixels, self.canvas.existing("image")
+        pixels, layer = as_picture(np.atleast_3d(plane.pixels)), self.canvas.existing("image")
         spacing = np.array(plane.info.spacing or (1.0, 1.0))
         scale = spacing / spacing.min()
         if layer is None or layer.data.ndim != pixels.ndim:

@@ -6,24 +6,34 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.io.images.arrays import from_array
+from napari_aam.io.images.axes import Position
+from napari_aam.io.images.image import Image
 from napari_aam.project.drawing import assembled, strokes_of
 from napari_aam.project.entry import Key
-from napari_aam.project.images import Stack
 from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane
 
 
-def stack_of(layer: Image) -> Stack:
+def image_of(layer: ImageLayer) -> Image:
     """The layer's data at full resolution, still unread, with its pixel size."""
     row, column = np.abs(layer.scale[-2:]).tolist()
     unit = f"{layer.units[-1]:~}"
     unitless = unit in ("px", "pixel", "")
     spacing = None if unitless and row == column == 1 else (row, column)
     data = layer.data[0] if layer.multiscale else layer.data
-    return Stack(data, layer.rgb, spacing, ("px" if spacing is None else "unit") if unitless else unit)
+    return from_array(data, layer.name, spacing, "px" if unitless else unit, rgb=layer.rgb)
+
+
+def plane_under_sliders(layer: ImageLayer, image: Image, point: Sequence[float]) -> int:
+    """The plane of a layer's image that is nearest to a point in the world."""
+    indices = np.round(layer.world_to_data(point)[:-2]).astype(int)
+    inside = indices.clip(0, [axis.length - 1 for axis in image.axes]) if image.axes else indices
+    return image.plane_at(Position(indices=tuple(inside.tolist())))
 
 
 def world_matrix(layer: Layer) -> np.ndarray:
@@ -45,20 +55,20 @@ def placement(layer: Layer, ndim: int = 2) -> dict[str, Any]:
 
 
 def drawn_on(
-    image: Image, shown: Key, layers: Sequence[Layer], separate: bool = False
+    image: ImageLayer, shown: Key, layers: Sequence[Layer], separate: bool = False
 ) -> dict[Key, list[Shape]]:
     """What Shapes and Points layers hold, in the pixels of `image`, for each of its planes.
 
     Layers without the stack's axes count for the plane on show. If `separate`, each path is an object.
     """
-    stack = stack_of(image)
+    stack = image_of(image)
     found: dict[Key, list[Shape]] = defaultdict(list)
-    position = stack.position(shown.plane)
+    position = stack.stored_indices(shown.plane)[0]
     for place, shapes in shapes_by_plane([_in_pixels(layer, image, position) for layer in layers]).items():
-        if any(not 0 <= index < size for index, size in zip(place, stack.extent, strict=False)):
+        if any(not 0 <= index < axis.length for index, axis in zip(place, stack.axes, strict=False)):
             raise AamError(f"A shape lies at {place}, outside the planes of {image.name!r}.")
         for shape in shapes:
-            found[Key(shown.image, stack.plane_at(place)) if place else shown] += (
+            found[Key(shown.image, stack.plane_at(Position(indices=place))) if place else shown] += (
                 _separated(shape) if separate else [shape]
             )
     if not found:
@@ -70,7 +80,7 @@ def _separated(shape: Shape) -> list[Shape]:
     return [assembled([(replace(path, outer=True), points)], []) for path, points in strokes_of(shape)]
 
 
-def _in_pixels(layer: Layer, image: Image, position: tuple[int, ...]) -> LayerData:
+def _in_pixels(layer: Layer, image: ImageLayer, position: tuple[int, ...]) -> LayerData:
     data, attributes, kind = layer.as_layer_data_tuple()
     shared = min(layer.ndim, image.ndim)
     corner = slice(-shared - 1, None)

@@ -1,11 +1,10 @@
 """Makes napari's sliders and the dock follow each other through the planes of a stack."""
 
-import numpy as np
 from napari.layers import Image
 
 from napari_aam.project.entry import Key
-from napari_aam.project.images import ArrayImages, Stack
 from napari_aam.viewer.layers.image_display import ImageDisplay
+from napari_aam.viewer.layers.open_layers import plane_under_sliders
 
 
 class PlaneSlider:
@@ -17,14 +16,10 @@ class PlaneSlider:
         self.canvas.listen(self.dims.events.last_used, self._note_axis)
         self.session.shown.connect(self._move_slider, priority=1)
 
-    def _stack(self, name: str) -> Stack:
-        images = self.session.need_project().images
-        assert isinstance(images, ArrayImages)
-        return images.stacks[name]
-
     def _plane_under_slider(self, name: str, layer: Image) -> Key:
-        position = np.round(layer.world_to_data(self.dims.point)[:-2]).astype(int)
-        return Key(name, self._stack(name).plane_at(tuple(position)))
+        return Key(
+            name, plane_under_sliders(layer, self.session.need_project().images.info(name), self.dims.point)
+        )
 
     def _note_axis(self) -> None:
         """Tracking runs along the axis whose slider was used last."""
@@ -45,7 +40,7 @@ class PlaneSlider:
         source = self.display.sources_by_image().get(plane.key.image) if plane else None
         if plane is None or source is None or self._plane_under_slider(plane.key.image, source) == plane.key:
             return
-        position = self._stack(plane.key.image).position(plane.key.plane)
+        position = self.session.need_project().images.info(plane.key.image).stored_indices(plane.key.plane)[0]
         first = self.dims.ndim - source.ndim
         self._is_moving = True
         try:

@@ -35,9 +35,10 @@ class ResultLayers:
         positions: dict[Key, tuple[int, ...]] = {shown: ()}
         extent = pixels.shape[:2]
         if isinstance(project.images, ArrayImages) and image.ndim > 2:
-            stack = project.images.stacks[shown.image]
+            stack = project.images.info(shown.image)
             keys = [key for key in project.keys if key.image == shown.image]
-            positions, extent = {key: stack.position(key.plane) for key in keys}, stack.extent
+            positions = {key: stack.stored_indices(key.plane)[0] for key in keys}
+            extent = (*(axis.length for axis in stack.axes), *stack.known_size)
 
         def work(progress: Progress) -> list[Any]:
             from napari_aam.batch.label_images import object_labels

@@ -87,7 +87,7 @@ def _on_screen(point: np.ndarray) -> QPointF:
 
 def _cut_out(images: Images, key: Key, shape: Shape) -> Backdrop | None:
     with suppress(AamError):  # the training says why an image cannot be read
-        pixels, size = images.read(key), diagonal(shape.points)
+        pixels, size = images.info(key.image).read(key.plane), diagonal(shape.points)
         box = [np.nanmin(shape.points, axis=0) - size / 8, np.nanmax(shape.points, axis=0) + size / 8]
         (top, left), (bottom, right) = np.clip(box, 0, np.subtract(pixels.shape[:2], 1)).astype(int)
         step = int(size // BACKDROP_PIXELS) + 1

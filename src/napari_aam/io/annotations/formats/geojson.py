@@ -11,6 +11,7 @@ from napari_aam.io.annotations.formats.parts import Kind, Part, put_together, ta
 from napari_aam.io.annotations.formats.rings import containers, without_repeat
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, ShapeRecord
 from napari_aam.io.files import grouped
+from napari_aam.io.images.axes import NO_POSITION, Position
 
 # Each type's kind of part, and how many lists short of a MultiPolygon's nesting it is.
 _GEOMETRIES: dict[str, tuple[Kind, int]] = {
@@ -57,7 +58,6 @@ def decode(data: bytes) -> list[ShapeRecord]:
 
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:
-    is_movie = any(record.image.times == record.image.planes > 1 for record in records)
     features = []
     for parts in grouped(take_apart(records), lambda part: part.group).values():
         closed = [at for at, part in enumerate(parts) if part.kind == "closed"]
@@ -68,9 +68,7 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
         }
         owners = [polygon_of.get(at, at) for at in range(len(parts))]
         for members in grouped(range(len(parts)), owners.__getitem__).values():
-            features.append(
-                _feature(sorted((parts[at] for at in members), key=lambda part: part.hole), is_movie)
-            )
+            features.append(_feature(sorted((parts[at] for at in members), key=lambda part: part.hole)))
     return documents.to_bytes({"type": "FeatureCollection", "features": features})
 
 
@@ -90,17 +88,19 @@ def _parts(item: _Object, properties: dict[str, Any], group: int) -> Iterator[Pa
     category = properties.get("classification")
     name = (category.get("name") if isinstance(category, dict) else category) or properties.get("name")
     tags = properties.get(notes.MARK)
-    position = (item.plane.t, item.plane.z) if item.plane else ()
+    position = (
+        Position(item.plane.t, item.plane.z) if item.plane and (item.plane.t or item.plane.z) else NO_POSITION
+    )
     for rings in polygons:
         for at, ring in enumerate(rings):
             points = documents.pairs(ring)[:, ::-1] - 0.5
             points = without_repeat(points) if kind == "closed" else points
             tag = tags[at] if isinstance(tags, list) and at < len(tags) else None
             hole = kind == "closed" and at > 0
-            yield Part(points, kind, str(name or ""), hole, group, position if any(position) else (), tag)
+            yield Part(points, kind, str(name or ""), hole, group, position, tag)
 
 
-def _feature(parts: list[Part], is_movie: bool) -> dict[str, Any]:
+def _feature(parts: list[Part]) -> dict[str, Any]:
     """One line or set of points, or a polygon and its holes."""
     first = parts[0]
     xy = [part.points[:, ::-1] + 0.5 for part in parts]
@@ -111,7 +111,8 @@ def _feature(parts: list[Part], is_movie: bool) -> dict[str, Any]:
         kind = "LineString" if first.kind == "open" else "MultiPoint"
         geometry = {"type": kind, "coordinates": documents.listed(xy[0])}
     if first.position:
-        time, depth = (first.position[0], 0) if is_movie else (0, *first.position)[-2:]
+        time, depth = first.position.time or 0, first.position.slice
+        depth = first.position.number or 0 if depth is None else depth
         geometry["plane"] = {"c": -1, "t": time, "z": depth}
     properties = {"objectType": "annotation", "name": first.name, notes.MARK: [part.tag for part in parts]}
     return {"type": "Feature", "geometry": geometry, "properties": properties}

@@ -18,6 +18,7 @@ from napari_aam.io.annotations.formats.parts import Part, put_together, take_apa
 from napari_aam.io.annotations.formats.rings import ellipse, even_odd_holes, rectangle
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, NotAnnotation, ShapeRecord
 from napari_aam.io.files import is_hidden
+from napari_aam.io.images.axes import NO_POSITION, Position
 
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 _TYPES = {"closed": ROI_TYPE.POLYGON, "open": ROI_TYPE.POLYLINE, "points": ROI_TYPE.POINT}
@@ -85,9 +86,9 @@ def _parts(roi: ImagejRoi, number: int) -> list[Part]:
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE, ROI_SUBTYPE.ARROW):
         return []
     name = "" if _AUTOMATIC_NAME.fullmatch(roi.name) else roi.name
-    position: tuple[int, ...] = (roi.position - 1,) if roi.position > 0 else ()
+    position = Position(page=roi.position - 1) if roi.position > 0 else NO_POSITION
     if roi.z_position > 0 or roi.t_position > 0:
-        position = (max(roi.t_position - 1, 0), max(roi.z_position - 1, 0))
+        position = Position(max(roi.t_position - 1, 0), max(roi.z_position - 1, 0))
     rings = [np.asarray(ring, float)[:, ::-1] for ring in roi.coordinates(multi=True)]
     tag = _tag(roi)
     if roi.roitype == ROI_TYPE.POINT:
@@ -95,7 +96,7 @@ def _parts(roi: ImagejRoi, number: int) -> list[Part]:
         order = np.argsort(slices, kind="stable")
         found, starts = np.unique(slices[order], return_index=True)
         return [
-            Part(points, "points", name, position=(int(at) - 1,) if at else position, tag=tag)
+            Part(points, "points", name, position=Position(page=int(at) - 1) if at else position, tag=tag)
             for at, points in zip(found, np.split(rings[0][order], starts[1:]), strict=False)
         ]
     if roi.roitype in _LINES:
@@ -129,7 +130,10 @@ def _roi(part: Part) -> ImagejRoi:
         raise AamError(
             f"an ImageJ ROI holds coordinates from {_RANGE[0]} to {_RANGE[1]}. Choose another format."
         )
-    place = dict(zip("tz" if len(part.position) == 2 else ["position"], part.position, strict=False))
+    position = part.position
+    place = {"position": position.number}
+    if position.time is not None and position.slice is not None and len(position.indices) != 1:
+        place = {"t": position.time, "z": position.slice}
     roi = ImagejRoi.frompoints(xy, name=part.name, **place)
     roi.roitype = _TYPES[part.kind]
     roi.props = f"{notes.MARK}: {json.dumps(part.tag, separators=(',', ':'))}\n"

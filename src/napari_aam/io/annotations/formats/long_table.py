@@ -9,6 +9,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.formats import columns
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
+from napari_aam.io.images.axes import NO_POSITION, Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import IMAGE_SUFFIXES
 from napari_aam.io.tables import sheet as sheets
@@ -91,9 +92,16 @@ def _specimen_ids(cells: list[str]) -> list[str]:
     return [""] * len(cells) if len(set(cells)) == len(cells) else cells
 
 
-def _positions(sheet: sheets.Sheet) -> list[tuple[int, ...]]:
+def _positions(sheet: sheets.Sheet) -> list[Position]:
     if (plane := sheet.find("plane")) is not None:
-        return [(index,) for index in sheet.indices(plane, 0)]
-    places = [column for name in ("frame", "slice") if (column := sheet.find(name)) is not None]
-    axes = [sheet.indices(column, int(sheet.numbers([column]).all())) for column in places]
-    return [tuple(axis[row] for axis in axes) for row in range(len(sheet.rows))]
+        return [Position(indices=(index,)) for index in sheet.indices(plane, 0)]
+    axes = {
+        axis: sheet.indices(column, int(sheet.numbers([column]).all()))
+        for axis, title in (("time", "frame"), ("slice", "slice"))
+        if (column := sheet.find(title)) is not None
+    }
+    if len(axes) == 2:
+        return [Position(time, depth) for time, depth in zip(axes["time"], axes["slice"], strict=True)]
+    return [Position(indices=(index,)) for indices in axes.values() for index in indices] or [
+        NO_POSITION
+    ] * len(sheet.rows)

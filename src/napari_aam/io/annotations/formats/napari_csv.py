@@ -13,6 +13,7 @@ from napari_aam.io.annotations.formats.parts import Part, put_together
 from napari_aam.io.annotations.formats.rings import ellipse, split_rings
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, NotAnnotation, ShapeRecord
 from napari_aam.io.files import grouped
+from napari_aam.io.images.axes import Position
 from napari_aam.io.tables import sheet as sheets
 from napari_aam.io.tables import text
 
@@ -28,7 +29,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
     if (sheet.numbers(axes[:-2]) % 1 > 0).any():
         raise AamError(f"its points lie between the planes of a stack. {text.ONLY_2D}")
     leading = [sheet.indices(axis, 0) for axis in axes[:-2]]
-    positions = [tuple(axis[row] for axis in leading) for row in range(len(points))]
+    positions = [Position(indices=tuple(axis[row] for axis in leading)) for row in range(len(points))]
     is_shapes = "shape_type" in sheet.header
     if "vertex_index" in sheet.header and "specimen" not in sheet.header:
         return put_together(_parts(sheet, points, positions), EMPTY_RECORD["stored"])
@@ -45,7 +46,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:
     """A Shapes file where that can hold every point in order, and otherwise a Points file."""
-    depth = max((len(record.position) for record in records), default=0)
+    depth = max((len(_leading(record.position)) for record in records), default=0)
     as_shapes = bool(records) and all(_is_only_paths(record.shape) for record in records)
     header = [
         "index",
@@ -64,7 +65,7 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
                 for vertex in range(len(path))
             ]
             path_count += len(shape.paths)
-        position = record.position or (0,) * depth
+        position = (*(0,) * depth, *_leading(record.position))[len(_leading(record.position)) :]
         for start, point, cells in zip(
             starts, shape.points.tolist(), columns.structure_cells(shape), strict=True
         ):
@@ -72,12 +73,19 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
     return columns.to_bytes([[*header, "specimen", *columns.STRUCTURE], *rows])
 
 
+def _leading(position: Position) -> tuple[int, ...]:
+    """napari's coordinates before the row and column."""
+    if position.indices or not position:
+        return position.indices
+    return (position.time or 0, position.slice or 0) if position.page is None else (position.page,)
+
+
 def _is_only_paths(shape: Shape) -> bool:
     in_order = [index for path in shape.paths for index in path.indices] == list(range(len(shape.points)))
     return in_order and bool(shape.present.all()) and all(len(path) > 1 + path.closed for path in shape.paths)
 
 
-def _parts(sheet: sheets.Sheet, points: np.ndarray, positions: list[tuple[int, ...]]) -> list[Part]:
+def _parts(sheet: sheets.Sheet, points: np.ndarray, positions: list[Position]) -> list[Part]:
     limits.check_coordinates(points, complete=True)
     index, vertex = sheet.find("index"), sheet.find("vertex_index")
     if index is None or vertex is None or "shape_type" not in sheet.header:

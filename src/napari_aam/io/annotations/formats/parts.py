@@ -17,6 +17,7 @@ from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.rings import containers, without_repeat
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import grouped, natural_key
+from napari_aam.io.images.axes import NO_POSITION, Position
 
 Kind = Literal["closed", "open", "points"]
 _RANK = {"closed": 2, "open": 1, "points": 0}
@@ -27,7 +28,7 @@ _HOLE_NAME = re.compile(r"\bhole\b\W*\d*\W*$", re.IGNORECASE)
 class Part:
     """One drawn thing. Parts with the same `group` belong to one specimen.
 
-    `tag` is what we stored with it, and `position` its indices in a stack.
+    `tag` is what we stored with it, and `position` its place in a stack.
     """
 
     points: np.ndarray
@@ -35,7 +36,7 @@ class Part:
     name: str = ""
     hole: bool = False
     group: Hashable = None
-    position: tuple[int, ...] = ()
+    position: Position = NO_POSITION
     tag: Any = None
 
 

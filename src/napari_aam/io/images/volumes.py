@@ -1,0 +1,117 @@
+"""A stack as a volume: its voxels, their place in the world, and label files on the same grid."""
+
+import gzip
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_aam.engine.errors import AamError
+from napari_aam.io import limits
+from napari_aam.io.files import about
+from napari_aam.io.images.axes import SLICE, TIME, Axis, plane_axes, plane_of
+from napari_aam.io.images.image import Image
+from napari_aam.io.images.label_files import label_tiff
+from napari_aam.io.images.pixels import decoding, usual_type
+from napari_aam.io.images.reading import TIFF_SUFFIXES
+from napari_aam.io.images.units import conversion_factor
+from napari_aam.io.images.whole_files import WholeFilePixels
+
+Window = tuple[slice, slice, slice]
+_EVERYTHING = (slice(None),) * 3
+
+
+def slice_axis(image: Image) -> Axis:
+    """The axis across the slices: the one of that name, or else the last that is not time."""
+    others = [axis for axis in plane_axes(image.axes) if axis.name != TIME]
+    if not others:
+        raise AamError(f"{image.path}: it has no slices, so it is no volume.")
+    return image.axis(SLICE) or others[-1]
+
+
+def time_points(image: Image) -> int:
+    """How many volumes the image holds."""
+    return math.prod(axis.length for axis in plane_axes(image.axes)) // slice_axis(image).length
+
+
+def read_volume(image: Image, time: int = 0, channel: int = 0, window: Window | None = None) -> np.ndarray:
+    """(slices, rows, columns) of one time point and channel, calibrated and with white high.
+
+    `window` holds a slice for each axis, which may have a step. The result may be read-only: it is mapped
+    from the file, or is the one copy that unpacking makes.
+    """
+    window, planes = window or _EVERYTHING, _planes(image, time)
+    if not 0 <= channel < image.channels:
+        raise AamError(f"{image.name} has no channel {channel}; it has {image.channels}, counted from 0.")
+    if isinstance(image.pixels, WholeFilePixels) and not image.calibration and image.channels == 1:
+        with decoding(image.file):
+            stored = image.pixels.shaped(image.pixels.load(image.pixels.file))
+            indices = image.indices_of(planes[0]) | {slice_axis(image).name: slice(None)}
+            return usual_type(stored[tuple(indices[axis.name] for axis in image.axes)][..., 0][window])
+    planes, volume = planes[window[0]], None
+    for at, plane in enumerate(image.read_planes(planes, channel=channel)):
+        plane = plane[..., 0][window[1:]]
+        if volume is None:
+            with about(image.path):
+                limits.check_limit(
+                    plane.nbytes * len(planes), limits.IMAGE_BYTES, "bytes", "Crop the volume."
+                )
+            volume = np.empty((len(planes), *plane.shape), plane.dtype)
+        volume = volume.astype(np.result_type(volume, plane), copy=False)  # DICOM slices may differ in type
+        volume[at] = plane
+    return np.empty((0, 0, 0)) if volume is None else volume
+
+
+def voxel_to_world(image: Image) -> np.ndarray:
+    """The 4 x 4 matrix from (slice, row, column) to LPS millimetres.
+
+    Without `image.affine`, columns, rows and slices are x, y and z from 0. A unit that is no length stays
+    as it is, and without a pixel size or a slice distance, voxels are cubes.
+    """
+    axis = slice_axis(image)
+    if image.geometry_note:
+        raise AamError(f"{image.path}: {image.geometry_note}")
+    to_millimetres = conversion_factor(image.unit, "mm") or 1
+    row, column = np.multiply(image.spacing or (1, 1), to_millimetres)
+    if image.affine is not None:
+        affine = np.array(image.affine)
+        if image.spacing_source != "header":
+            affine[:3, 1:3] *= (row, column) / np.linalg.norm(affine[:3, 1:3], axis=0)
+        return affine
+    step = axis.step * (conversion_factor(axis.unit, "mm") or 1) if axis.step else min(row, column)
+    return np.array([[0, 0, column, 0], [0, row, 0, 0], [step, 0, 0, 0], [0, 0, 0, 1.0]])
+
+
+def label_bytes(labels: np.ndarray, image: Image) -> tuple[str, bytes]:
+    """The suffix and content of a file of labels on the image's grid: TIFF for a TIFF, otherwise NIfTI.
+
+    `labels` is (slices, rows, columns), or (time points, slices, rows, columns).
+    """
+    if image.file and image.file.suffix.lower() in TIFF_SUFFIXES:
+        axes = (slice_axis(image),)
+        axes = axes if labels.ndim == 3 else (image.axis(TIME) or Axis(TIME, len(labels)), *axes)  # type: ignore[assignment]
+        return ".tif", label_tiff(iter(labels.reshape(-1, *labels.shape[-2:])), image, axes)
+    import nibabel  # slow to import
+
+    from napari_aam.io.images.nifti import RAS_TO_LPS
+
+    affine = RAS_TO_LPS @ voxel_to_world(image)[:, [2, 1, 0, 3]]
+    kind = np.uint8 if labels.max(initial=0) < 256 else np.uint16
+    nifti = nibabel.Nifti1Image(labels.astype(kind, copy=False).T, affine)
+    nifti.header.set_xyzt_units("mm")
+    is_placed = int(image.affine is not None)  # a reader takes code 0 for "only the voxel size is known"
+    nifti.header.set_qform(affine, is_placed)
+    nifti.header.set_sform(affine, is_placed)
+    bare = nibabel.Nifti1Image(nifti.dataobj, None, nifti.header)  # an affine would set the codes again
+    return ".nii.gz", gzip.compress(bare.to_bytes(), 1, mtime=0)
+
+
+def _planes(image: Image, time: int) -> Sequence[int]:
+    """The planes of one volume, from the first slice to the last."""
+    across = slice_axis(image)
+    if not 0 <= time < time_points(image):
+        raise AamError(f"{image.name} has no time point {time}; it has {time_points(image)}, counted from 0.")
+    others = [axis for axis in plane_axes(image.axes) if axis != across]
+    indices = np.unravel_index(time, [axis.length for axis in others]) if others else ()
+    fixed = {axis.name: int(index) for axis, index in zip(others, indices, strict=True)}
+    return [plane_of(image.axes, fixed | {across.name: at}) for at in range(across.length)]

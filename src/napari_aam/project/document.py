@@ -234,6 +234,17 @@ class Project:
     def search_settings(self, settings: SearchSettings) -> None:
         self.remember("search", changes_in(settings) or None)
 
+    @property
+    def all_objects(self) -> bool:
+        """Whether searches look for every object: as set, or else if an accepted image has several."""
+        if (chosen := self.setting("all_objects")) is not None:
+            return chosen
+        return any(len(self._store[key]["objects"]) > 1 for key in self.having("accepted"))
+
+    @all_objects.setter
+    def all_objects(self, chosen: bool) -> None:
+        self.remember("all_objects", chosen)
+
     # Undo
 
     @property

@@ -25,13 +25,14 @@ class History:
         self.undone: deque[Change] = deque()
 
     def apply(self, contents: Mapping[Any, Stored], step: Change | None) -> list[Key | str]:
-        """An empty `step` becomes the newest, an earlier one grows, and None cannot be undone."""
+        """A `step` that can still be undone grows, any other becomes the newest, and None is not kept."""
         with self._store.lock:
             pairs = {key: (content(self._store[key]), new) for key, new in contents.items()}
             change = {key: (old, new) for key, (old, new) in pairs.items() if old != new}
             self._store.put({key: new for key, (_, new) in change.items()})
             if change and step is not None:
-                if not step:
+                if not any(step is earlier for earlier in reversed(self.done)):
+                    step.clear()
                     self.done.append(step)
                     self.undone.clear()
                 step.update({key: (step.get(key, pair)[0], pair[1]) for key, pair in change.items()})

@@ -56,7 +56,7 @@ class Handle:
     @property
     def fit(self) -> Fit | None:
         """The result of the last search or proposal."""
-        return self._work.searching.fit
+        return next(iter(self._work.searching.fits), None)
 
     @property
     def model(self) -> "Model | None":
@@ -288,8 +288,8 @@ class Handle:
         >>> [result.fits for result in aam_dock.run_all().results]  # doctest: +SKIP
         """
         if all_objects is not None:
-            self._work.searching.all_objects = all_objects
-        self._do(self._work.run_all)
+            self._session.need_project().all_objects = all_objects
+        self._do(self._work.reviewing.run_all)
         return self._work.reviewing.need_summary()
 
     def to_layers(self) -> list[Layer]:
@@ -336,10 +336,12 @@ class Handle:
     def _search(self, every: bool, tracked: bool, where: tuple, changes: dict[str, Any]) -> list[Fit]:
         project, searching = self._session.need_project(), self._work.searching
         project.search_settings = project.search_settings.updated(**changes)
-        searching.through_stack, searching.adds_object = tracked, False
-        self._do(searching.search, *where, every)
-        last = self._work.replay.last
-        return list(last.fits) if last else []
+        self._work.tracker.is_on, searching.adds_object, searching.fits = tracked, False, ()
+        try:
+            self._do(searching.search, *where, every)
+        finally:
+            self._work.tracker.is_on = False
+        return list(searching.fits)
 
     def _do(self, action: Callable[..., Any], *arguments: Any) -> None:
         self.wait()

@@ -22,6 +22,7 @@ from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.reviewing import Reviewing
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.controllers.tracker import Tracker
 from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
 from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
@@ -50,7 +51,8 @@ class Workflow:
         self.evaluating = Evaluating(session)
         self.importing = AnnotationImport(session)
         self.replay = Replay(session)
-        self.searching = Searching(self.editing, self.replay, self.training, self.importing)
+        self.tracker = Tracker(self.editing, self.training)
+        self.searching = Searching(self.editing, self.replay, self.training, self.importing, self.tracker)
         self.reviewing = Reviewing(session, self.training)
 
         # Layers
@@ -90,6 +92,3 @@ class Workflow:
         self.importing.from_shapes(drawn_on(image, key, layers, separate))
         for layer in layers:
             layer.visible = False
-
-    def run_all(self) -> None:
-        self.reviewing.run_all(self.searching.all_objects)

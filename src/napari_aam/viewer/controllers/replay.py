@@ -1,13 +1,17 @@
-"""Plays the steps of the last search at a pace that the eye can follow."""
+"""Runs a search in view, and plays its steps at a pace that the eye can follow."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from psygnal import Signal
 
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.fit import Candidate, Fit, Step
-from napari_aam.viewer.controllers.jobs import timer
+from napari_aam.engine.settings import SearchSettings
+from napari_aam.viewer.controllers.jobs import BackgroundJob, timer
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
@@ -54,7 +58,8 @@ class Replay:
     @property
     def is_unused(self) -> bool:
         """Whether the result on show was kept out of the project, which has the user's work there."""
-        return bool(self.last and self.last.steps and self.last.fits and self.session.entry.is_users_work)
+        search = self.last
+        return bool(search and search.steps and search.fits and self.session.entry.is_users_work)
 
     @property
     def step(self) -> Step | None:
@@ -68,6 +73,37 @@ class Replay:
             return self.last.fits[0].candidates
         earlier = reversed(self.last.steps[: self.position + 1])
         return next((step.candidates for step in earlier if step.candidates), ())
+
+    def run(
+        self,
+        job: BackgroundJob,
+        model: "Model",
+        search: Callable[[Callable[[Step], None]], tuple[Fit, ...]],
+        then: Callable[[SearchRun], bool],
+    ) -> None:
+        """Call `search(watch)` on `job`, showing its steps as they come, and `then` with its result.
+
+        `then` returns whether the rest of the steps are to be played.
+        """
+        steps: list[Step] = []
+
+        def work(progress: Progress) -> SearchRun:
+            def watch(step: Step) -> None:
+                progress(0, 0, step.stage)
+                if not steps or not _repeats(step, steps[-1]):
+                    steps.append(step)
+
+            return SearchRun(model, search(watch), tuple(steps))
+
+        def take(finished: SearchRun) -> None:
+            position = self.position
+            if then(finished):
+                self.show(finished)
+                self.play(position)
+
+        job.ended.connect(self._drop_unfinished, unique=True)
+        job.start(work, take)
+        self.show(SearchRun(model, (), steps, is_running=True))
 
     def show(self, search: SearchRun | None) -> None:
         """Show a finished search's result, or follow a running one from its start."""
@@ -97,6 +133,11 @@ class Replay:
         if self.last and not self.last.is_running:
             self.show(None)
 
+    def _drop_unfinished(self) -> None:
+        """The steps of a search that failed or was cancelled are not left on show."""
+        if self.last and self.last.is_running:
+            self.show(None)
+
     def _advance(self) -> None:
         if (search := self.last) is None:
             return
@@ -106,3 +147,24 @@ class Replay:
         if self.position == count and not search.is_running:
             self._player.stop()
         self.changed.emit()
+
+
+def find(
+    model: "Model",
+    pixels: np.ndarray,
+    settings: SearchSettings,
+    every: bool,
+    watch: Callable[[Step], None],
+    start: Shape | None = None,
+    near: Any = None,
+    within: Any = None,
+) -> tuple[Fit, ...]:
+    """Every object, or the best one."""
+    if every:
+        return tuple(model.search_all(pixels, within=within, settings=settings, watch=watch))
+    return (model.search(pixels, start, near=near, within=within, settings=settings, watch=watch),)
+
+
+def _repeats(step: Step, last: Step) -> bool:
+    """A slow stage reports its last step again and again, to give the user a chance to cancel."""
+    return step.stage == last.stage and bool((step.shape.points == last.shape.points).all())

@@ -32,7 +32,7 @@ class Reviewing:
         self.job, self._exporting = session.job("Running", needs_engine=True), session.job("Exporting")
         session.opened.connect(lambda: self.errors.clear())
 
-    def run_all(self, all_objects: bool) -> None:
+    def run_all(self) -> None:
         """Waits for a training that is under way, so that the last accepted image counts."""
         session, project = self.session, self.session.need_project()
         if not self._training.is_running:
@@ -44,7 +44,7 @@ class Reviewing:
             while self._training.is_running:
                 progress(0, 0, "Waiting for the training")
                 time.sleep(0.05)
-            return _run_all(project, session.need_model(), all_objects, errors, progress)
+            return _run_all(project, session.need_model(), project.all_objects, errors, progress)
 
         self.job.start(work, self._take)
 

@@ -26,7 +26,9 @@ class ReviewStep(Panel):
         )
         self.add(
             row(
-                self.button("Run all", "Search every image that has no work of yours on it.", work.run_all),
+                self.button(
+                    "Run all", "Search every image that has no work of yours on it.", work.reviewing.run_all
+                ),
                 self.button(
                     "To layers",
                     "Ordinary Shapes, Points and Labels layers of this image or stack.",

@@ -55,14 +55,17 @@ class SearchStep(Panel):
                 self.button("From shape", "Start from the shape on this image.", searching.search_from_shape),
             ),
             row(
-                self.option(
-                    "All objects", "Find every instance, here and in Run all.", searching, "all_objects"
+                self.toggle(
+                    "All objects",
+                    "Find every object on an image: here, in proposals and in Run all.",
+                    lambda: bool(self.session.project and self.session.project.all_objects),
+                    lambda chosen: setattr(self.session.need_project(), "all_objects", chosen),
                 ),
                 self.option(
                     "Track stack",
                     "Follow the result through the stack's planes, or the folder's images.",
-                    searching,
-                    "through_stack",
+                    work.tracker,
+                    "is_on",
                 ),
                 self.option(
                     "Add to image",

@@ -1,0 +1,47 @@
+"""A series in the dock: tracking, correcting one frame, and napari's slider."""
+
+import numpy as np
+import pytest
+import tifffile
+
+import napari_aam as aam
+from napari_aam.project.entry import Key
+
+
+@pytest.fixture
+def film(hands, examples, tmp_path):
+    """A folder with one stack, on whose last two frames the ring is gone."""
+    rings = examples("ring")
+    frames = [np.roll(rings[4].image, 3 * step, axis=1) for step in range(4)]
+    (folder := tmp_path / "film").mkdir()
+    stack = np.stack(frames + [np.full_like(frames[0], 60)] * 2)
+    tifffile.imwrite(folder / "film.tif", stack, imagej=True, metadata={"axes": "TYX"})
+    project = hands.handle.open(folder)
+    hands.handle.model = aam.train(rings[:4])
+    return project
+
+
+def test_a_stack_is_tracked_corrected_and_taken_back(hands, film, sample_folder):
+    dock, keys = hands.handle, film.keys
+    hands.press("Track stack")
+    hands.press("Search")
+    assert [len(film[key].shapes) for key in keys] == [1, 1, 1, 1, 0, 0]
+    assert "not found on film.tif [4]" in hands.dock.message.text()
+    assert dock.run_all().results == [], "no later search fills the frames without the object"
+    dock.go_to(keys[5])
+    assert dock.shapes == []
+
+    dock.go_to(keys[1])
+    before = np.array([film[key].shapes[0].points[5] for key in keys[:4]])
+    hands.drag(before[1], before[1] + 6)
+    after = np.array([film[key].shapes[0].points[5] for key in keys[:4]])
+    np.testing.assert_allclose(after - before, 6, atol=2)
+    assert [film.status(key) for key in keys[:3]] == ["proposed", "edited", "proposed"]
+
+    hands.key("Z", "Control")
+    np.testing.assert_array_equal([film[key].shapes[0].points[5] for key in keys[:4]], before)
+    hands.key("Z", "Control")
+    assert (dock.key, film.counts()["empty"]) == (Key("film.tif", 1), 5)
+
+    dock.open(sample_folder("ring", 2, annotated=0))
+    assert not hands.work.tracker.is_on

@@ -11,6 +11,7 @@ from .engine.geometry.shape import Path as Path
 from .engine.geometry.shape import Shape as Shape
 from .engine.geometry.template import Template as Template
 from .engine.model import Model as Model
+from .engine.origin import Origin as Origin
 from .engine.search.fit import Fit as Fit
 from .engine.settings import SearchSettings as SearchSettings
 from .engine.settings import TrainSettings as TrainSettings

@@ -3,19 +3,22 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from napari_aam.batch.inputs import ImageInput, absolute, gather
 from napari_aam.batch.job import Result, Task
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import USERS_WORK, Origin
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, grouped
 from napari_aam.io.images.image import Image
-from napari_aam.measure.sizes import measure
+from napari_aam.io.provenance.fingerprint import fingerprint, has_changed
+from napari_aam.measure.sizes import Row, measure
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -38,7 +41,7 @@ class Item:
     needs_review : sequence of bool, optional
         One for each shape.
     status : str, optional
-        Goes into the table's column of that name.
+        "proposed", "edited" or "accepted", in place of the shapes' own origins. Only accepted shapes train.
 
     Examples
     --------
@@ -122,19 +125,38 @@ def _measured(task: Task, item: Item, model: "Model | None") -> Result:
     try:
         image = task.source.image.part_at(task.plane)
         pixels = image.read_values(task.plane)
-        objects = [
-            each
-            for each in zip_longest(item.shapes, item.confidence, item.needs_review)
-            if each[0].present.any()
-        ]
+        has_changed_from = cache(partial(has_changed, image=image, plane=task.plane))
+        seen = fingerprint(image, task.plane, pixels)
+
+        def check(origin: Origin) -> Origin:
+            if origin.trains and has_changed_from(origin.pixels):
+                return replace(origin, status="held")
+            return replace(origin, pixels=origin.pixels or seen) if item.status else origin
+
+        shapes = tuple(
+            shape.with_origin(check(_origin(item.status, shape, confidence, flagged)))
+            for shape, confidence, flagged in zip_longest(item.shapes, item.confidence, item.needs_review)
+            if shape.present.any()
+        )
         rows = tuple(
-            {"confidence": None if confidence is None else float(confidence), "needs_review": bool(flagged)}
-            | ({"status": item.status} if item.status else {})
-            | measure(shape, pixels, image, model)
-            for shape, confidence, flagged in objects
+            _about(shape.origin, item.status) | measure(shape, pixels, image, model) for shape in shapes
         )
     except AamError as error:
         return task.failed(error)
-    return Result(
-        task.file_or_name, task.plane, pixels.shape[:2], tuple(shape for shape, *_ in objects), rows
-    )
+    return Result(task.file_or_name, task.plane, pixels.shape[:2], shapes, rows)
+
+
+def _origin(status: str, shape: Shape, confidence: float | None, flagged: bool | None) -> Origin:
+    """What the item says, and otherwise what the shape itself knows."""
+    said: dict[str, Any] = {"status": status} if status in ("proposed", *USERS_WORK) else {}
+    said |= {} if confidence is None else {"confidence": float(confidence)}
+    said |= {} if flagged is None else {"needs_review": bool(flagged)}
+    return replace(shape.origin, **said)
+
+
+def _about(origin: Origin, status: str) -> Row:
+    """The columns that tell whose work a shape is."""
+    is_held = origin.status == "held"
+    status = origin.status if is_held or not (status or origin == Origin()) else status
+    row = {"confidence": origin.confidence, "needs_review": origin.needs_review or is_held}
+    return row | {name: text for name, text in (("status", status), ("rater", origin.rater)) if text}

@@ -1,6 +1,5 @@
 """Writes into an output folder without ever replacing what someone else put or changed there."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,8 @@ from napari_aam.batch.inputs import Source
 from napari_aam.batch.journal import Journal
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import about, numbered, write_atomically
+from napari_aam.io.provenance.ledger import Role, add_to_ledger, digest_of
+from napari_aam.io.provenance.marks import Mark
 
 
 class OutputFolder:
@@ -51,20 +52,23 @@ class OutputFolder:
         self._stems.add(stem.casefold())
         return stem
 
-    def write(self, name: str, data: bytes, **details: str) -> bool:
+    def write(self, name: str, data: bytes, role: Role, marks: Sequence[Mark] = (), **details: str) -> bool:
         """Returns whether the file now holds `data`."""
-        present, wanted = self._digest(name), _digest_of(data)
+        present, wanted = self._digest(name), digest_of(data)
         if present and not self._is_ours(name, present):
             self.notes.append(f"{self.path / name} was changed or not written by us, so it is left as it is.")
             return False
         self.journal.note_file(name, {"author": self._author, "digest": wanted, **details})
+        add_to_ledger(self.path, name, data, role, marks)
         if present != wanted:
             write_atomically(self.path / name, data)
         return True
 
     def write_numbered(self, stem: str, suffix: str, data: bytes) -> Path:
         """Write under the first of stem, stem-2 ... that may be replaced."""
-        return self.path / next(name + suffix for name in numbered(stem) if self.write(name + suffix, data))
+        return self.path / next(
+            name + suffix for name in numbered(stem) if self.write(name + suffix, data, "report")
+        )
 
     def remove(self, name: str) -> bool:
         """Remove an earlier result that no longer holds. Returns whether there was such a file."""
@@ -85,8 +89,4 @@ class OutputFolder:
     def _digest(self, name: str) -> str:
         file = self.path / name
         with about(file):
-            return _digest_of(file.read_bytes()) if file.exists() else ""
-
-
-def _digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+            return digest_of(file.read_bytes()) if file.exists() else ""

@@ -12,6 +12,7 @@ from napari_aam.engine.errors import AamError, Cancelled
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings
+from napari_aam.io.provenance.fingerprint import fingerprint
 from napari_aam.measure.sizes import Row, measure
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Result:
     """The objects on one plane, each with its row of the table, or else an `error`.
 
     `source` is the image's file, or the name given to pixels in memory. `size` is (rows, columns).
-    Shapes that were given, not found, have no `fits`.
+    Each shape has its origin. Shapes that were given, not found, have no `fits`.
     """
 
     source: Path | str
@@ -103,7 +104,9 @@ class SearchJob:
                 }
                 for fit in fits
             )
+            seen = fingerprint(image, task.plane, values)
         except Exception as error:  # whatever one image does, the others must finish
             return task.failed(error)
-        shapes, light = tuple(fit.shape for fit in fits), tuple(replace(fit, candidates=()) for fit in fits)
+        shapes = tuple(fit.shape.with_origin(replace(fit.shape.origin, pixels=seen)) for fit in fits)
+        light = tuple(replace(fit, candidates=()) for fit in fits)
         return Result(task.file_or_name, task.plane, pixels.shape[:2], shapes, rows, light)

@@ -14,7 +14,7 @@ from napari_aam.batch.job import Result, Task
 from napari_aam.batch.result_json import result_from_json, result_to_json
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import JOURNAL, about
-from napari_aam.io.origin.old_journal import NEWER, OLD_JOURNAL, find_old_journal, read_old_journal
+from napari_aam.io.provenance.old_journal import NEWER, OLD_JOURNAL, find_old_journal, read_old_journal
 
 VERSION = 2
 _LOCK_SECONDS = 60  # to wait while another run writes to the same folder

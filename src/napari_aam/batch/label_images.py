@@ -7,8 +7,12 @@ import numpy as np
 import shapely
 
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
+from napari_aam.engine.origin import Origin
 from napari_aam.io.images.axes import Axis
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.label_files import label_tiff
+from napari_aam.io.provenance.labels import mark_objects, mark_parts
+from napari_aam.io.provenance.marks import Mark
 
 
 def object_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
@@ -22,7 +26,32 @@ def path_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
     return _painted(sorted(areas, key=lambda item: -item[1].area), size)
 
 
-def stacks(
+def label_files(
+    stem: str, image: Image, planes: list[Sequence[Shape]], was_read: bool
+) -> Iterator[tuple[str, bytes, list[Mark]]]:
+    """The name, content and marks of each label file. One without content should not exist."""
+    several_paths = any(len(shape.paths) > 1 for shapes in planes for shape in shapes)
+    for place, painting, marking, wanted in (
+        ("labels", object_labels, mark_objects, was_read),
+        ("path-labels", path_labels, mark_parts, several_paths),
+    ):
+        for ending, part, stack in _stacks(image, planes):
+            name, size = f"{place}/{stem}{ending}.tif", part.size
+            if not (wanted and size):
+                yield name, b"", []
+                continue
+            origins = [[shape.origin for shape in shapes] for shapes in stack]
+            marks = [
+                mark
+                for shapes, here in zip(stack, origins, strict=True)
+                if any(origin != Origin() for origin in here)
+                for mark in marking(painting(shapes, size), here)
+            ]
+            painted = (painting(shapes, size) for shapes in stack)
+            yield name, label_tiff(painted, part, comment="\n".join(map(str, marks))), marks
+
+
+def _stacks(
     image: Image, planes: Sequence[Sequence[Shape]]
 ) -> Iterator[tuple[str, Image, Sequence[Sequence[Shape]]]]:
     """For each label file: the end of its name, its grid, and its planes' shapes.

@@ -15,9 +15,8 @@ from napari_aam.batch.job import Result, Task
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.annotations.shapes import encode_records, find_format
+from napari_aam.io.annotations.shapes import encode_marked, find_format
 from napari_aam.io.files import FileName, natural_key
-from napari_aam.io.images.label_files import label_tiff
 
 
 @dataclass(frozen=True)
@@ -120,38 +119,39 @@ class Output:
         info = replace(source.image, size=source.image.size or size)
         records = [
             ShapeRecord(
-                shape, info.part_at(result.plane), result.plane if info.planes > 1 else None, "upright"
+                shape,
+                info.part_at(result.plane),
+                result.plane if info.planes > 1 else None,
+                "upright",
+                origin=shape.origin,
             )
             for result in results
             for shape in result.shapes
         ]
-        stem, data = source.stem, b""
+        stem, data, marks = source.stem, b"", []
         try:
             image.digest = image.digest or source.digest()
             stem = folder.stem_for(source, image.digest, self._format.suffix)
-            data = encode_records(source.name, records, self._format.name) if records else b""
+            if records:
+                data, marks = encode_marked(folder.path / source.stem, records, self._format.name)
         except AamError as error:  # such as a format in millimetres for an image without a pixel size
-            image.error = Task(source, 0).failed(str(error).removeprefix(f"{source.name}: ")).error
+            image.error = (
+                Task(source, 0).failed(str(error).removeprefix(f"{folder.path / source.stem}: ")).error
+            )
         name = stem + self._format.suffix
         if not data:
             folder.remove(name)
-        elif folder.write(name, data, place=source.place, image=image.digest):
+        elif folder.write(name, data, "shapes", marks, place=source.place, image=image.digest):
             image.annotation = name
 
         if self._extras.labels:
             by_plane = {result.plane: result.shapes for result in results}
             planes = [by_plane.get(plane, ()) for plane in range(info.planes)]
-            several_paths = any(len(record.shape.paths) > 1 for record in records)
-            for place, painting, wanted in (
-                ("labels", label_images.object_labels, size),
-                ("path-labels", label_images.path_labels, several_paths),
-            ):
-                for ending, part, shapes in label_images.stacks(info, planes):
-                    name = f"{place}/{stem}{ending}.tif"
-                    if wanted and part.size:
-                        folder.write(name, label_tiff((painting(here, part.size) for here in shapes), part))
-                    else:
-                        folder.remove(name)
+            for name, data, marks in label_images.label_files(stem, info, planes, bool(size)):
+                if data:
+                    folder.write(name, data, "labels", marks)
+                else:
+                    folder.remove(name)
 
     def finish(self, summary: Summary, progress: Progress) -> None:
         """The files about the whole batch."""

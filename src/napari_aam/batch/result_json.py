@@ -22,15 +22,12 @@ _TAG = "@"
 
 
 def result_to_json(result: Result) -> str:
-    """The image's path is left out, and so are shapes that the fits hold."""
-    stored = replace(result, source="", shapes=() if result.fits else result.shapes)
-    return json.dumps(stored, default=_encoded, separators=(",", ":"))
+    """The image's path is left out."""
+    return json.dumps(replace(result, source=""), default=_encoded, separators=(",", ":"))
 
 
 def result_from_json(text: str, task: Task) -> Result:
-    result = json.loads(text, object_hook=_decoded)
-    shapes = result.shapes or tuple(fit.shape for fit in result.fits)
-    return replace(result, source=task.file_or_name, plane=task.plane, shapes=shapes)
+    return replace(json.loads(text, object_hook=_decoded), source=task.file_or_name, plane=task.plane)
 
 
 def _encoded(value: Any) -> Any:
@@ -42,7 +39,8 @@ def _encoded(value: Any) -> Any:
         return value.item()
     if type(value).__name__ not in _TYPES:
         raise TypeError(f"a {type(value).__name__} cannot be kept in the journal")
-    return {_TAG: type(value).__name__} | {f.name: getattr(value, f.name) for f in fields(value) if f.init}
+    stored = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
+    return {_TAG: type(value).__name__} | stored | ({"origin": value.origin} if type(value) is Shape else {})
 
 
 def _decoded(stored: dict[str, Any]) -> Any:
@@ -51,7 +49,6 @@ def _decoded(stored: dict[str, Any]) -> Any:
         return stored
     if tag == "array":
         return np.array(stored["values"], stored["type"]).reshape(stored["shape"])
-    kind = complex if tag == "complex" else _TYPES[tag]
-    return kind(
-        **{name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
-    )
+    kind, origin = complex if tag == "complex" else _TYPES[tag], stored.pop("origin", None)
+    made = kind(**{name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()})
+    return made.with_origin(origin) if origin else made

@@ -1,7 +1,10 @@
 """Where a shape came from: a model or a person, who, and on which pixels."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from napari_aam.engine.errors import AamError
 
 Status = Literal["empty", "proposed", "edited", "held", "accepted"]
 """How far the work on an image has come.
@@ -14,6 +17,9 @@ accepted  a person vouches for it; only such shapes train
 """
 
 USERS_WORK: tuple[Status, ...] = ("edited", "held", "accepted")
+
+Bulk = Literal["unflagged", "proposed", "all"]
+"""What to accept without a look: proposals that are not flagged, all proposals, or edited and held too."""
 
 
 @dataclass(frozen=True)
@@ -54,3 +60,21 @@ class Origin:
     @property
     def trains(self) -> bool:
         return self.status == "accepted"
+
+    def in_bulk(self, which: Bulk | None) -> "Origin":
+        """Accepted, if this is among `which`."""
+        if which not in (None, *get_args(Bulk)):
+            raise AamError(f"What to accept must be one of {', '.join(get_args(Bulk))}, not {which!r}.")
+        is_chosen = self.status == "proposed" and (which == "proposed" or not self.needs_review)
+        if which == "all" or (which and is_chosen):
+            return replace(self, status="accepted", needs_review=False)
+        return self
+
+
+def trust(origin: Origin) -> int:
+    """A sort key that puts proposals first and accepted work last."""
+    return get_args(Status).index(origin.status)
+
+
+def least_trusted(origins: Iterable[Origin]) -> Origin:
+    return min(origins, key=trust)

@@ -1,5 +1,6 @@
 """Landmarks and the paths that join them (paper, 2.1 and 3.1)."""
 
+import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.origin import Origin
 
 if TYPE_CHECKING:
     from napari_aam.engine.geometry.template import Template
@@ -121,6 +123,18 @@ class Shape:
         if moved.shape != self.points.shape:
             raise AamError(f"Expected points of shape {self.points.shape}, got {moved.shape}.")
         return replace(self, points=moved)
+
+    @property
+    def origin(self) -> Origin:
+        """Whether a model proposed this shape. Moving any point makes it a person's work."""
+        origin, points = vars(self).get("_origin", (None, None))
+        return origin if origin and np.array_equal(points, self.points, equal_nan=True) else Origin()
+
+    def with_origin(self, origin: Origin) -> "Shape":
+        """The same shape with this origin, which the files that it is written to will keep."""
+        shape = copy.copy(self)
+        vars(shape)["_origin"] = origin, self.points.copy()
+        return shape
 
     @property
     def present(self) -> np.ndarray:

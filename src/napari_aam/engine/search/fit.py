@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import Origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,10 @@ class Fit:
     shape_scores: np.ndarray
     intensity_deviation: float
     candidates: tuple[Candidate, ...] = field(default=())
+
+    def __post_init__(self) -> None:
+        origin = Origin("proposed", confidence=float(self.confidence), needs_review=bool(self.needs_review))
+        object.__setattr__(self, "shape", self.shape.with_origin(origin))
 
     @property
     def mirrored(self) -> bool:

@@ -1,6 +1,6 @@
 """Convert annotations from one format to another, moving no point and replacing no file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
@@ -9,10 +9,10 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import annotation_levels, scan
 from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, Format, find_format
 from napari_aam.io.annotations.image_index import ImageIndex, distinct_names
-from napari_aam.io.annotations.pairing import PairingResult, conflict_message, read_files
+from napari_aam.io.annotations.pairing import PairingResult, conflict_message, prevailing, read_files
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.annotations.shapes import encode_records, read_records
-from napari_aam.io.files import FileName, about, grouped, report, summary, write_atomically
+from napari_aam.io.annotations.shapes import encode_marked, read_records, write_marked
+from napari_aam.io.files import FileName, about, grouped, report, summary
 
 _Entry = tuple[Path, Path, ShapeRecord]
 """An image (if it is not at hand, where it would be), an annotation file, and an upright record."""
@@ -66,11 +66,8 @@ def convert(
     if not entries:
         raise AamError(summary(problems or [f"{source}: no annotation was found."]))
 
+    entries = list(_without_rivals(entries))
     by_image = grouped(entries, lambda entry: entry[0])
-    for image, here in by_image.items():
-        for claims in grouped(here, lambda entry: entry[2].plane or 0).values():
-            if len(files := list(dict.fromkeys(file for _, file, _ in claims))) > 1:
-                raise AamError(conflict_message(image, files))
     if to_file:
         names = distinct_names(by_image, suffix=True)
         jobs = {
@@ -83,19 +80,29 @@ def convert(
             for image, here in by_image.items()
         }
 
-    contents = {file: encode_records(file, records, format) for file, records in jobs.items()}
-    for file, data in contents.items():
+    contents = {file: encode_marked(file, records, format) for file, records in jobs.items()}
+    for file, (data, _) in contents.items():
         with about(file):
             if file.exists() and file.read_bytes() != data:
                 raise AamError(
                     "it exists already, so nothing was written. Choose another target, or remove it."
                 )
-    for done, (file, data) in enumerate(contents.items()):
+    for done, (file, (data, marks)) in enumerate(contents.items()):
         progress(done, len(contents), "Writing annotations")
         if not file.exists():
-            write_atomically(file, data)
+            write_marked(file, data, marks)
     report(problems, on_problem)
     return list(contents)
+
+
+def _without_rivals(entries: list[_Entry]) -> Iterator[_Entry]:
+    """One file's specimens for each plane."""
+    for (image, _), here in grouped(entries, lambda entry: (entry[0], entry[2].plane or 0)).items():
+        by_file = grouped(here, lambda entry: entry[1])
+        files = prevailing({file: [entry[2] for entry in own] for file, own in by_file.items()})
+        if len(files) > 1:
+            raise AamError(conflict_message(image, files))
+        yield from by_file[files[0]]
 
 
 def _read(
@@ -106,7 +113,7 @@ def _read(
     folder = source.parent if found else source
     contents = scan(folder)
     pictures = contents if images is None else scan(Path(images))
-    index = ImageIndex(pictures.images, fallback=pictures.masks)
+    index = ImageIndex(pictures.images, fallback=pictures.masks_of_others)
     for files in [] if found else annotation_levels(folder, contents, None, format):
         found = list(read_files(files, index, format, outcome, progress))
         if outcome.errors:

@@ -1,12 +1,15 @@
 """Training examples from a folder of images and their annotations or masks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
+from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.image_index import distinct_names
+from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import Pair, pair_annotations
 from napari_aam.io.files import FileName, report, summary
 
@@ -17,10 +20,13 @@ def read_examples(
     *,
     annotations: FileName | None = None,
     format: str | None = None,
+    accept: Bulk | None = None,
     on_problem: Callable[[str], None] | None = None,
     progress: Progress = silent,
 ) -> list[Example]:
     """Read a folder of annotated images as training examples.
+
+    Only a person's work is read. Results of a search are left out, unless somebody corrected them.
 
     Parameters
     ----------
@@ -32,6 +38,9 @@ def read_examples(
         Use only this file, this folder, or the files that match a pattern such as "*_left.txt".
     format : str, optional
         Use only files of this format, such as "tps".
+    accept : {"unflagged", "proposed", "all"}, optional
+        Also take, without a look, the results that are not flagged, all results, or even shapes that
+        are unfinished or whose image has changed.
     on_problem : callable, optional
         Takes the message about each specimen that is left out, such as one without an image.
         By default these are warnings.
@@ -49,15 +58,23 @@ def read_examples(
     >>> model = aam.train(aam.read_examples("wings"))
     >>> examples = aam.read_examples("images", masks="masks")
     """
-    pairing = pair_annotations(folder, masks, annotations=annotations, format=format, progress=progress)
+    pairing = pair_annotations(
+        folder, masks, annotations=annotations, format=format, accept=accept, progress=progress
+    )
     if pairing.errors:
         raise AamError(summary(pairing.errors))
-    if not pairing.pairs:
+    pairs = [replace(pair, records=pair.accepted) for pair in pairing.pairs if pair.accepted]
+    origins = [record.origin for pair in pairing.pairs for record in pair.records] + pairing.left_out
+    if unaccepted := [origin for origin in origins if not origin.trains]:
+        pairing.problems.append(f"{folder}: {left_out_message(unaccepted)}")
+        if not pairs:
+            raise AamError(pairing.problems[-1])
+    if not pairs:
         causes = pairing.problems + pairing.unrecognised
         advice = "Put each annotation or mask with its image, under the same name."
         raise AamError(summary([f"{folder}: no annotated image was found. {advice}", *causes]))
     report(pairing.problems, on_problem)
-    pairs = make_consistent(pairing.pairs)
+    pairs = make_consistent(pairs)
     return [
         Example(f"{name} #{number}" if len(pair.records) > 1 else name, pair.read, shape)
         for pair, name in zip(pairs, _names(pairs), strict=True)

@@ -11,6 +11,8 @@ from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, fin
 from napari_aam.io.annotations.image_index import MASK_WORDS, words_of
 from napari_aam.io.files import JOURNAL, PROJECT_FILE, FileName, about, grouped, is_hidden, natural_key
 from napari_aam.io.images.reading import is_image, list_images
+from napari_aam.io.provenance.labels import is_our_label_image
+from napari_aam.io.provenance.ledger import Ledger, read_ledger
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Contents:
     images: list[Path]
     masks: list[Path]
     others: list[Path]
+
+    @property
+    def masks_of_others(self) -> list[Path]:
+        """Without the label images that we wrote, which must never stand in for a missing image."""
+        return [mask for mask in self.masks if not is_our_label_image(mask)]
 
 
 def scan(folder: Path) -> Contents:
@@ -67,11 +74,18 @@ def annotation_levels(
 def _files(folder: Path, depth: int) -> Iterator[Path]:
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not is_hidden(entry.name) and entry.name != PROJECT_FILE]
+    ledger = read_ledger(folder)
     for entry in entries:
         if entry.is_file():
-            yield folder / entry.name
+            if not _is_report(folder / entry.name, ledger):
+                yield folder / entry.name
         elif depth and entry.is_dir() and os.access(entry, os.R_OK | os.X_OK) and not _is_output(Path(entry)):
             yield from _files(folder / entry.name, depth - 1)
+
+
+def _is_report(file: Path, ledger: Ledger) -> bool:
+    """Whether it is a table that we wrote about a whole batch, such as procrustes.tps, and unchanged."""
+    return ledger.role_of(file.name) == "report" and bool(ledger.line_for(file.name, file.read_bytes()))
 
 
 def _is_output(folder: Path) -> bool:

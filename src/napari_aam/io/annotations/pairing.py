@@ -2,18 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import Bulk, Origin, trust
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import Contents, annotation_levels, scan
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
+from napari_aam.io.annotations.origins import accepted_part
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord, share_inside
 from napari_aam.io.annotations.shapes import read_records
 from napari_aam.io.files import FileName, about, grouped, natural_key
@@ -21,6 +24,8 @@ from napari_aam.io.images.image import Image
 from napari_aam.io.images.masks import mask_plane, open_mask
 from napari_aam.io.images.orientation import turned_size
 from napari_aam.io.images.pixels import plain_if_grey
+from napari_aam.io.provenance.fingerprint import checked
+from napari_aam.io.provenance.labels import MaskOrigins
 
 _SMALLEST_EXTENT = 3  # pixels
 
@@ -37,6 +42,10 @@ class Pair:
     @property
     def shapes(self) -> list[Shape]:
         return [record.shape for record in self.records]
+
+    @property
+    def accepted(self) -> tuple[ShapeRecord, ...]:
+        return tuple(record for record in self.records if record.origin.trains)
 
     def read(self) -> np.ndarray:
         return plain_if_grey(self.image.read_channels(self.plane))
@@ -55,6 +64,7 @@ class PairingResult:
     problems: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     unrecognised: list[str] = field(default_factory=list)
+    left_out: list[Origin] = field(default_factory=list)  # of masks that nobody has accepted
 
 
 def pair_annotations(
@@ -63,29 +73,36 @@ def pair_annotations(
     *,
     annotations: FileName | None = None,
     format: str | None = None,
+    accept: Bulk | None = None,
     progress: Progress = silent,
 ) -> PairingResult:
-    """The annotated planes in a folder, or of one annotation file, in natural order. See `read_examples`."""
+    """The annotated planes in a folder, or of one annotation file, in natural order. See `read_examples`.
+
+    Specimens of annotation files come with their origins, proposals too. Of masks, only accepted ones come.
+    """
     folder = Path(folder)
     if folder.is_file():
         folder, annotations = folder.parent, folder.name
     contents = scan(folder)
     if masks is not None:
-        return _with_masks(*_images_and_masks(folder, contents, Path(masks)), progress)
-    index = ImageIndex(contents.images, fallback=contents.masks)
+        return _with_masks(*_images_and_masks(folder, contents, Path(masks)), accept, progress)
+    index = ImageIndex(contents.images, fallback=contents.masks_of_others)
     result = PairingResult()
-    # Deeper files are often results or old copies, so they count only if nothing above them does.
+    # Deeper files are often results or old copies, so they count only if nobody's work above them does.
     for files in annotation_levels(folder, contents, annotations, format):
         for file, records in read_files(files, index, format, result, progress):
-            result.pairs += _pairs_of(file, records, index, result.problems)
-        if result.pairs or result.errors:
+            result.pairs += _pairs_of(file, records, index, accept, result.problems)
+        if result.errors or any(pair.accepted for pair in result.pairs):
             return _without_conflicts(result)
-    if annotations is not None:
+    if annotations is not None and not result.pairs:
         return PairingResult(problems=result.problems + result.unrecognised)
-    if contents.images and contents.masks:
-        from_masks = _with_masks(contents.images, contents.masks, progress)
-        return replace(from_masks, problems=result.problems + from_masks.problems)
-    return result
+    # Beside our annotation files, our own label images only repeat them.
+    unnamed = contents.masks_of_others if result.pairs else contents.masks
+    if annotations is None and contents.images and unnamed:
+        from_masks = _with_masks(contents.images, unnamed, accept, progress)
+        pairs, problems = from_masks.pairs + result.pairs, result.problems + from_masks.problems
+        result = replace(from_masks, pairs=pairs, problems=problems)
+    return _without_conflicts(result)
 
 
 def read_files(
@@ -109,6 +126,20 @@ def read_files(
                 )
 
 
+def prevailing(claims: Mapping[Path, Sequence[ShapeRecord]]) -> list[Path]:
+    """Of the files that annotate one plane, those that count. A person's file prevails over a proposal.
+
+    More than one is a conflict. Among proposals there is none: the file that was written last counts.
+    """
+    best = {
+        file: max((record.origin for record in records), key=trust, default=Origin())
+        for file, records in claims.items()
+    }
+    top = max(best.values(), key=trust)
+    files = [file for file, origin in best.items() if origin.status == top.status]
+    return files if top.is_users_work else [max(files, key=os.path.getmtime)]
+
+
 def conflict_message(image: object, files: Sequence[Path]) -> str:
     return (
         f"{' and '.join(map(str, files))} {'both' if len(files) == 2 else 'all'} annotate {image}. "
@@ -116,7 +147,9 @@ def conflict_message(image: object, files: Sequence[Path]) -> str:
     )
 
 
-def _pairs_of(file: Path, records: list[ShapeRecord], index: ImageIndex, problems: list[str]) -> list[Pair]:
+def _pairs_of(
+    file: Path, records: list[ShapeRecord], index: ImageIndex, accept: Bulk | None, problems: list[str]
+) -> list[Pair]:
     usable: list[tuple[Image, int, ShapeRecord]] = []
     several_planes = len({(record.plane, record.position) for record in records}) > 1
     causes = []
@@ -125,7 +158,9 @@ def _pairs_of(file: Path, records: list[ShapeRecord], index: ImageIndex, problem
             with about(file):
                 if image is None:
                     raise AamError(cause)
-                usable.append((image, *_on_image(record, image, several_planes)))
+                plane, record = _on_image(record, image, several_planes)
+                origin = checked(record.origin, image, plane, accept)
+                usable.append((image, plane, replace(record, origin=origin)))
         except AamError as error:
             causes.append(str(error))
     problems += dict.fromkeys(causes)
@@ -165,11 +200,12 @@ def _without_conflicts(result: PairingResult) -> PairingResult:
     """In natural order. A plane that several files annotate is left out, as an error."""
     pairs = []
     for (image, plane), claims in grouped(result.pairs, lambda pair: (pair.image.file, pair.plane)).items():
-        if len(claims) == 1:
-            pairs += claims
+        files = prevailing({pair.file: pair.records for pair in claims})
+        if len(files) == 1:
+            pairs += [pair for pair in claims if pair.file == files[0]]
         else:
             where = image if claims[0].image.planes == 1 else f"plane {plane} of {image}"
-            result.errors.append(conflict_message(where, [pair.file for pair in claims]))
+            result.errors.append(conflict_message(where, files))
     pairs.sort(key=lambda pair: (natural_key(pair.image.path.with_suffix("")), pair.image.name, pair.plane))
     return replace(result, pairs=pairs)
 
@@ -187,7 +223,9 @@ def _images_and_masks(folder: Path, contents: Contents, masks: Path) -> tuple[li
     ], files
 
 
-def _with_masks(images: list[Path], masks: list[Path], progress: Progress) -> PairingResult:
+def _with_masks(
+    images: list[Path], masks: list[Path], accept: Bulk | None, progress: Progress
+) -> PairingResult:
     from napari_aam.engine.correspondence.masks import shapes_from_masks
 
     index, result = ImageIndex(images), PairingResult()
@@ -205,17 +243,28 @@ def _with_masks(images: list[Path], masks: list[Path], progress: Progress) -> Pa
             result.pairs += [Pair(image, plane, file, ()) for plane in range(image.planes)]
     result = _without_conflicts(result)
     blank, result.pairs = result.pairs, []
+    known = lru_cache(1)(MaskOrigins)
+    origins: list[Origin] = []
 
     def pixels() -> Iterator[np.ndarray]:
         for done, pair in enumerate(blank):
             progress(done, len(blank), "Tracing masks")
-            yield mask_plane(opened[pair.file], pair.image, pair.plane)
+            labels = mask_plane(opened[pair.file], pair.image, pair.plane)
+            labels, origin = accepted_part(
+                labels, known(pair.file), partial(checked, image=pair.image, plane=pair.plane, accept=accept)
+            )
+            origins.append(origin)
+            yield labels
 
     traced = shapes_from_masks(pixels(), [str(pair.file) for pair in blank], [pair.read for pair in blank])
-    for pair, shapes in zip(blank, traced, strict=True):
+    for pair, shapes, origin in zip(blank, traced, origins, strict=True):
         if shapes:
-            records = tuple(ShapeRecord(shape, pair.image, pair.plane, "upright") for shape in shapes)
+            records = tuple(
+                ShapeRecord(shape, pair.image, pair.plane, "upright", origin=origin) for shape in shapes
+            )
             result.pairs.append(replace(pair, records=records))
+        elif not origin.trains:
+            result.left_out.append(origin)
         elif pair.image.planes == 1:
             result.problems.append(f"{pair.file}: the mask is empty.")
     return result

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import Origin
 from napari_aam.io.images.axes import NO_POSITION, Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import stored_points, turned_size, upright_points
@@ -35,6 +36,7 @@ class ShapeRecord:
     A file gives a place in a stack as `plane`, or as a `position` along the stack's axes.
     `freehand` marks outlines that may have any vertex count and start. `may_be_part` marks one of several
     that could also be the pieces of a single specimen. `label` is the specimen's own name.
+    `mark` is the origin as text, for a format to write into any spare field.
     """
 
     shape: Shape
@@ -45,6 +47,8 @@ class ShapeRecord:
     freehand: bool = False
     may_be_part: bool = False
     label: str = ""
+    origin: Origin = field(default_factory=Origin)
+    mark: str = ""
 
     def upright(self, image: Image | None = None) -> "ShapeRecord":
         """In upright pixels of `image`, or of the image that the file itself describes."""

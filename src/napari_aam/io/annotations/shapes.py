@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,14 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, FORMATS, Format, find_format
 from napari_aam.io.annotations.image_index import ImageIndex
+from napari_aam.io.annotations.origins import marks_for, with_origins
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
-from napari_aam.io.files import FileName, about, write_atomically
+from napari_aam.io.files import PROJECT_FILE, FileName, about, write_atomically
 from napari_aam.io.images.arrays import of_shape
 from napari_aam.io.images.image import Image
-from napari_aam.io.images.reading import open_file
+from napari_aam.io.images.reading import is_image, open_file
+from napari_aam.io.provenance.ledger import add_to_ledger, marks_within
+from napari_aam.io.provenance.marks import Mark
 from napari_aam.io.tables import text
 
 ImageLike = Image | np.ndarray | tuple[int, ...] | FileName
@@ -42,6 +45,7 @@ def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str |
     -------
     list of Shape
         In the file's order, in (row, column) pixels of the upright image. Nothing is resampled.
+        Each shape's `origin` tells whether it is a model's proposal.
 
     Examples
     --------
@@ -49,7 +53,7 @@ def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str |
     >>> shapes[0].points.shape
     (12, 2)
     """
-    return [record.shape for record in read_placed(file, image, format=format)]
+    return [record.shape.with_origin(record.origin) for record in read_placed(file, image, format=format)]
 
 
 def read_placed(
@@ -84,7 +88,7 @@ def read_records(file: FileName, format: str | None = None) -> list[ShapeRecord]
         refusals = []
         for candidate in formats:
             try:
-                return _checked(candidate.decode(data))
+                return with_origins(file, data, _checked(candidate.decode(data)))
             except NotAnnotation as refusal:
                 refusals.append(refusal)
         raise refusals[-1]
@@ -104,9 +108,9 @@ def write_shapes(
     Parameters
     ----------
     file : str or path
-        The file to write. Missing folders are made.
+        The file to write. Missing folders are made. An image is never replaced.
     shapes : Shape or sequence of Shape
-        The specimens, in (row, column) pixels of the upright image.
+        The specimens, in (row, column) pixels of the upright image. A proposal is marked as one.
     image : str, path, array or (rows, columns), optional
         The annotated image. ASF and TPS need it for its size.
     format : str, optional
@@ -125,19 +129,47 @@ def write_shapes(
     info = replace(info, name=image_name or info.name)
     on_planes: Sequence[int | None] = [None] * len(shapes) if planes is None else planes
     records = [
-        ShapeRecord(shape, info, plane, "upright") for shape, plane in zip(shapes, on_planes, strict=True)
+        ShapeRecord(shape, info, plane, "upright", origin=shape.origin)
+        for shape, plane in zip(shapes, on_planes, strict=True)
     ]
-    write_atomically(file, encode_records(file, records, format))
+    write_records(file, records, format)
+
+
+def write_records(file: FileName, records: Sequence[ShapeRecord], format: str | None = None) -> None:
+    """Write upright records with their origins. An annotation file is replaced, but never an image."""
+    file = Path(file)
+    if file.exists() and (is_image(file) or file.name == PROJECT_FILE):
+        kind = "a project" if file.name == PROJECT_FILE else "an image"
+        raise AamError(f"{file} is {kind}, so it was not replaced. Give the annotation a name of its own.")
+    write_marked(file, *encode_marked(file, records, format))
+
+
+def write_marked(file: Path, data: bytes, marks: Sequence[Mark]) -> None:
+    """Write what `encode_marked` gave. Marks that the format has no field for go into the folder's ledger."""
+    if marks and (len(marks_within(data)) < len(marks) or not all(mark.origin.trains for mark in marks)):
+        add_to_ledger(file.parent, file.name, data, "shapes", marks)
+    write_atomically(file, data)
 
 
 def encode_records(file: FileName, records: Sequence[ShapeRecord], format: str | None = None) -> bytes:
     """The content of a file for upright records, which may be of several images if the format allows."""
+    return encode_marked(file, records, format)[0]
+
+
+def encode_marked(
+    file: FileName, records: Sequence[ShapeRecord], format: str | None = None
+) -> tuple[bytes, list[Mark]]:
+    """As `encode_records`, with the marks that give the records' origins."""
     with about(file):
         many_images = len({record.image.name for record in records}) > 1
         chosen = find_format(format or Path(file).suffix, many_images)
         if many_images and not chosen.many_images:
             raise AamError(f"a {chosen.name} file holds the shapes of one image. Write to a folder instead.")
-        return chosen.encode(records)
+        if chosen.name == "labelme":
+            records = [_with_path_from(Path(file).parent, record) for record in records]
+        marks = marks_for(records, chosen)
+        marked = [replace(record, mark=str(mark)) for record, mark in zip(records, marks, strict=False)]
+        return chosen.encode(marked or records), marks
 
 
 def as_image(image: ImageLike) -> Image:
@@ -147,6 +179,19 @@ def as_image(image: ImageLike) -> Image:
         return image
     sizes: Any = getattr(image, "shape", image)
     return of_shape(sizes[:-1] if len(sizes) > 2 and sizes[-1] <= 4 else sizes)
+
+
+def _with_path_from(folder: Path, record: ShapeRecord) -> ShapeRecord:
+    """LabelMe opens a file only if it finds the image by a path from the file's own folder."""
+    image = record.image
+    if image.file is None or image.file.name != PurePath(image.name).name:
+        return record
+    target = image.file.parent.resolve() / image.file.name
+    try:
+        path = Path(os.path.relpath(target, folder.resolve()))
+    except ValueError:  # it is on another drive
+        path = target
+    return replace(record, image=replace(image, name=path.as_posix()))
 
 
 def _formats_of(file: Path) -> list[Format]:

@@ -9,7 +9,9 @@ from napari_aam.io.images.axes import SLICE, TIME, Axis, plane_axes
 from napari_aam.io.images.image import Image
 
 
-def label_tiff(planes: Iterator[np.ndarray], image: Image, axes: Sequence[Axis] | None = None) -> bytes:
+def label_tiff(
+    planes: Iterator[np.ndarray], image: Image, axes: Sequence[Axis] | None = None, comment: str = ""
+) -> bytes:
     """A compressed 16-bit ImageJ stack, written one plane at a time. `axes` are by default the image's."""
     import tifffile  # slow to import
 
@@ -33,7 +35,7 @@ def label_tiff(planes: Iterator[np.ndarray], image: Image, axes: Sequence[Axis] 
         compression="zlib",
         imagej=True,
         resolution=(1 / image.spacing[1], 1 / image.spacing[0]) if image.spacing else None,
-        metadata=about,
+        metadata=about | ({"Info": comment} if comment else {}),
     )
     return buffer.getvalue()
 

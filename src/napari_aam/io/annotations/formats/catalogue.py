@@ -27,6 +27,7 @@ class Format:
     many_images: bool = False
     binary: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
+    whole_pixels: bool = False
 
     @property
     def suffix(self) -> str:
@@ -69,7 +70,9 @@ FORMATS = {
         Format("labelme", "LabelMe", (".json",), "labelme", "upright"),
         Format("geojson", "QuPath GeoJSON", (".geojson", ".json"), "geojson", "stored"),
         Format("ljson", "menpo LJSON", (".ljson", ".json"), "ljson"),
-        Format("dlib", "dlib XML", (".xml",), "dlib", "stored", many_images=True, binary=True),
+        Format(
+            "dlib", "dlib XML", (".xml",), "dlib", "stored", many_images=True, whole_pixels=True, binary=True
+        ),
         Format("napari", "napari CSV", _TABLES, "napari_csv", "stored"),
         Format("table", "Table, a row for each point", _TABLES, "long_table", many_images=True),
         Format(

@@ -1,16 +1,25 @@
 """What the table formats share: cells for numbers, and the columns that say which path a point lies on."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import csv_text, grouped
 from napari_aam.io.tables import text
 from napari_aam.io.tables.sheet import Sheet
 
 STRUCTURE = ("path", "kind", "path_name", "name")
+
+
+def with_marks(rows: list[list[object]], records: Sequence[ShapeRecord]) -> list[list[object]]:
+    """A header and a row for each point, with a last column that has each specimen's origin, if any."""
+    if not any(record.mark for record in records):
+        return rows
+    cells = [cell for one in records for cell in [one.mark, *[""] * (len(one.shape.points) - 1)]]
+    return [[*row, cell] for row, cell in zip(rows, ["origin", *cells], strict=True)]
 
 
 def structure_cells(shape: Shape) -> list[list[object]]:

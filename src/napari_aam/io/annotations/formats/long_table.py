@@ -65,6 +65,7 @@ def encode(records: Sequence[ShapeRecord], separator: str = ",") -> bytes:
         cells = columns.structure_cells(record.shape)
         for at, (y, x) in enumerate(record.shape.points.tolist()):
             rows.append([*about, at + 1, columns.cell(x), columns.cell(y), *cells[at]])
+    rows = columns.with_marks(rows, records)
     in_stack = any(record.plane is not None for record in records)
     return columns.to_bytes((row if in_stack else row[:2] + row[3:] for row in rows), separator)
 

@@ -70,7 +70,7 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
             starts, shape.points.tolist(), columns.structure_cells(shape), strict=True
         ):
             rows.append([*start, *position, *map(text.decimal, point), number, *cells])
-    return columns.to_bytes([[*header, "specimen", *columns.STRUCTURE], *rows])
+    return columns.to_bytes(columns.with_marks([[*header, "specimen", *columns.STRUCTURE], *rows], records))
 
 
 def _leading(position: Position) -> tuple[int, ...]:

@@ -41,6 +41,7 @@ class Note(BaseModel):
     size: tuple[Index, Index] | None = None
     orientation: Annotated[int, Field(ge=1, le=8)] = 1
     plane: Index | None = None
+    origin: str = ""  # a mark, which is found again wherever it stands in the file
 
     def restore(self, points: np.ndarray, record: ShapeRecord) -> ShapeRecord | None:
         """`record` with this structure through `points`, or None if they do not fit."""
@@ -67,6 +68,7 @@ def note_of(record: ShapeRecord) -> dict[str, Any]:
         size=record.image.size,
         orientation=record.image.orientation,
         plane=record.plane,
+        origin=record.mark,
     )
     return note.model_dump(exclude_defaults=True)
 

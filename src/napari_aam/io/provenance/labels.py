@@ -1,0 +1,78 @@
+"""The origin of the objects in a label image, of any dimension."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from napari_aam.engine.origin import Origin, least_trusted
+from napari_aam.io import limits
+from napari_aam.io.files import about
+from napari_aam.io.provenance.ledger import marks_within, read_ledger
+from napari_aam.io.provenance.marks import Mark, MarkIndex, Signature
+
+
+def mark_objects(labels: np.ndarray, origins: Sequence[Origin]) -> list[Mark]:
+    """A mark for each label. Label 1 has the first origin."""
+    return [Mark(origins[label - 1], signature) for label, signature in _signatures(labels).items()]
+
+
+def mark_parts(labels: np.ndarray, origins: Sequence[Origin]) -> list[Mark]:
+    """One mark for all labels, where they are the parts of an object: correcting one vouches for all."""
+    return [Mark(least_trusted(origins), _together(_signatures(labels)))] if origins else []
+
+
+def is_our_label_image(file: Path) -> bool:
+    folder = file.absolute().parent
+    return read_ledger(folder.parent).role_of(f"{folder.name}/{file.name}") == "labels"
+
+
+class MaskOrigins:
+    """What is known about one mask file, from the file itself and from the ledgers around it."""
+
+    def __init__(self, file: Path) -> None:
+        self._whole_file: Origin | None = None
+        marks: list[Mark] = []
+        ledgers = {file.name: read_ledger(file.parent)}
+        ledgers[f"{file.parent.name}/{file.name}"] = read_ledger(file.absolute().parent.parent)
+        with about(file):
+            may_be_ours = file.suffix.lower() in (".tif", ".tiff") or any(
+                one.lines for one in ledgers.values()
+            )
+            is_small = file.is_file() and file.stat().st_size <= limits.ANNOTATION_BYTES
+            data = file.read_bytes() if may_be_ours and is_small else b""
+        for name, ledger in ledgers.items():
+            if line := ledger.line_for(name, data):
+                marks += line.marks
+                if line.marks and not line.marks[0].signature:  # written by 0.1.0
+                    self._whole_file, marks = line.marks[0].origin, []
+        self._indexes = [MarkIndex(marks_within(data) + marks), *(one.unaccepted for one in ledgers.values())]
+
+    def split(self, labels: np.ndarray) -> list[tuple[Origin, int | None]]:
+        """The origin of each marked object, with its label. None stands for all labels at once."""
+        if self._whole_file:
+            return [(self._whole_file, None)]
+        if labels.dtype.kind not in "iub" or not any(index.marks for index in self._indexes):
+            return []
+        signatures = _signatures(labels)
+        if whole := self._find(_together(signatures)):
+            return [(whole, None)]
+        return [(origin, label) for label, each in signatures.items() if (origin := self._find(each))]
+
+    def _find(self, signature: Signature) -> Origin | None:
+        return next((found[0].origin for index in self._indexes if (found := index.fitting(signature))), None)
+
+
+def _signatures(labels: np.ndarray) -> dict[int, Signature]:
+    """For each label: its pixel count, the sums of its pixels' coordinates, and a checksum of them."""
+    where = np.nonzero(labels)
+    values, groups, counts = np.unique(labels[where], return_inverse=True, return_counts=True)
+    sums = [np.bincount(groups, weights, len(values)) for weights in (*where, where[0] * where[-1] % 9973)]
+    return {int(value): tuple(map(float, row)) for value, *row in zip(values, counts, *sums, strict=True)}
+
+
+def _together(signatures: dict[int, Signature]) -> Signature:
+    """Its negative count keeps it from fitting a single label."""
+    weighted = [np.multiply(signature, rank) for rank, signature in enumerate(signatures.values(), 1)]
+    count, *sums = np.sum(weighted, axis=0).tolist() if weighted else (0, 0, 0)
+    return -count, *sums

@@ -10,6 +10,7 @@ from .engine.example import Example as Example
 from .engine.geometry.shape import Path as Path
 from .engine.geometry.shape import Shape as Shape
 from .engine.geometry.template import Template as Template
+from .engine.geometry.template_editor import TemplateEditor as TemplateEditor
 from .engine.model import Model as Model
 from .engine.origin import Origin as Origin
 from .engine.search.fit import Fit as Fit

@@ -30,7 +30,7 @@ def test_a_file_of_version_1_opens_with_the_same_content_and_loses_nothing_when_
     [whole], [pinned], [doubtful], [drawn], [] = (entry.specimens for entry in entries)
     sums = [np.nansum(one.shape.points) for one in (whole, pinned, doubtful, drawn)]
     assert sums == pytest.approx([12478.1037, 12626.7202, 12365.9591, 1549.0427], abs=1e-6)
-    assert project.template().points[[0, -1]].tolist() == [[84.8532, 135.9145], [103.1729, 130.6088]]
+    assert project.reference().points[[0, -1]].tolist() == [[84.8532, 135.9145], [103.1729, 130.6088]]
     assert [(path.name, path.indices[0], len(path), path.outer, path.hole) for path in whole.shape.paths] == [
         ("wall", 0, 24, True, False),
         ("cavity", 24, 24, False, True),

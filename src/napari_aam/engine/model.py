@@ -13,6 +13,7 @@ from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.appearance.overlay import Overlay, Painter
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.adoption import adopted
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
@@ -285,6 +286,8 @@ class Model(StoredModel):
         mean = self.mean_shape.points
         if isinstance(shape, Fit):
             raise AamError("Expected a shape, but got a fit. Pass its `.shape`.")
+        if isinstance(shape, Shape) and shape.template and shape.template is not self.mean_shape.template:
+            shape = adopted(shape, self.template) or shape  # the template may have been edited since
         points = shape.points if isinstance(shape, Shape) else Shape(shape).points
         if len(points) != len(mean):
             raise AamError(f"The shape has {len(points)} points, but the model has {len(mean)}.")

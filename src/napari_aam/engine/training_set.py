@@ -10,10 +10,9 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.procrustes import Alignment, align
-from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.shape import MAX_POINTS, Shape
 from napari_aam.engine.image.pyramid import Pyramid
 
-MAX_POINTS = 2_000
 ENOUGH_FOR_A_MEAN = 60  # examples
 _MIN_SIZE = 4  # pixels
 

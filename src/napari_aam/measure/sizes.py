@@ -1,19 +1,28 @@
 """What the table says about one object."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
 
+from napari_aam.engine.correspondence.matching import single_points
+from napari_aam.engine.geometry.adoption import adopted, identified
 from napari_aam.engine.geometry.pose import Pose, centroid_size
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
+from napari_aam.engine.geometry.template import Template
 from napari_aam.io.files import numbered
 from napari_aam.io.images.image import Image
+from napari_aam.measure.measurements import measured
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
 
 Row = dict[str, Any]
+
+_OUTLINE_SHARE = (
+    0.7  # of the convex hull of all points: an outline spans more, if landmarks are near
+)
 
 
 def measure(
@@ -31,7 +40,11 @@ def measure(
         pose, aligned = (pose, pose.undo(shape.points)) if pose else model.align(shape)
         row |= {"angle": pose.angle, "scale": pose.scale, "mirrored": bool(pose.mirrored)}
         scores = model.appearance.shape_scores(aligned).tolist()
-    row["centroid_size"] = centroid_size(shape.points * spacing)
+    missing = int(np.count_nonzero(~shape.present))
+    row["centroid_size"] = None if missing else centroid_size(shape.points * spacing)
+    row |= {"missing_points": missing} if missing else {}
+    defined = _with_measurements(shape, model)
+    row |= measured(Template.of(defined), defined.points * spacing)
 
     physical, taken = shape.with_points(shape.points * spacing), set()
     by_path: Row = {}
@@ -43,10 +56,34 @@ def measure(
             found = _within(shape.polygon(path), pixels, info)
             found["perimeter"] = float(np.linalg.norm(np.diff(corners, axis=0, append=ends), axis=1).sum())
             by_path |= {f"{name}_{quantity}": value for quantity, value in found.items()}
-    if by_path:
-        row |= found if len(shape.paths) == 1 else _within(shape.surface(), pixels, info)
-        row.pop("perimeter", None)
+    if (surface := outlined_surface(shape)) is not None:
+        row |= _within(surface, pixels, info)
     return row | by_path | {f"shape_score_{mode}": score for mode, score in enumerate(scores, 1)}
+
+
+def outlined_surface(shape: Shape) -> shapely.Geometry | None:
+    """What the object's outline encloses, less its holes. None if it has no outline, or lacks part of it.
+
+    A curve or a small ring among landmarks is no outline. Open paths are one only if there is nothing else.
+    """
+    solids = [path for path in shape.paths if len(path) > 1 and not path.hole]
+    outline = [path for path in solids if path.closed] or (solids if not len(single_points(shape)) else [])
+    if not outline or any(path.outer and len(shape.along(path)) < 2 for path in outline):
+        return None
+    own, whole = (
+        shapely.MultiPoint(points).convex_hull.area
+        for points in (np.vstack([shape.along(path) for path in outline]), shape.points[shape.present])
+    )
+    if own < _OUTLINE_SHARE * whole:
+        return None
+    return replace(shape, paths=(*outline, *(path for path in shape.paths if path.hole))).surface()
+
+
+def _with_measurements(shape: Shape, model: "Model | None") -> Shape:
+    """A shape from a file has no measurements of its own, and takes the model's."""
+    if model is None or Template.of(shape).measurements or not model.template.measurements:
+        return shape
+    return adopted(identified(shape, model.template), model.template) or shape
 
 
 def _within(area: shapely.Geometry, pixels: np.ndarray, info: Image) -> Row:

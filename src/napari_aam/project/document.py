@@ -7,22 +7,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.adoption import adopted
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.geometry.template_editor import TemplateEditor
 from napari_aam.engine.origin import USERS_WORK, Status
 from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
 from napari_aam.io.files import FileName, about, grouped
 from napari_aam.project import encoding
+from napari_aam.project.conforming import conformed
 from napari_aam.project.encoding import Stored
 from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.project.history import Change, History
 from napari_aam.project.images import FolderImages, Images
 from napari_aam.project.merging import content, now
+from napari_aam.project.placing import with_part
 from napari_aam.project.project_file import ProjectFile
+from napari_aam.project.references import References
 from napari_aam.project.store import Store
-from napari_aam.project.template import conformed
+from napari_aam.project.template_changes import entries_to_rewrite
 
 KeyLike = Key | tuple[str, int] | str
 
@@ -59,6 +66,7 @@ class Project:
         with about(self.images.folder or self.images.title):
             self._store = Store(self.images.folder, self.images.spare, self.changed.emit)
         self._history = History(self._store)
+        self._references = References(self._store, self.accepted)
         self._keys: list[Key] = []
         self._by_status: tuple[int, dict[Status, list[Key]]] = (-1, {})
 
@@ -90,10 +98,14 @@ class Project:
         return key.image if self.images.planes.get(key.image, 1) == 1 else f"{key.image} [{key.plane}]"
 
     def first_waiting(self, after: Key | None = None, least_confident: bool = False) -> Key | None:
-        """The next image that is not accepted, going round from `after`, or else the most doubtful one."""
+        """The next image that awaits a look, going round from `after`, or else the most doubtful one."""
         keys = self.keys
         place = keys.index(after) if after in keys else 0
-        waiting = (key for key in keys[place:] + keys[:place] if self.status(key) != "accepted")
+        waiting = (
+            key
+            for key in keys[place:] + keys[:place]
+            if self.status(key) != "accepted" or self.awaits_parts(key)
+        )
         if least_confident:
             return min(
                 waiting, key=lambda key: 2 if (low := self.confidence(key)[0]) is None else low, default=None
@@ -137,9 +149,18 @@ class Project:
         keys = [key for key in self.having("accepted") if self._store[key]["objects"]]
         return sorted(keys, key=lambda key: (self._store[key].get("accepted", ""), key))
 
-    def template(self, besides: Key | None = None) -> Shape | None:
-        """The first accepted shape, which all later ones follow point by point."""
-        return next((self[key].shapes[0] for key in self.accepted() if key != besides), None)
+    @property
+    def template(self) -> Template | None:
+        """The landmarks, paths and measurements of all the shapes. At first, the first accepted shape's."""
+        return self._references.template()
+
+    def reference(self, besides: Key | None = None) -> Shape | None:
+        """The first accepted shape, which later drawings are matched to point by point."""
+        return self._references.reference(besides)
+
+    def awaits_parts(self, key: Key) -> bool:
+        """Whether the image lacks a part that was added to the template and is placed on another image."""
+        return self._references.awaits_parts(key)
 
     def set_aside(self, name: KeyLike) -> list[Entry]:
         """Versions that lost when two windows changed this image at once."""
@@ -151,29 +172,37 @@ class Project:
     def edit(self, name: KeyLike, specimens: Sequence[Specimen | Shape]) -> None:
         """Stored the user's unfinished work. Without any specimens, the image is empty again."""
         entry = Entry("edited" if specimens else "empty", _as_specimens(specimens))
-        self._change({self.key(name): encoding.encode(entry)})
+        self._change({self.key(name): encoding.encode(entry, self.template)})
 
     def accept(
         self, name: KeyLike, specimens: Sequence[Specimen | Shape] | None = None, like: Shape | None = None
     ) -> None:
         """Accept what the image has, or these specimens, put in correspondence with the template.
 
-        `like` stands in for the template while no other image is accepted.
+        `like` stands in for the reference while no other image is accepted.
         """
         key = self.key(name)
         if specimens is None and self.status(key) == "empty":
             raise AamError(f"There is nothing to accept on {key}. Draw or search first.")
         given = self[key].specimens if specimens is None else _as_specimens(specimens)
         with about(str(key)):
-            entry = Entry("accepted", conformed(given, self.template(besides=key) or like))
+            stored = self._references.stored()
+            like = (adopted(like, stored) if like and stored else None) or like
+            entry = Entry("accepted", conformed(given, self.reference(besides=key) or like, stored))
         self.put({key: entry})
 
-    def put(self, entries: Mapping[Key, Entry], undoable: bool = True) -> None:
-        """Store entries as they are, as one step. Those of images that are the user's work are replaced."""
-        moment, contents = now(), {}
+    def put(
+        self, entries: Mapping[Key, Entry], undoable: bool = True, template: Template | None = None
+    ) -> None:
+        """Store entries, even over the user's work, and any changed `template`, as one step."""
+        moment, contents = now(), dict[Key | str, Stored]()
+        if template:
+            entries = {**entries_to_rewrite(self, template), **entries}
+            contents["template"] = {"value": template.model_dump(mode="json", exclude_defaults=True)}
+        template = template or self.template
         for key, entry in entries.items():
             since = {"accepted": self._store[key].get("accepted", moment)}
-            contents[key] = encoding.encode(entry) | (since if entry.status == "accepted" else {})
+            contents[key] = encoding.encode(entry, template) | (since if entry.status == "accepted" else {})
         self._change(contents, undoable)
 
     def propose(self, proposals: Mapping[Key, Entry], step: Change | None = None) -> list[Key]:
@@ -181,7 +210,10 @@ class Project:
 
         They are undone with `step`: `last_step`, or an empty dict that is passed with each part of a run.
         """
-        contents = {key: encoding.encode(replace(one, status="proposed")) for key, one in proposals.items()}
+        contents = {
+            key: encoding.encode(replace(one, status="proposed"), self.template)
+            for key, one in proposals.items()
+        }
         with self._store.lock:
             free = {key: record for key, record in contents.items() if self.status(key) not in USERS_WORK}
             self._history.apply(free, step)
@@ -198,16 +230,22 @@ class Project:
             self._store.put({key: first | {"set_aside": rest + present}})
         self._announce([key])
 
-    def describe_path(self, shape: Shape, index: int, **flags: Any) -> None:
-        """Change a path's name, closed, outer or hole on every shape that has the paths of `shape`."""
-        old = [encoding.encode_path(path) for path in shape.paths]
-        new = [*old[:index], encoding.encode_path(replace(shape.paths[index], **flags)), *old[index + 1 :]]
-        contents = {}
-        for key in self.having("proposed", *USERS_WORK) + self.having(*USERS_WORK, missing=True):
-            record = content(self._store[key])
-            objects = [item | {"paths": new} if item["paths"] == old else item for item in record["objects"]]
-            contents[key] = record | {"objects": objects}
-        self._change(contents)
+    def edit_template(self) -> TemplateEditor:
+        """An editor whose every change is saved at once, holds for all images, and can be undone."""
+        if self.template is None:
+            raise AamError("There is no template yet. Outline an image, or place its landmarks, first.")
+        return TemplateEditor(lambda: self.template or Template(), lambda new: self.put({}, template=new))
+
+    def place(self, name: KeyLike, part: str, points: ArrayLike, number: int = 1) -> None:
+        """Put one landmark or path of object `number` at these (row, column) `points`. The rest stay."""
+        entry = self[name]
+        specimens = list(entry.specimens)
+        if not 0 < number <= len(specimens) or specimens[number - 1].drawn:
+            raise AamError(f"{self.key(name)} has no finished object {number}. Accept or search it first.")
+        held = specimens[number - 1]
+        specimens[number - 1] = with_part(held, Template.of(held.shape).part(part), points, self.reference())
+        status: Status = "accepted" if self.status(self.key(name)) == "accepted" else "edited"
+        self.put({self.key(name): Entry(status, tuple(specimens))})
 
     # Settings
 
@@ -305,9 +343,10 @@ class Project:
         return changed
 
     def _decode(self, key: Key, record: Stored) -> Entry:
+        template = self.template
         try:
-            return encoding.decode(record)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            return encoding.decode(record, template)
+        except encoding.DAMAGE as error:
             raise AamError(f"{self.file}: the line of {key} is damaged ({error}). Repair it.") from None
 
     def __repr__(self) -> str:

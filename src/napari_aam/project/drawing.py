@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.template import Template
 from napari_aam.project.entry import Specimen
+from napari_aam.project.pending import pending_points
 
 BLANK = Specimen(Shape(np.empty((0, 2))), drawn=True)
 MISSING = (np.nan, np.nan)
@@ -18,7 +20,7 @@ Stroke = tuple[Path, np.ndarray]  # a path's name and kind, and its corners
 
 
 def strokes_of(shape: Shape) -> list[Stroke]:
-    return [(path, shape.along(path)) for path in shape.paths]
+    return [(path, shape.along(path)) for path in shape.paths if len(shape.along(path))]
 
 
 def redrawn(specimen: Specimen, strokes: Sequence[Stroke]) -> Specimen:
@@ -52,10 +54,12 @@ def without_path(specimen: Specimen, index: int) -> Specimen:
     return redrawn(specimen, strokes[:index] + strokes[index + 1 :])
 
 
-def next_landmark(shape: Shape, template: Shape | None) -> int | None:
+def next_landmark(specimen: Specimen, reference: Shape | None) -> int | None:
     """Which lone landmark, counted among them, the next click places. None if all are placed."""
-    lone = shape.lone
-    if template is None or len(lone) < len(template.lone):
+    shape, lone = specimen.shape, specimen.shape.lone
+    if waiting := np.flatnonzero(np.isin(lone, pending_points(specimen))).tolist():
+        return waiting[0]
+    if reference is None or len(lone) < len(reference.lone):
         return len(lone)
     return next(iter(np.flatnonzero(~shape.present[lone]).tolist()), None)
 
@@ -69,11 +73,15 @@ def with_landmark(specimen: Specimen, place: int, position: Sequence[float]) -> 
 
 
 def with_point(specimen: Specimen, index: int, position: Sequence[float]) -> Specimen:
-    """One point moved and pinned, or marked MISSING."""
+    """One point moved and pinned, or marked MISSING. A landmark is then the user's, and no longer pending."""
     points = specimen.shape.points.copy()
     points[index] = position
     pins = {*specimen.pins, index} if np.isfinite(points[index]).all() else set(specimen.pins) - {index}
-    return replace(specimen, shape=specimen.shape.with_points(points), pins=tuple(sorted(pins)))
+    part = Template.of(specimen.shape).part_at(index)
+    pending = tuple(id for id in specimen.pending if id != part.id or part.kind == "path")
+    return replace(
+        specimen, shape=specimen.shape.with_points(points), pins=tuple(sorted(pins)), pending=pending
+    )
 
 
 def refitted(specimen: Specimen, follow: Callable[[dict], Shape]) -> Specimen:
@@ -83,14 +91,14 @@ def refitted(specimen: Specimen, follow: Callable[[dict], Shape]) -> Specimen:
     return replace(specimen, shape=shape.with_points(np.where(shape.present[:, None], points, np.nan)))
 
 
-def without_points(specimen: Specimen, indices: Sequence[int], has_template: bool) -> Specimen:
+def without_points(specimen: Specimen, indices: Sequence[int], has_reference: bool) -> Specimen:
     """Points that have a number to keep become missing. The others of a drawing are simply removed."""
     for index in indices:
         specimen = with_point(specimen, index, MISSING)
     if not specimen.drawn:
         return specimen
     shape = specimen.shape
-    lone = shape.lone if has_template else shape.lone[shape.present[shape.lone]]
+    lone = shape.lone if has_reference else shape.lone[shape.present[shape.lone]]
     strokes = [(path, points) for path, points in strokes_of(shape) if len(points) > 1 + path.closed]
     return _drawing(specimen, strokes, shape.points[lone])
 
@@ -108,12 +116,13 @@ def nearest_point(points: np.ndarray, position: ArrayLike) -> int:
 
 
 def assembled(strokes: Sequence[Stroke], lone: ArrayLike) -> Shape:
-    """The paths' points in order, then the lone landmarks."""
-    paths, count = [], 0
+    """The lone landmarks, so that they keep their numbers whatever is drawn, and then the paths' points."""
+    lone = np.reshape(lone, (-1, 2))
+    paths, count = [], len(lone)
     for path, corners in strokes:
         paths.append(replace(path, indices=tuple(range(count, count + len(corners)))))
         count += len(corners)
-    return Shape(np.vstack([*(corners for _, corners in strokes), np.reshape(lone, (-1, 2))]), tuple(paths))
+    return Shape(np.vstack([lone, *(corners for _, corners in strokes)]), tuple(paths))
 
 
 def _drawing(specimen: Specimen, strokes: Sequence[Stroke], lone: np.ndarray) -> Specimen:

@@ -9,8 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from napari_aam.engine.geometry.adoption import with_ids
 from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.template import Template
+from napari_aam.project.conforming import adapted, recognised
 from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.pending import without_proposal
 
 Stored = dict[str, Any]
 StoredByKey = dict[Key | str, Stored]  # a Key for each image's record, a name for each setting's
@@ -20,22 +24,42 @@ EMPTY: Stored = {"status": "empty", "objects": []}
 
 # Every other field of a specimen is stored under its own name, unless it has its default value.
 _DEFAULTS = {field.name: field.default for field in fields(Specimen) if field.name != "shape"}
+DAMAGE = (ValueError, LookupError, TypeError, AttributeError)  # what decoding a damaged record may raise
 _ENTRY_TEXTS = ("model", "rater", "pixels")
 _DECIMALS = 4  # of a pixel or a confidence; finer than any click
 
 
-def encode(entry: Entry) -> Stored:
-    objects = [_encode_specimen(specimen) for specimen in entry.specimens]
+def encode(entry: Entry, template: Template | None) -> Stored:
+    objects = [_encode_specimen(without_proposal(recognised(one, template))) for one in entry.specimens]
     texts = {name: text for name in _ENTRY_TEXTS if (text := getattr(entry, name))}
     return {"status": entry.status, "objects": objects} | texts
 
 
-def decode(record: Stored) -> Entry:
+def decode(record: Stored, template: Template | None) -> Entry:
+    """Objects are stored as they were made, and follow later changes of the `template` only here."""
+    specimens = tuple(adapted(_decode_specimen(stored), template) for stored in record["objects"])
     texts = {name: str(record.get(name, "")) for name in _ENTRY_TEXTS}
-    return Entry(record["status"], tuple(map(_decode_specimen, record["objects"])), **texts)
+    return Entry(record["status"], specimens, **texts)
 
 
-def encode_path(path: Path) -> Stored:
+def placed_ids(stored: Stored) -> set[str]:
+    """The parts that an object has, or has marked missing. Quick: no coordinate is parsed."""
+    if stored.get("drawn"):
+        return set()
+    ids = stored.get("ids", "").split() or _layout_ids(stored["points"].count(";") + 1, _paths_of(stored))
+    return set(ids).difference(stored.get("pending", ()))
+
+
+def _layout_ids(count: int, paths: tuple[Path, ...]) -> list[str]:
+    """The ids that go without saying, and so are not stored."""
+    return [part.id for part in Template.of(Shape(np.zeros((count, 2)), paths)).parts]
+
+
+def _paths_of(stored: Stored) -> tuple[Path, ...]:
+    return tuple(map(_decode_path, stored["paths"]))
+
+
+def _encode_path(path: Path) -> Stored:
     first, last = path.indices[0], path.indices[-1]
     in_a_row = path.indices == tuple(range(first, last + 1))
     return asdict(path) | {"indices": f"{first}-{last}" if in_a_row else " ".join(map(str, path.indices))}
@@ -50,18 +74,21 @@ def _decode_path(stored: Stored) -> Path:
 
 def _encode_specimen(specimen: Specimen) -> Stored:
     shape = specimen.shape
+    ids = [part.id for part in Template.of(shape).parts]
     extras = {name: getattr(specimen, name) for name in _DEFAULTS}
     return {
         "points": "; ".join(f"{row} {column}" for row, column in shape.points.round(_DECIMALS).tolist()),
-        "paths": [encode_path(path) for path in shape.paths],
+        "paths": [_encode_path(path) for path in shape.paths],
         **({"names": list(shape.names)} if shape.names else {}),
+        **({"ids": " ".join(ids)} if ids != _layout_ids(len(shape.points), shape.paths) else {}),
         **{name: _as_json(value) for name, value in extras.items() if value != _DEFAULTS[name]},
     }
 
 
 def _decode_specimen(stored: Stored) -> Specimen:
     points = np.array(stored["points"].replace(";", " ").split(), float).reshape(-1, 2)
-    shape = Shape(points, tuple(map(_decode_path, stored["paths"])), tuple(stored.get("names", ())))
+    shape = Shape(points, _paths_of(stored), stored.get("names", ()))
+    shape = with_ids(shape, stored["ids"].split()) if "ids" in stored else shape
     return Specimen(shape, **{name: _as_tuples(stored[name]) for name in _DEFAULTS if name in stored})
 
 

@@ -25,7 +25,9 @@ class Specimen:
 
     A `drawn` shape is as the user clicked it, not yet in correspondence with the template; its
     `anchors` say where template points belong, as (point, row, column). `pins` are the points that
-    the user dragged. `confidence` is the model's, if the shape came from a search.
+    the user dragged. `confidence` is the model's, if the shape came from a search. `pending` are the
+    ids of template parts that nobody has placed on this object yet. Their points are missing from
+    `shape`, and `proposed` holds any proposal for them, as (point, row, column).
 
     A new field needs a default, and a value made of numbers, text and tuples. It is then saved too.
     """
@@ -36,6 +38,8 @@ class Specimen:
     anchors: tuple[tuple[int, float, float], ...] = ()
     confidence: float | None = None
     needs_review: bool = False
+    pending: tuple[str, ...] = ()
+    proposed: tuple[tuple[int, float, float], ...] = ()
 
 
 @dataclass(frozen=True)

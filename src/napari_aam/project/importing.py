@@ -13,9 +13,9 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.pairing import PairingResult, pair_annotations
 from napari_aam.io.files import JOURNAL, FileName
+from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
-from napari_aam.project.template import conformed
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def from_drawings(
 ) -> Import:
     """From outlines that the user drew in other layers, with any vertex count, start and direction."""
     every = [shape for group in shapes.values() for shape in group]
-    if len(every) < 2 or project.template() is not None:
+    if len(every) < 2 or project.reference() is not None:
         return _prepared(project, shapes, True, progress)
     images = [partial(project.images.read, key) for key, group in shapes.items() for _ in group]
     alike = iter(put_in_correspondence(every, images))
@@ -102,13 +102,13 @@ def _prepared(
     project: Project, shapes: Mapping[Key, Sequence[Shape]], freehand: bool, progress: Progress = silent
 ) -> Import:
     """A shape that cannot follow the template is kept as an edit, for the user to finish."""
-    found, template = Import(), project.template()
+    found, reference = Import(), project.reference()
     for done, (key, group) in enumerate(shapes.items()):
         progress(done, len(shapes), "Matching annotations to the template")
         specimens = tuple(Specimen(shape, freehand) for shape in group)
         try:
-            found.entries[key] = Entry("accepted", conformed(specimens, template))
-            template = template or found.entries[key].shapes[0]
+            found.entries[key] = Entry("accepted", conformed(specimens, reference))
+            reference = reference or found.entries[key].shapes[0]
         except AamError as error:
             found.entries[key] = Entry("edited", specimens)
             found.problems.append(f"{key}: {error}")

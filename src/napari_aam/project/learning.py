@@ -10,9 +10,12 @@ from napari_aam.engine.correspondence.checks import Problem, check_shapes
 from napari_aam.engine.correspondence.outlines import layout
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry.adoption import adopted
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template_editor import only_parts
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import TrainSettings
+from napari_aam.project.conforming import absent_parts
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 
@@ -23,7 +26,7 @@ SUGGESTION_SAMPLE = 40
 
 
 def accepted_shapes(project: Project) -> dict[str, tuple[Key, Shape]]:
-    """Every accepted shape by a name of its own, the template first."""
+    """Every accepted shape by a name of its own, the reference first."""
     shapes = {}
     for key in project.accepted():
         for number, shape in enumerate(project[key].shapes, 1):
@@ -36,11 +39,16 @@ def examples(project: Project, first: Key | None = None) -> list[Example]:
     shapes = accepted_shapes(project)
     if not shapes:
         raise AamError("Nothing is accepted yet. Outline an image and accept it first.")
+    template = project.template
+    assert template is not None
     wanted = layout(next(iter(shapes.values()))[1])
+    shapes = {name: (key, shape) for name, (key, shape) in shapes.items() if layout(shape) == wanted}
+    # A part that is not placed on any image yet cannot be learned.
+    unplaced = set.intersection(*(absent_parts(shape) for _, shape in shapes.values()))
+    placed = only_parts(template, template.labels.keys() - unplaced)
     return [
-        Example(name, partial(project.images.read, key), shape)
+        Example(name, partial(project.images.read, key), adopted(shape, placed) or shape)
         for name, (key, shape) in sorted(shapes.items(), key=lambda item: item[1][0] != first)
-        if layout(shape) == wanted
     ]
 
 

@@ -13,11 +13,11 @@ from napari_aam.engine.geometry.pose import as_complex, as_points
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.fit import Fit
+from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen, proposal
 from napari_aam.project.history import Change
 from napari_aam.project.instances import is_same_object, merged, same_objects
-from napari_aam.project.template import conformed
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model

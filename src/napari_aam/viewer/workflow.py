@@ -22,6 +22,7 @@ from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.reviewing import Reviewing
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.controllers.template_editing import TemplateEditing
 from napari_aam.viewer.controllers.tracker import Tracker
 from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
 from napari_aam.viewer.layers.canvas import NapariCanvas
@@ -46,6 +47,7 @@ class Workflow:
         self.session = session = Session()
         self.editing = Editing(session)
         self.outlining = Outlining(self.editing)
+        self.templating = TemplateEditing(self.editing)
         self.dragging = Dragging(self.editing)
         self.training = Training(session)
         self.evaluating = Evaluating(session)

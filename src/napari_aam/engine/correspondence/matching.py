@@ -83,10 +83,16 @@ def curve_of(shape: Shape, path: Path, closed: bool | None = None) -> Curve:
     return curve_through(vertices, path.closed if closed is None else closed)
 
 
-def match(reference: Shape, drawn: Shape, anchors: Mapping[int, int], known_turn: int | None = None) -> Match:
+def match(
+    reference: Shape,
+    drawn: Shape,
+    anchors: Mapping[int, int],
+    known_turn: int | None = None,
+    known_side: int | None = None,
+) -> Match:
     """Paths that one shape has and the other lacks are left out. Both have as many single points.
 
-    `known_turn` is an index in `TURNS`.
+    `known_turn` is an index in `TURNS`, and `known_side` is 1 for a mirror image and else 0.
     """
     reference_unit, drawn_unit = _normalised(reference), _normalised(drawn)
     ours, theirs = _with_length(reference), _with_length(drawn)
@@ -102,6 +108,7 @@ def match(reference: Shape, drawn: Shape, anchors: Mapping[int, int], known_turn
 
     side, turn = _best_side_and_turn(totals)
     turn = turn if known_turn is None else known_turn
+    side = side if known_side is None else known_side
     if totals[side, turn] > _IMPOSSIBLE / costs[..., 0, 0].size / 2:
         raise AamError(
             "The anchors do not follow one another along the drawn outline as they do along the template. "

@@ -69,6 +69,12 @@ def correspond(reference: Shape, drawn: Shape, *, anchors: Mapping[int, int] | N
     return placed
 
 
+def along_stroke(guide: np.ndarray, corners: np.ndarray, closed: bool) -> np.ndarray:
+    """The points of one path, moved from `guide` onto a line that was drawn near it."""
+    old, new = (Shape(points, [Path(range(len(points)), closed)]) for points in (guide, corners))
+    return _placed(old, new, match(old, new, {}, known_turn=0, known_side=0), keep_clicks=True).points
+
+
 def densify(shape: Shape) -> Shape:
     """A first outline made fit to be a reference: points between its clicks, or a traced one thinned."""
     longest = max((curve_of(shape, path).length for path in lines(shape)), default=0)
@@ -238,7 +244,10 @@ def _thinned(curve: Curve, longest: float) -> np.ndarray:
 
 
 def _refilled(shape: Shape, refill: Callable[[Curve], np.ndarray]) -> Shape:
-    """`shape` with new points on each path. A vertex that stays keeps its name."""
+    """`shape` with new points on each path. A vertex that stays keeps its name.
+
+    Landmarks that come before all the paths keep their numbers, and the others follow the paths.
+    """
     runs = {}
     for path in lines(shape):
         curve = curve_of(shape, path)
@@ -246,18 +255,20 @@ def _refilled(shape: Shape, refill: Callable[[Curve], np.ndarray]) -> Shape:
             runs[path] = as_points(refill(curve))
     if all(np.array_equal(run, shape.along(path)) for path, run in runs.items()):
         return shape
-    blocks: list[np.ndarray] = []
+    leading, trailing = np.split(shape.lone, [min(min(path.indices) for path in shape.paths)])
+    blocks = [shape.points[leading]]
     paths = []
     for path in shape.paths:
         start = sum(map(len, blocks))
         blocks.append(runs.get(path, shape.points[list(path.indices)]))
         paths.append(replace(path, indices=tuple(range(start, start + len(blocks[-1])))))
-    points = np.vstack([*blocks, shape.points[shape.lone]])
+    points = np.vstack([*blocks, shape.points[trailing]])
     if not shape.names:
         return Shape(points, tuple(paths))
     name_at = dict(zip(map(tuple, shape.points.round(6)), shape.names, strict=True))
-    names = [name_at.get(tuple(point), "") for point in np.vstack(blocks).round(6)]
-    return Shape(points, tuple(paths), (*names, *(shape.names[index] for index in shape.lone)))
+    names = [name_at.get(tuple(point), "") for point in np.vstack(blocks[1:]).round(6)]
+    before, after = ([shape.names[index] for index in run] for run in (leading, trailing))
+    return Shape(points, tuple(paths), (*before, *names, *after))
 
 
 def _has_length(shape: Shape) -> bool:

@@ -15,6 +15,8 @@ from napari_aam.engine.origin import Origin
 if TYPE_CHECKING:
     from napari_aam.engine.geometry.template import Template
 
+MAX_POINTS = 2_000  # in a shape that is trained on, since time and memory grow with their number squared
+
 
 @dataclass(frozen=True, init=False)
 class Path:

@@ -1,48 +1,30 @@
-"""The template: the named landmarks and paths that all the shapes of a study have."""
+"""The template: the named landmarks and paths of a study, and the measurements defined on them."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 from hashlib import sha256
-from typing import Literal, Self
+from typing import Self
 
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import model_validator
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.template_parts import FrozenModel, Measurement, Spot, TemplatePart
 
 
-class TemplatePart(BaseModel):
-    """One landmark or path. Its `id` stays the same when it is renamed, moved or resampled.
+class Template(FrozenModel):
+    """The named landmarks and paths that all the shapes of a study have, and what is measured on them.
 
-    `indices` are its rows in a shape's points. The flags and `point_names` are for paths, as in `Path`.
-    """
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    id: str
-    kind: Literal["landmark", "path"]
-    indices: tuple[int, ...] = Field(min_length=1)
-    name: str = ""
-    closed: bool = True
-    outer: bool = True
-    hole: bool = False
-    artificial: bool = False
-    point_names: tuple[str, ...] = ()
-
-    def as_path(self) -> Path:
-        return Path(self.indices, self.closed, self.outer, self.hole, self.artificial, self.name)
-
-
-class Template(BaseModel):
-    """The named landmarks and paths that all the shapes of a study have. It holds no coordinates.
-
-    A project and a model each have one, and their shapes remember it.
+    It holds no coordinates. A project and a model each have one, and their shapes remember it.
+    `TemplateEditor` changes it.
 
     Parameters
     ----------
     parts : tuple of TemplatePart
         The landmarks in the order of their points, and then the paths.
+    measurements : tuple of Measurement
+        In the order of their columns. A ratio comes after the two that it divides.
 
     Examples
     --------
@@ -51,9 +33,8 @@ class Template(BaseModel):
     ['wall', 'cavity']
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
     parts: tuple[TemplatePart, ...] = ()
+    measurements: tuple[Measurement, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -63,6 +44,14 @@ class Template(BaseModel):
         indices = sorted([*on_paths, *(index for landmark in self.landmarks for index in landmark.indices)])
         if indices != list(range(len(indices))) or any(len(one.indices) > 1 for one in self.landmarks):
             raise ValueError("each point must be one landmark, or lie on a path")
+        ids, paths, names = {part.id for part in self.parts}, {path.id for path in self.paths}, set()
+        for each in self.measurements:
+            if each.name in names:
+                raise ValueError(f"there is a measurement called {each.name!r} already")
+            allowed = ids if each.kind in ("width", "extent") else paths
+            if not (each.part_ids <= ids and allowed.issuperset(each.parts) and names.issuperset(each.of)):
+                raise ValueError(f"the measurement {each.name!r} needs something that the template lacks")
+            names.add(each.name)
         return self
 
     @staticmethod
@@ -102,6 +91,37 @@ class Template(BaseModel):
                 names[index] = name
         return tuple(names) if any(names) else ()
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """What to call each part, by its id: its name, or else "landmark 7" or "path 2"."""
+        landmarks = {part.id: part.name or f"landmark {part.indices[0] + 1}" for part in self.landmarks}
+        return landmarks | {part.id: part.name or f"path {at}" for at, part in enumerate(self.paths, 1)}
+
+    def part(self, label: str) -> TemplatePart:
+        """The landmark or path with this name, label or id. A landmark's number, such as "7", will do too."""
+        wanted, labels = _plain(label), self.labels
+        aliases = {_plain(f"path {at}"): part for at, part in enumerate(self.paths, 1)}
+        for part in self.landmarks:
+            aliases |= dict.fromkeys((f"{part.indices[0] + 1}", f"landmark{part.indices[0] + 1}"), part)
+        found = [part for part in self.parts if label == part.id or wanted == _plain(labels[part.id])]
+        if len(found) > 1:
+            raise AamError(f"Several parts are called {label!r}. Give a number, as in '7' or 'path 2'.")
+        if not found and wanted not in aliases:
+            raise AamError(f"The template has no part {label!r}. It has: {', '.join(labels.values())}.")
+        return found[0] if found else aliases[wanted]
+
+    def part_at(self, index: int) -> TemplatePart:
+        """The landmark or path that the point with this index belongs to."""
+        for part in self.parts:
+            if index in part.indices:
+                return part
+        raise AamError(f"There is no point {index + 1}: the template has {self.point_count}.")
+
+    def spot(self, index: int) -> Spot:
+        """The point with this index, in a form that outlasts changes to the template."""
+        part = self.part_at(index)
+        return Spot(part=part.id, along=part.indices.index(index) / part.steps)
+
     def fits(self, shape: Shape) -> bool:
         """Whether a shape has as many points, joined into the same paths."""
         joined = [path.indices for path in shape.paths]
@@ -113,6 +133,12 @@ class Template(BaseModel):
         if len(shape.points) != self.point_count:
             raise AamError(f"There are {len(shape.points)} points, but the template has {self.point_count}.")
         return shape
+
+
+def _plain(label: str) -> str:
+    if not isinstance(label, str):
+        raise AamError(f"Give a name, or a point's number from 1 as text, such as '7', not {label!r}.")
+    return "".join(label.split()).casefold()
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from napari_aam.engine.correspondence.outlines import layout
+from napari_aam.engine.geometry.adoption import new_indices
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template import Template
 from napari_aam.project import drawing
 from napari_aam.project.entry import Specimen
 from napari_aam.viewer.controllers.editing import Editing
@@ -43,7 +45,8 @@ class Dragging:
             return
         if specimen.confidence is None or session.entry.status == "accepted":
             return  # placed or approved by the user, so no point moves unasked
-        if layout(specimen.shape) == layout(model.mean_shape):
+        moves = new_indices(Template.of(specimen.shape), model.template)
+        if layout(specimen.shape) == layout(model.mean_shape) and list(moves) == list(moves.values()):
             self._job.start(lambda _: model.follow(pixels, specimen.shape), self._take)
 
     def _take(self, follow: Callable[[dict], Shape]) -> None:

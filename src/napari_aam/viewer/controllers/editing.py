@@ -7,19 +7,24 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.origin import USERS_WORK
+from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.origin import USERS_WORK, Status
 from napari_aam.project import drawing
 from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.pending import with_proposal
+from napari_aam.project.placing import with_landmarks_pending
 from napari_aam.viewer.controllers.session import Session
 
 Tool = Literal["adjust", "outline", "hole", "open path", "landmarks", "anchor", "weights", "click", "box"]
 PATH_TOOLS = ("outline", "hole", "open path")
+NEW_PART = "new"  # in place of a part's id
 
 
 class Editing:
     """`active` is the object being worked on, maybe one yet to be drawn; `point` is its selected point."""
 
     changed = Signal()
+    entry_changed = Signal()  # the stored shapes on show are others, or were changed
     specimen_changed = Signal()  # another object is selected, or the selected one was edited
     click_undone = Signal()  # the last click of an unfinished path is to be taken back
     dragged = Signal(list)  # the specimens as they are in the middle of a drag
@@ -27,6 +32,9 @@ class Editing:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.tool: Tool = "adjust"
+        self.placing: str | None = None
+        self.selected_part: str | None = None  # the id of a landmark or path of the template
+        self._completed: tuple[Specimen, ...] = ()  # the specimens with proposals for their pending parts
         self.active = 0
         self.point: int | None = None
         self.review_order = False  # whether accepting moves to the least confident image, or to the next
@@ -35,14 +43,28 @@ class Editing:
         self._point_to_select: dict[Key | None, int | None] = {}
         session.shown.connect(self._on_shown)
         session.edited.connect(self._on_edit)
+        session.setting_changed.connect(self._on_setting)
         self.changed.connect(session.changed.emit)
 
     @property
     def specimens(self) -> tuple[Specimen, ...]:
-        """Those on show. Drawing starts afresh on an image that has only a proposal."""
+        """Those on show, with any proposed parts. A tool in hand hides what it is about to replace."""
         entry = self.session.entry
-        return (
-            () if entry.status == "proposed" and self.tool in (*PATH_TOOLS, "landmarks") else entry.specimens
+        is_drawing = self.tool in (*PATH_TOOLS, "landmarks") and not self.placing
+        specimens = tuple(
+            map(with_proposal, entry.specimens if is_drawing else self._completed or entry.specimens)
+        )
+        if not is_drawing or entry.status != "proposed" or not specimens:
+            return specimens
+        shape = specimens[0].shape
+        if self.tool != "landmarks":
+            return () if len(specimens) == len(shape.paths) + len(shape.lone) == 1 else specimens
+        if specimens[0].pending:
+            return specimens
+        if not shape.paths:
+            return ()
+        return tuple(
+            with_landmarks_pending(one) if n == self.active else one for n, one in enumerate(specimens)
         )
 
     @property
@@ -51,13 +73,19 @@ class Editing:
         return specimens[self.active] if self.active < len(specimens) else drawing.BLANK
 
     @property
-    def template(self) -> Shape | None:
-        """What this image's shapes must follow: another image's, or else a loaded model's."""
+    def template(self) -> Template:
+        """The project's or, before it has one, that of the shape on show."""
+        project = self.session.project
+        return (project and project.template) or Template.of(self.specimen.shape)
+
+    @property
+    def reference(self) -> Shape | None:
+        """The shape that this image's are matched to: another image's, or else a loaded model's."""
         project, plane, model = self.session.project, self.session.plane, self.session.model
         if project is None or plane is None:
             return None
         loaded = model.mean_shape if model and project.setting("model") else None
-        return project.template(besides=plane.key) or loaded
+        return project.reference(besides=plane.key) or loaded
 
     def shown_points(self) -> np.ndarray:
         """(k, 2): the object's number and the point's, for each point that is drawn and can be dragged."""
@@ -65,11 +93,12 @@ class Editing:
         owners = [(n, point) for n, shape in enumerate(shapes) for point in np.flatnonzero(shape.present)]
         return np.array(owners, int).reshape(-1, 2)
 
-    def use(self, tool: Tool) -> None:
+    def use(self, tool: Tool, placing: str | None = None) -> None:
+        """Pick up a tool. With `placing`, it places that one part of the template, or a NEW_PART."""
         if tool != "adjust":
             self.session.need_image()
         self.session.leaving.emit()
-        self.tool = tool
+        self.tool, self.placing = tool, placing
         self.active = min(self.active, len(self.specimens))
         self.changed.emit()
 
@@ -77,6 +106,11 @@ class Editing:
         moved_on, self.active, self.point = active != self.active, active, point
         if moved_on:
             self.specimen_changed.emit()
+        self.changed.emit()
+
+    def propose_parts(self, completed: tuple[Specimen, ...]) -> None:
+        """Show proposals for the pending parts. They are stored only with an edit, or on accepting."""
+        self._completed = completed
         self.changed.emit()
 
     def hide(self, hidden: bool) -> None:
@@ -97,7 +131,7 @@ class Editing:
         if project.status(key) == "proposed":
             project.edit(key, self.session.entry.specimens)
         self.select(len(self.specimens))
-        self.use("landmarks" if self.template and not self.template.paths else "outline")
+        self.use("landmarks" if self.reference and not self.reference.paths else "outline")
 
     def remove_object(self) -> None:
         self.store(drawing.BLANK)
@@ -107,7 +141,7 @@ class Editing:
         self.use("adjust")
         self.session.need_project().edit(self.session.need_image()[0], [])
 
-    def store(self, specimen: Specimen) -> None:
+    def store(self, specimen: Specimen, template: Template | None = None) -> None:
         """Replace the active object. An accepted image stays accepted while its paths stay the same."""
         project, plane = self.session.need_project(), self.session.plane
         if plane is None or plane.pixels is None:
@@ -115,10 +149,8 @@ class Editing:
         specimens = list(self.specimens)
         specimens[self.active : self.active + 1] = [specimen] if len(specimen.shape.points) else []
         usable = all(not one.drawn and one.shape.present.sum() > 2 for one in specimens)
-        if project.status(plane.key) == "accepted" and specimens and usable:
-            project.put({plane.key: Entry("accepted", tuple(specimens))})
-        else:
-            project.edit(plane.key, specimens)
+        status: Status = "accepted" if project.status(plane.key) == "accepted" and usable else "edited"
+        project.put({plane.key: Entry(status if specimens else "empty", tuple(specimens))}, template=template)
 
     # Accepting and undoing
 
@@ -126,7 +158,7 @@ class Editing:
         """Accept the image on show and open the next one that waits."""
         project, (key, _) = self.session.need_project(), self.session.need_image()
         self.use("adjust")
-        project.accept(key, [] if nothing_here else None, like=self.template)
+        project.accept(key, [] if nothing_here else self._completed or None, like=self.reference)
         if waiting := project.first_waiting(key, self.review_order):
             self.session.go_to(waiting)
 
@@ -147,13 +179,24 @@ class Editing:
             self.use("adjust")
 
     def _on_shown(self) -> None:
-        self.tool, self.active = "adjust", 0
+        self.tool, self.placing, self.active, self._completed = "adjust", None, 0, ()
+        self.entry_changed.emit()
         self.point = self._point_to_select.pop(self.session.wanted, None)
         self.specimen_changed.emit()
         self.changed.emit()
 
     def _on_edit(self, keys: frozenset[Key]) -> None:
         if self.session.plane and self.session.plane.key in keys:
-            self.active = min(self.active, max(0, len(self.specimens) - 1))
-            self.specimen_changed.emit()
-            self.changed.emit()
+            self._read_again()
+
+    def _on_setting(self, name: str) -> None:
+        if name == "template":
+            self.point = None
+            self._read_again()
+
+    def _read_again(self) -> None:
+        self._completed = ()
+        self.active = min(self.active, max(0, len(self.specimens) - 1))
+        self.entry_changed.emit()
+        self.specimen_changed.emit()
+        self.changed.emit()

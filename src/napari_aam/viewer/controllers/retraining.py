@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
+from napari_aam.project.template_changes import differs_in_points, relabelled, take_measurements
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ class Training:
         self.automatic = True
         self.problems: list[tuple[Key, Problem]] = []
         self._accepted: set[Key] = set()
+        self._template: Template | None = None  # as it was when the last training began
         self.job = session.job("Training", needs_engine=True)
         self._checking, self._saving = session.job(), session.job("Saving")
         self._animating = session.job("Drawing")
@@ -38,8 +41,9 @@ class Training:
 
         def take(model: "Model") -> None:
             project.remember("model", None)
-            session.set_model(model)
+            session.set_model(relabelled(model, project.template))
 
+        self._template = project.template
         self.job.start(partial(learning.train_project, project), take)
 
     def use(self, model: "Model", file: FileName | None = None) -> None:
@@ -48,6 +52,7 @@ class Training:
         self.job.cancel()
         if self.session.project:
             self.session.project.remember("model", str(Path(file).resolve()) if file else "given")
+            take_measurements(self.session.project, model.template)
         self.session.set_model(model)
 
     def load(self, file: FileName) -> None:
@@ -86,8 +91,18 @@ class Training:
             self._check_and_retrain()
 
     def _on_setting(self, name: str) -> None:
+        if name == "template":
+            self._follow_template()
         if self.automatic and self._accepted and name in ("train", "weights"):
             self.train()
+
+    def _follow_template(self) -> None:
+        """New names and measurements reach the model without training."""
+        session, template = self.session, self.session.need_project().template
+        if session.model and (model := relabelled(session.model, template)) is not session.model:
+            session.set_model(model)
+        if self._accepted and differs_in_points(self._template, template):
+            self._check_and_retrain()
 
     def _take_problems(self, problems: "list[tuple[Key, Problem]]") -> None:
         """Only the Annotate step lists them, so a new problem also goes in the dock's message line."""

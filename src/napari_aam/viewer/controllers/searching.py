@@ -8,9 +8,9 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.fit import Fit
 from napari_aam.project import learning
+from napari_aam.project.conforming import conformed
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.instances import merged, not_among
-from napari_aam.project.template import conformed
 from napari_aam.viewer.controllers.annotation_import import AnnotationImport
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.replay import Replay, SearchRun, find

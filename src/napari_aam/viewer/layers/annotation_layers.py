@@ -81,7 +81,7 @@ class AnnotationLayers:
         labels, colours = [], []
         is_bright = self._is_bright_under(self.canvas.layer("points").data)
         for number, specimen in enumerate(specimens):
-            marked = _marked_points(specimen, self.editing.template if specimen.drawn else None)
+            marked = _marked_points(specimen, self.editing.reference if specimen.drawn else None)
             selected = self.editing.point if number == self.editing.active else None
             for index in np.flatnonzero(specimen.shape.present).tolist():
                 numbered = self.show_numbers or index == selected
@@ -176,11 +176,11 @@ class AnnotationLayers:
                 self.dragging.drop(specimen)
 
 
-def _marked_points(specimen: Specimen, template: Any) -> dict[int, str]:
+def _marked_points(specimen: Specimen, reference: Any) -> dict[int, str]:
     """The labels that always show: lone landmarks and anchors, numbered as in the template."""
     shape = specimen.shape
     lone = shape.lone.tolist()
-    numbers = template.lone.tolist() if template is not None and len(lone) <= len(template.lone) else lone
+    numbers = reference.lone.tolist() if reference is not None and len(lone) <= len(reference.lone) else lone
     marked = {index: str(number + 1) for index, number in zip(lone, numbers, strict=False)}
     for point, *position in specimen.anchors:
         marked[drawing.nearest_point(shape.points, position)] = f"={point + 1}"

@@ -172,6 +172,7 @@ def _as_original(parts: _Parts) -> Shape | None:
 
 def _joined(parts: _Parts) -> Shape:
     """A new shape: the paths' points in order, then the lone landmarks."""
-    shape = assembled([(path, corners) for _, corners, path in parts.paths], [p for _, p, _ in parts.points])
-    names = [""] * (len(shape.points) - len(parts.points)) + [name for _, _, name in parts.points]
-    return replace(shape, names=tuple(names) if any(names) else ())
+    shape = assembled([(path, corners) for _, corners, path in parts.paths], [])
+    points = np.vstack([shape.points, *(point for _, point, _ in parts.points)])
+    names = [""] * len(shape.points) + [name for _, _, name in parts.points]
+    return Shape(points, shape.paths, names if any(names) else ())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from napari_aam.project.conforming import absent_parts
 from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing
@@ -30,6 +31,8 @@ def advice(work: Workflow) -> str:
         return "Loading…" if project.images.planes else "This folder has no images. Open another."
     if not work.canvas.shows_planes:
         return "Shapes lie on the last two axes. Put napari's view back to those, in 2D."
+    if work.editing.placing:
+        return _placing(work.editing)
     if work.editing.tool == "landmarks":
         return _landmark(work.editing)
     if work.editing.tool != "adjust":
@@ -42,7 +45,7 @@ def advice(work: Workflow) -> str:
         return "The search is under way…" if work.replay.is_playing else "Slide to the end for the result."
     if work.replay.is_unused:
         return "The search (blue) left your work as it is. Use this result would replace it."
-    return _for_status(work, project)
+    return _pending(work.editing) or _for_status(work, project)
 
 
 def _for_status(work: Workflow, project: Project) -> str:
@@ -64,6 +67,8 @@ def _for_status(work: Workflow, project: Project) -> str:
         if not entry.specimens or any(specimen.needs_review for specimen in entry.specimens):
             return "The model is unsure here. Drag points, search from a click or draw; then Accept (Y)."
         return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"
+    if counts["accepted"] == counts.total() and project.first_waiting():
+        return "The other images await the new part. Accept (Y) opens the next."
     if counts["accepted"] == counts.total() and session.model:
         return "All are accepted. Try the model in Search, or export in Review."
     if work.training.job.is_running:
@@ -79,13 +84,29 @@ def _what_follows(work: Workflow, counts: Counter[str]) -> str:
     return " Check the table from the top, then Export." * work.editing.review_order
 
 
+def _placing(editing: Editing) -> str:
+    label = editing.template.labels.get(editing.placing or "")
+    if editing.tool == "landmarks":
+        return f"Click where {label or 'the new landmark'} belongs."
+    return f"Click along {label or 'the new path'}, then double-click the last point."
+
+
+def _pending(editing: Editing) -> str:
+    specimen, labels = editing.specimen, editing.template.labels
+    if not (names := ", ".join(labels[id] for id in specimen.pending if id in labels)):
+        return ""
+    if absent_parts(specimen.shape) >= set(specimen.pending):
+        return f"Not placed here yet: {names}. See Template, in Annotate."
+    return f"Proposed: {names}. Drag it if it is off, then Accept (Y)."
+
+
 def _landmark(editing: Editing) -> str:
-    template = editing.template
-    place = next_landmark(editing.specimen.shape, template)
+    reference = editing.reference
+    place = next_landmark(editing.specimen, reference)
     if place is None:
         return "All landmarks are placed. Accept (Y)."
-    if template is None:
+    if reference is None:
         return f"Click landmark {place + 1}. After the last one, Accept (Y)."
-    index = template.lone[place]
-    name = f" ({template.names[index]})" if template.names and template.names[index] else ""
-    return f"Click landmark {place + 1} of {len(template.lone)}{name}, or mark it missing (M)."
+    index = reference.lone[place]
+    name = f" ({reference.names[index]})" if reference.names and reference.names[index] else ""
+    return f"Click landmark {place + 1} of {len(reference.lone)}{name}, or mark it missing (M)."

@@ -1,0 +1,85 @@
+"""Carries a shape's points from one version of a template to another, part by part."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.geometry.template_parts import TemplatePart
+
+
+def adopted(shape: Shape, template: Template) -> Shape | None:
+    """`shape` with the parts of `template`, missing where it has none. None if no part's id is shared.
+
+    A path with another number of points is interpolated between the old ones. That treats every shape
+    alike, so their points still correspond.
+    """
+    own = Template.of(shape)
+    if own.parts == template.parts:
+        return template.shape(shape.points)
+    pairs = shared_parts(own, template)
+    points = np.full((template.point_count, 2), np.nan)
+    for old, new in pairs:
+        count = len(new.indices)
+        shares = np.arange(count) / (old if len(old.indices) == count else new).steps
+        points[list(new.indices)] = points_along(shape.points, old, shares)
+    return template.shape(points) if pairs else None
+
+
+def shared_parts(old: Template, new: Template) -> list[tuple[TemplatePart, TemplatePart]]:
+    by_id = {(part.kind, part.id): part for part in old.parts}
+    return [(by_id[part.kind, part.id], part) for part in new.parts if (part.kind, part.id) in by_id]
+
+
+def new_indices(old: Template, new: Template) -> dict[int, int]:
+    """Where each point of `old` is in `new`. Removed and resampled points are left out."""
+    return {
+        before: after
+        for first, second in shared_parts(old, new)
+        if len(first.indices) == len(second.indices)
+        for before, after in zip(first.indices, second.indices, strict=True)
+    }
+
+
+def points_along(points: np.ndarray, part: TemplatePart, shares: np.ndarray) -> np.ndarray:
+    """The places at some shares of a part's steps, in any dimension. Beside a missing point they are NaN."""
+    own = points[list(part.indices)]
+    steps = np.round(np.asarray(shares, float) * part.steps, 9)
+    before, after = (own[rounded(steps).astype(int) % len(own)] for rounded in (np.floor, np.ceil))
+    return before + (steps % 1)[:, None] * (after - before)
+
+
+def with_ids(shape: Shape, ids: Iterable[str]) -> Shape:
+    """The same shape, whose landmarks and then paths are the parts with these ids."""
+    return _with_ids(Template.of(shape), tuple(ids)).shape(shape.points)
+
+
+@lru_cache(maxsize=64)
+def _with_ids(template: Template, ids: tuple[str, ...]) -> Template:
+    parts = zip(template.parts, ids, strict=True)
+    return Template(parts=tuple(part.model_copy(update={"id": id}) for part, id in parts))
+
+
+def identified(shape: Shape, template: Template) -> Shape:
+    """A shape from elsewhere, such as a file or a colleague, with the ids of the parts that it shows.
+
+    Parts are known by their names. Failing that, a shape that remembers a version of this template
+    keeps its ids, and any other with the template's layout has its parts taken in order.
+    """
+    own = Template.of(shape)
+    if own.parts == template.parts:
+        return shape
+    is_related = bool(shared_parts(own, template))
+    in_order = template.fits(shape) and not (is_related and own is shape.template)
+    ids = [part.id for part in (template if in_order else own).parts]
+    named = {(part.kind, part.name): part.id for part in template.parts if part.name}
+    by_name = [named.get((part.kind, part.name), id) for part, id in zip(own.parts, ids, strict=True)]
+    counts = {part.id: len(part.indices) for part in template.parts}
+    # Another program's path may share a name, but with other points it has yet to be put in correspondence.
+    is_sound = len(set(by_name)) == len(ids) and all(
+        (is_related and new == old) or counts.get(new) == len(part.indices)
+        for part, old, new in zip(own.parts, ids, by_name, strict=True)
+    )
+    return with_ids(shape, by_name if is_sound else ids)

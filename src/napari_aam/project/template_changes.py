@@ -1,0 +1,77 @@
+"""What a change of the template means for a project's shapes and its model."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.adoption import adopted, shared_parts
+from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.geometry.template_editor import only_parts
+from napari_aam.project.conforming import adapted_drawing
+from napari_aam.project.entry import Entry, Key
+
+if TYPE_CHECKING:
+    from napari_aam.engine.model import Model
+    from napari_aam.project.document import Project
+
+
+def entries_to_rewrite(project: "Project", new: Template) -> dict[Key, Entry]:
+    """The unfinished drawings, fitted to a new template. Other shapes follow it by their parts' ids.
+
+    Raises an error if the change would leave an accepted shape unusable.
+    """
+    old = project.template
+    if old is None or old.parts == new.parts:
+        return {}
+    if len(shared_parts(old, new)) < len(old.parts) or new.point_count < 3:
+        _check_accepted(project, old, new)
+    entries = {
+        key: project[key] for missing in (False, True) for key in project.having("edited", missing=missing)
+    }
+    return {
+        key: replace(
+            entry,
+            specimens=tuple(adapted_drawing(one, old, new) if one.drawn else one for one in entry.specimens),
+        )
+        for key, entry in entries.items()
+        if any(specimen.drawn for specimen in entry.specimens)
+    }
+
+
+def take_measurements(project: "Project", loaded: Template) -> None:
+    """A project whose template was never edited takes on the measurements of a model that is loaded."""
+    if not loaded.measurements or project.setting("template"):
+        return
+    own = project.template or loaded
+    if usable := only_parts(loaded, {part.id for part, _ in shared_parts(loaded, own)}).measurements:
+        project.put({}, template=Template(parts=own.parts, measurements=usable))
+
+
+def differs_in_points(first: Template | None, second: Template | None) -> bool:
+    """Whether a model must be trained again. Names and measurements do not count."""
+    ours, theirs = (
+        [part.model_dump(exclude={"name"}) for part in (template or Template()).parts]
+        for template in (first, second)
+    )
+    return ours != theirs
+
+
+def relabelled(model: "Model", template: Template | None) -> "Model":
+    """The model with the names and measurements of a later version of its template."""
+    own = model.template
+    names = {old.id: new.name for old, new in shared_parts(own, template)} if template else {}
+    if not (template and names):
+        return model
+    parts = tuple(part.model_copy(update={"name": names.get(part.id, part.name)}) for part in own.parts)
+    new = Template(parts=parts, measurements=only_parts(template, set(names)).measurements)
+    return model if new == own else replace(model, mean_shape=new.shape(model.mean_shape.points))
+
+
+def _check_accepted(project: "Project", old: Template, new: Template) -> None:
+    for key in project.accepted():
+        for shape in filter(old.fits, project[key].shapes):
+            if (left := adopted(shape, new)) is None or left.present.sum() < 3:
+                raise AamError(
+                    f"That would leave {key} with fewer than three points. Place other parts on it first, "
+                    "or clear the accepted images to start again."
+                )

@@ -165,15 +165,15 @@ def test_paths_are_named_described_previewed_and_edited_with_napari_tools(hands,
     hands.draw([(40, 40), (40, 200), (200, 200), (200, 40)])
     hands.press("Outline")
     hands.draw([(90, 90), (90, 150), (150, 120)])
-    hands.press("Paths")
-    step.path.value = 1
-    step.flags["name"].value = "<b>lumen"
-    step.flags["name"].native.editingFinished.emit()
+    hands.press("Template")
+    hands.pick(step.parts.parts, 1)
+    step.parts.name.value = "<b>lumen"
+    step.parts.name.native.editingFinished.emit()
     hands.press("Mesh")
     hands.press("Numbers")
     solid = len(viewer.layers["AAM mesh"].data)
     assert list(viewer.layers["AAM points"].text.values) == list("1234567")
-    step.flags["hole"].value = True
+    step.parts.flags["hole"].value = True
     dock.project.train_settings = dock.project.train_settings.updated(region="neighborhood")
     hands.settle()
     assert len(viewer.layers["AAM mesh"].data) > solid

@@ -13,6 +13,7 @@ import numpy as np
 from napari_aam.batch.job import Result, Task
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.origin import Origin
 from napari_aam.engine.search.fit import Fit
 
@@ -37,6 +38,8 @@ def _encoded(value: Any) -> Any:
         return {_TAG: "complex", "real": value.real, "imag": value.imag}
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, Template):
+        return None  # a shape has its own paths and names, and its row has the measurements
     if type(value).__name__ not in _TYPES:
         raise TypeError(f"a {type(value).__name__} cannot be kept in the journal")
     stored = {field.name: getattr(value, field.name) for field in fields(value) if field.init}

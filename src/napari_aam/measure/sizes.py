@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_OUTLINE_SHARE = (
-    0.7  # of the convex hull of all points: an outline spans more, if landmarks are near
-)
+_OUTLINE_SHARE = 0.7  # of the convex hull of all points: an outline spans more, if landmarks are near
 
 
 def measure(

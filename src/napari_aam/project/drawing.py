@@ -25,7 +25,7 @@ def strokes_of(shape: Shape) -> list[Stroke]:
 
 def redrawn(specimen: Specimen, strokes: Sequence[Stroke]) -> Specimen:
     """The specimen with other paths. Its lone landmarks stay."""
-    return _drawing(specimen, strokes, specimen.shape.points[specimen.shape.lone])
+    return _drawing(specimen, strokes, specimen.shape.lone)
 
 
 def with_stroke(specimen: Specimen, corners: np.ndarray, closed: bool, hole: bool = False) -> Specimen:
@@ -69,7 +69,7 @@ def with_landmark(specimen: Specimen, place: int, position: Sequence[float]) -> 
     lone = specimen.shape.lone
     if place < len(lone):
         return with_point(specimen, int(lone[place]), position)
-    return _drawing(specimen, strokes_of(specimen.shape), np.vstack([specimen.shape.points[lone], position]))
+    return _drawing(specimen, strokes_of(specimen.shape), lone, position)
 
 
 def with_point(specimen: Specimen, index: int, position: Sequence[float]) -> Specimen:
@@ -100,7 +100,7 @@ def without_points(specimen: Specimen, indices: Sequence[int], has_reference: bo
     shape = specimen.shape
     lone = shape.lone if has_reference else shape.lone[shape.present[shape.lone]]
     strokes = [(path, points) for path, points in strokes_of(shape) if len(points) > 1 + path.closed]
-    return _drawing(specimen, strokes, shape.points[lone])
+    return _drawing(specimen, strokes, lone)
 
 
 def with_anchor(specimen: Specimen, point: int, position: Sequence[float]) -> Specimen:
@@ -125,5 +125,12 @@ def assembled(strokes: Sequence[Stroke], lone: ArrayLike) -> Shape:
     return Shape(np.vstack([lone, *(corners for _, corners in strokes)]), tuple(paths))
 
 
-def _drawing(specimen: Specimen, strokes: Sequence[Stroke], lone: np.ndarray) -> Specimen:
-    return Specimen(assembled(strokes, lone), drawn=True, anchors=specimen.anchors)
+def _drawing(specimen: Specimen, strokes: Sequence[Stroke], kept: np.ndarray, *added: ArrayLike) -> Specimen:
+    """With these paths, the lone landmarks of the `kept` indices under their names, and any `added` ones."""
+    old = specimen.shape
+    shape = assembled(strokes, [*old.points[kept], *added])
+    names = [old.names[index] for index in kept if old.names]
+    names += [""] * (len(shape.points) - len(names))
+    return Specimen(
+        Shape(shape.points, shape.paths, names * any(names)), drawn=True, anchors=specimen.anchors
+    )

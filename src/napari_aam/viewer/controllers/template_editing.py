@@ -1,6 +1,10 @@
 """Changing the template from the dock, and proposing its new parts on the image on show."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.adoption import adopted
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import TemplateEditor
 from napari_aam.engine.geometry.template_parts import TemplatePart
@@ -30,30 +34,30 @@ class TemplateEditing:
     def editor(self) -> TemplateEditor:
         """Before anything is accepted, the shape on show becomes the template with the first change."""
         editing, project = self.editing, self.session.need_project()
-        if project.template or not len(editing.specimen.shape.points):
+        if project.template or editing.specimen is drawing.BLANK:
             return project.edit_template()
-        first, drawn = as_first(editing.specimen), editing.template.parts
-        template = Template.of(first.shape)
-        new_ids = {old.id: new.id for old, new in zip(drawn, template.parts, strict=True)}
-        editing.selected_part = new_ids.get(editing.selected_part or "")
-        return TemplateEditor(template, lambda changed: editing.store(first, changed))
+        first = as_first(editing.specimen)
+        self._keep_selection(editing.template, Template.of(first.shape))
+        return TemplateEditor(Template.of(first.shape), lambda changed: editing.store(first, changed))
 
-    def change(self, action: str, *arguments: object, **keywords: object) -> None:
+    def change(self, action: Callable[..., None], *arguments: object, **keywords: object) -> None:
         """Call a method of `TemplateEditor` on the selected part."""
         self._need_selected()
-        editor = self.editor()
+        editing = self.editing
+        if self._is_first_drawing and action is not TemplateEditor.set_point_count:
+            editor = TemplateEditor(editing.template, self._change_drawing)
+        else:
+            editor = self.editor()
         before = {each.name for each in editor.template.measurements}
-        getattr(editor, action)(self.editing.selected_part, *arguments, **keywords)
-        if gone := before - {each.name for each in editor.template.measurements}:
-            self.session.say(
-                f"These measurements went with it: {', '.join(sorted(gone))}. Undo brings all back."
-            )
+        action(editor, editing.selected_part, *arguments, **keywords)
+        if gone := sorted(before - {each.name for each in editor.template.measurements}):
+            self.session.say(f"These measurements went with it: {', '.join(gone)}. Undo brings all back.")
 
     def move(self, by: int) -> None:
         part = self._need_selected()
         alike = [other for other in self.editing.template.parts if other.kind == part.kind]
         if 0 <= (place := alike.index(part) + by) < len(alike):
-            self.change("move", place + 1)
+            self.change(TemplateEditor.move, place + 1)
 
     def add(self, tool: Tool) -> None:
         """Pick up a tool whose next landmark or path joins the template."""
@@ -65,9 +69,8 @@ class TemplateEditing:
         part = self._need_selected()
         self._need_shape()
         tool: Tool = "landmarks" if part.kind == "landmark" else "outline" if part.closed else "open path"
-        is_first_drawing = self.session.need_project().template is None and self.editing.specimen.drawn
-        if is_first_drawing:
-            self.change("rename", part.name)  # makes it the template, so that the part's id lasts
+        if self._is_first_drawing:
+            self.editor().rename(self.editing.selected_part or "", part.name)  # so that its id lasts
         self.editing.use(tool, self.editing.selected_part)
 
     def leave_out(self) -> None:
@@ -76,6 +79,22 @@ class TemplateEditing:
         if specimen.drawn:
             raise AamError("This is still a drawing. Delete its points on the image, or accept it first.")
         self.editing.store(placing.without_part(specimen, Template.of(specimen.shape).part(part.id)))
+
+    @property
+    def _is_first_drawing(self) -> bool:
+        return self.editing.specimen.drawn and self.session.need_project().template is None
+
+    def _change_drawing(self, changed: Template) -> None:
+        """The drawing stays as it was clicked, so that more can be drawn and its vertices edited."""
+        specimen = self.editing.specimen
+        shape = replace(adopted(specimen.shape, changed) or drawing.BLANK.shape, template=None)
+        self._keep_selection(changed, Template.of(shape))
+        self.editing.store(Specimen(shape, drawn=True))
+
+    def _keep_selection(self, old: Template, new: Template) -> None:
+        """A drawing's ids change with its layout, while its parts keep their order."""
+        ids = dict(zip(old.labels, new.labels, strict=True))
+        self.editing.selected_part = ids.get(self.editing.selected_part or "")
 
     def _need_selected(self) -> TemplatePart:
         if (part := self.selected) is None:

@@ -6,6 +6,7 @@ from typing import Any
 from magicgui.widgets import CheckBox, LineEdit, SpinBox
 
 from napari_aam.engine.geometry.shape import MAX_POINTS
+from napari_aam.engine.geometry.template_editor import TemplateEditor
 from napari_aam.project.conforming import absent_parts
 from napari_aam.viewer.controllers.editing import NEW_PART, Tool
 from napari_aam.viewer.widgets.panel import Panel, row, show_value, tooltip
@@ -31,7 +32,7 @@ class TemplateFold(Panel):
         self.name.native.editingFinished.connect(lambda: self.session.attempt(self._rename))
         self.count = SpinBox(min=1, max=MAX_POINTS, tooltip=tooltip("The path's number of points."))
         self.count.native.setKeyboardTracking(False)
-        self.on_change(self.count, partial(templating.change, "set_point_count"))
+        self.on_change(self.count, partial(templating.change, TemplateEditor.set_point_count))
         self.flags = {flag: self._flag(flag, tip) for flag, tip in _FLAGS.items()}
         self.of_path = row(self.count, *self.flags.values())
         self.of_part = row(
@@ -41,7 +42,9 @@ class TemplateFold(Panel):
                 "Place", "Click or draw it anew on this image. The other parts stay.", templating.place
             ),
             self.button("Absent", "This specimen does not have it.", templating.leave_out),
-            self.button("Remove", "Remove it from every image.", lambda: templating.change("remove")),
+            self.button(
+                "Remove", "Remove it from every image.", lambda: templating.change(TemplateEditor.remove)
+            ),
         )
         self.add(
             row(
@@ -92,11 +95,13 @@ class TemplateFold(Panel):
     def _rename(self) -> None:
         part = self.work.templating.selected
         if part and part.id == self._shown_part and self.name.value.strip() != part.name:
-            self.work.templating.change("rename", self.name.value)
+            self.work.templating.change(TemplateEditor.rename, self.name.value)
 
     def _flag(self, flag: str, tip: str) -> CheckBox:
         box = CheckBox(text=flag, tooltip=tooltip(tip))
-        return self.on_change(box, lambda value: self.work.templating.change("set_flags", **{flag: value}))
+        return self.on_change(
+            box, lambda value: self.work.templating.change(TemplateEditor.set_flags, **{flag: value})
+        )
 
     def _adder(self, text: str, action: str, tool: Tool) -> Any:
         editing = self.work.editing

@@ -52,8 +52,8 @@ def adapted_drawing(specimen: Specimen, old: Template, new: Template) -> Specime
         *(clicked.get(id, drawing.MISSING) for id in ids),
         *shape.points[shape.lone[len(old.landmarks) :]],
     ]
-    anchors = tuple((moved[point], *place) for point, *place in specimen.anchors if point in moved)
-    return Specimen(drawing.assembled(drawing.strokes_of(shape), landmarks), drawn=True, anchors=anchors)  # type: ignore[arg-type]
+    anchors = tuple((moved[point], row, column) for point, row, column in specimen.anchors if point in moved)
+    return Specimen(drawing.assembled(drawing.strokes_of(shape), landmarks), drawn=True, anchors=anchors)
 
 
 def conformed(

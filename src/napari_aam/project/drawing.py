@@ -128,7 +128,7 @@ def assembled(strokes: Sequence[Stroke], lone: ArrayLike) -> Shape:
 def _drawing(specimen: Specimen, strokes: Sequence[Stroke], kept: np.ndarray, *added: ArrayLike) -> Specimen:
     """With these paths, the lone landmarks of the `kept` indices under their names, and any `added` ones."""
     old = specimen.shape
-    shape = assembled(strokes, [*old.points[kept], *added])
+    shape = assembled(strokes, np.vstack([old.points[kept], *added]))
     names = [old.names[index] for index in kept if old.names]
     names += [""] * (len(shape.points) - len(names))
     return Specimen(

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_aam.engine.geometry.adoption import adopted
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.project.entry import Specimen
@@ -39,7 +40,7 @@ def without_proposal(specimen: Specimen) -> Specimen:
     if not specimen.pending:
         return specimen
     shape, indices = with_proposal(specimen).shape, pending_points(specimen)
-    proposed = tuple((index, *shape.points[index].tolist()) for index in indices if shape.present[index])
+    proposed = _numbered(shape, indices)
     points = shape.points.copy()
     points[indices] = np.nan
     return replace(specimen, shape=shape.with_points(points), proposed=proposed)
@@ -60,5 +61,9 @@ def completed(specimen: Specimen, model: "Model", pixels: np.ndarray, settings: 
     pins = {index: start.points[index] for index in np.flatnonzero(start.present).tolist()}
     found = adopted(model.search(pixels, start, pinned=pins, settings=settings).shape, template)
     assert found is not None
-    proposed = tuple((index, *found.points[index].tolist()) for index in wanted)
-    return replace(specimen, proposed=specimen.proposed + proposed)
+    return replace(specimen, proposed=specimen.proposed + _numbered(found, wanted))
+
+
+def _numbered(shape: Shape, indices: list[int]) -> tuple[tuple[int, float, float], ...]:
+    places = zip(indices, shape.points[indices].tolist(), strict=True)
+    return tuple((index, row, column) for index, (row, column) in places if not np.isnan(row))

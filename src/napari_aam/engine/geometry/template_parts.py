@@ -61,7 +61,7 @@ class Spot(FrozenModel):
     """
 
     part: str
-    along: float = Field(0, ge=0, le=1)
+    along: float = Field(default=0, ge=0, le=1)
 
 
 class Measurement(FrozenModel):

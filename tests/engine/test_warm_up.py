@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+import numba.core.caching
+
+from napari_aam.engine import compute
+
 PROGRAM = """
 import sys
 import numpy as np
@@ -33,3 +37,18 @@ def test_after_a_cold_warm_up_nothing_compiles_in_the_user_s_process(tmp_path):
         [sys.executable, "-c", PROGRAM, tmp_path / "a.aam"], env=cold, capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
+
+
+def test_kernels_work_without_any_writable_cache_folder(monkeypatch):
+    def refuse(self):
+        raise PermissionError
+
+    monkeypatch.setattr(numba.core.caching._CacheLocator, "ensure_cache_path", refuse)
+    monkeypatch.setattr(compute, "_kernels", [])
+
+    @compute.kernel
+    def doubled(value):
+        return 2 * value
+
+    assert doubled(21) == 42
+    assert not compute.kernels_can_be_cached()

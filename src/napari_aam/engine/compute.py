@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,16 @@ _kernels: list[Any] = []
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, keep the result on disk, and release the GIL."""
-    _kernels.append(numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
-    return _kernels[-1]
+    """Compile on first use, keep the result on disk if any cache folder is writable, and release the GIL."""
+    compiled = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # how numba says that it has nowhere to write
+        compiled.enable_caching()
+    _kernels.append(compiled)
+    return compiled
+
+
+def kernels_can_be_cached() -> bool:
+    return all(each.stats.cache_path for each in _kernels)
 
 
 def kernels_are_cached() -> bool:

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 
-from napari_aam.engine.compute import kernels_are_cached
+from napari_aam.engine.compute import kernels_are_cached, kernels_can_be_cached
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.engine.image.pyramid import KERNEL_TYPES
@@ -23,7 +23,7 @@ def warm_up() -> None:
     with _lock:
         if _done:
             return
-        if not kernels_are_cached():
+        if kernels_can_be_cached() and not kernels_are_cached():
             # Should the child fail, the kernels are simply compiled here.
             no_window = getattr(subprocess, "CREATE_NO_WINDOW", 0)
             subprocess.run([sys.executable, "-m", __name__], capture_output=True, creationflags=no_window)

@@ -2,6 +2,8 @@
 
 import csv
 
+import liffile
+import nd2
 import numpy as np
 import pytest
 
@@ -100,3 +102,35 @@ def test_a_nifti_mask_pairs_with_its_image(cases, tmp_path):
     found, mask = example.shape.mask((120, 200)), aam.read_image(tmp_path / "leaf_gt.nii.gz") > 0
     assert example.name == "leaf"
     assert (found & mask).sum() > 0.95 * (found | mask).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "lengths", "size", "spacing", "step"),
+    [
+        ("cluster.nd2", {"time": 3, "slice": 10, "channel": 2}, (31, 38), 0.1678, 0.5),
+        ("time_channels_slices.czi", {"time": 3, "slice": 5, "channel": 2}, (170, 240), 0.0906, 0.32),
+    ],
+)
+def test_microscope_stacks(cases, name, lengths, size, spacing, step):
+    image = aam.open_image(cases / "microscopes" / name)
+    assert {axis.name: axis.length for axis in image.axes} == lengths
+    assert (image.size, image.unit, len(image.channel_names)) == (size, "µm", 2)
+    assert (*image.spacing, image.depth_at(1)) == pytest.approx((spacing, spacing, step), abs=1e-4)
+    assert image.seconds_at(lengths["slice"]) > image.seconds_at(0) == 0
+    assert image.read_channels(image.planes - 1).shape == (*size, 2)
+
+
+def test_nd2_planes_are_the_librarys_own(cases):
+    stored = nd2.imread(file := cases / "microscopes/cluster.nd2")
+    np.testing.assert_array_equal(aam.open_image(file).read_values(13), np.dstack(stored[1, 3]))
+
+
+def test_a_leica_project_has_three_images(cases):
+    image = aam.open_image(cases / "microscopes/wavelength_sweep.lif")
+    assert [(part.size, part.unit) for part in image.parts] == [((64, 64), "µm")] * 3
+    assert [part.spacing for part in image.parts] == [pytest.approx((0.1048, 0.1048), abs=1e-4)] * 3
+    with liffile.LifFile(image.file) as document:
+        np.testing.assert_array_equal(
+            image.read(20 + 15 + 110 + 2 * 11 + 3), document.images[2].asarray()[1, 2, 3]
+        )
+    assert image.indices_of(21) == {"excitation wavelength": 1}

@@ -86,7 +86,7 @@ def plane_of(axes: Sequence[Axis], indices: dict[str, int]) -> int:
 
 def plane_at(axes: Sequence[Axis], position: Position) -> int:
     """The plane that a position names. It may be past the stack's end."""
-    counted = [axis.name for axis in plane_axes(axes) if axis.name != CHANNEL_PLANES]
+    counted = [one.name for one in plane_axes(axes) if one.name != CHANNEL_PLANES and one.length > 1]
     if position.time is None and position.slice is None:
         if position.page is not None:
             return position.page // _channel_count(axes)

@@ -16,7 +16,8 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, convert_color_sp
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.images.dicom_geometry import FramePlace, arranged, frame_places, of_frame
-from napari_aam.io.images.image import Image, joined, valid_spacing
+from napari_aam.io.images.headers import joined
+from napari_aam.io.images.image import HEADER, Image, valid_spacing
 from napari_aam.io.images.pixels import Index, decoding
 from napari_aam.io.images.values import Rescale
 
@@ -95,7 +96,7 @@ def _described(header: pydicom.Dataset) -> Image:
         colour=colour,
         inverted_about=_inverted_about(header) if meaning == "MONOCHROME1" else None,
     )
-    return image.with_spacing(_spacing(header), "mm", "header")
+    return image.with_spacing(_spacing(header), "mm", HEADER)
 
 
 def _spacing(header: pydicom.Dataset) -> tuple[float, float] | None:

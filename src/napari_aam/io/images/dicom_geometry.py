@@ -8,7 +8,8 @@ import pydicom
 
 from napari_aam.io.files import grouped
 from napari_aam.io.images.axes import SLICE, TIME, Axis
-from napari_aam.io.images.image import Image, affine_rows
+from napari_aam.io.images.headers import affine_rows
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.units import positive
 
 _EVEN_STEPS = 0.02  # share by which the steps along an axis may differ: headers round their numbers

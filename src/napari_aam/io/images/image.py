@@ -3,17 +3,31 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
+from napari_aam.io import limits
 from napari_aam.io.images import axes as named
 from napari_aam.io.images.axes import CHANNEL, CHANNEL_PLANES, SLICE, TIME, Axis, Position
-from napari_aam.io.images.pixels import HeldPixels, Index, Pixels, as_picture, decoding, usual_type
-from napari_aam.io.images.units import PIXELS, conversion_factor, positive, unit_symbol
+from napari_aam.io.images.lazy import LazyPlane
+from napari_aam.io.images.pixels import (
+    HeldPixels,
+    Index,
+    Pixels,
+    RegionPixels,
+    as_picture,
+    decoding,
+    usual_type,
+)
+from napari_aam.io.images.units import PIXELS, UNNAMED, conversion_factor, positive, unit_symbol
 from napari_aam.io.images.values import ValueCalibration
+
+HEADER = "header"  # the `spacing_source` of a file's own pixel size
+_SAME_SIZE = 0.005  # share within which two pixel sizes are one, rounded differently
 
 
 @dataclass(frozen=True, repr=False)
@@ -128,9 +142,15 @@ class Image:
 
     # Pixels
 
+    @property
+    def is_lazy(self) -> bool:
+        """Whether planes are too large for memory, and so are read as a `LazyPlane`."""
+        return math.prod(self.size or ()) > limits.PLANE_PIXELS and isinstance(self.pixels, RegionPixels)
+
     def read(self, plane: int = 0) -> np.ndarray:
         """One plane as a picture: (rows, columns), or (rows, columns, 3) with any channels as colours."""
-        return np.require(as_picture(self.read_channels(plane)), requirements=["C", "W"])
+        picture = as_picture(self.read_channels(plane))
+        return picture if isinstance(picture, LazyPlane) else np.require(picture, requirements=["C", "W"])
 
     def read_channels(self, plane: int = 0) -> np.ndarray:
         """(rows, columns, channels) to search: calibrated, with white high and without alpha."""
@@ -151,15 +171,22 @@ class Image:
         wanted = [self.stored_indices(plane) for plane in planes]
         if channel is not None and self.samples == 1:
             wanted, channel = [indices[channel : channel + 1] for indices in wanted], None
+        if self.is_lazy:
+            for indices in wanted:
+                lazy: Any = LazyPlane(self.known_size, partial(self._read_region, indices, invert))
+                yield lazy if channel is None else lazy[..., channel : channel + 1]
+            return
         with decoding(self.file):
             stored = self._source().read([index for indices in wanted for index in indices])
             for indices in wanted:
-                found = [self._calibrated(next(stored), invert, alpha) for _ in indices]
+                found = [self._calibrated(self._checked(next(stored)), invert, alpha) for _ in indices]
                 channels = found[0] if len(found) == 1 else np.concatenate(found, axis=2)
                 yield channels if channel is None else channels[..., channel : channel + 1]
 
     def holding(self, plane: int) -> "Image":
         """With one plane in memory and no other, to send to a process that cannot read the rest."""
+        if self.is_lazy:
+            return self
         indices = self.stored_indices(plane)
         return replace(self, pixels=HeldPixels(dict(zip(indices, self._source().read(indices), strict=True))))
 
@@ -184,13 +211,13 @@ class Image:
         return replace(self, axes=axes, channel_names=(), parts=parts)
 
     def completed_by(self, other: "Image") -> "Image":
-        """With the name, size, turn and pixel size of `other` where this has none."""
+        """With the name, size and turn of `other` where this has none, and a pixel size that adds to ours."""
         known = replace(self, name=self.name or other.name, size=self.size or other.size)
         if not self.name and known.size == other.size:  # bare pixels do not show that they were turned
             known = replace(known, orientation=max(self.orientation, other.orientation))
-        if self.spacing or not other.spacing:
+        if other.spacing is None or (self.spacing and not _corrects(other, self)):
             return known
-        return replace(known, spacing=other.spacing, unit=other.unit, spacing_source=other.spacing_source)
+        return known.with_spacing(other.spacing, other.unit, other.spacing_source)
 
     def __repr__(self) -> str:
         axes = "".join(f", {axis.name}={axis.length}" for axis in self.axes)
@@ -210,9 +237,18 @@ class Image:
             raise AamError(f"The image {self.name} was not found, so it cannot be read.")
         return self.pixels
 
-    def _calibrated(self, stored: np.ndarray, invert: bool, alpha: bool) -> np.ndarray:
+    def _read_region(self, indices: list[Index], invert: bool, rows: slice, columns: slice) -> np.ndarray:
+        assert isinstance(self.pixels, RegionPixels)
+        with decoding(self.file):
+            stored = [self.pixels.read_region(index, rows, columns) for index in indices]
+            return np.dstack([self._calibrated(one, invert, False) for one in stored])
+
+    def _checked(self, stored: np.ndarray) -> np.ndarray:
         if self.size and stored.shape[:2] != self.size:
             raise AamError("its pixels do not have the size that its header gave. Open it again.")
+        return stored
+
+    def _calibrated(self, stored: np.ndarray, invert: bool, alpha: bool) -> np.ndarray:
         values = usual_type(stored[..., None] if stored.ndim == 2 else stored)
         values = values if alpha else values[..., : self.samples]
         values = self.calibration(values) if self.calibration else values
@@ -226,35 +262,16 @@ class Image:
         return index * axis.step * factor if axis and axis.step and factor else None
 
 
+def _corrects(stated: Image, image: Image) -> bool:
+    """Whether a pixel size that someone measured differs from the header's, in whichever unit it may be."""
+    if image.spacing_source != HEADER or stated.spacing_source == HEADER:
+        return False
+    units = ("nm", "µm", "mm", "cm", "m", "inch", image.unit) if stated.unit == UNNAMED else (stated.unit,)
+    sizes = (np.multiply(stated.spacing or 0, conversion_factor(unit, image.unit) or 0) for unit in units)
+    return not any(np.allclose(size, image.spacing or 0, rtol=_SAME_SIZE, atol=0) for size in sizes)
+
+
 def valid_spacing(row: Any, column: Any) -> tuple[float, float] | None:
     """A pixel size from a header's two values, or None if they are no positive numbers."""
     down, across = positive(row), positive(column)
     return (down, across) if down and across else None
-
-
-def with_header_spacing(image: Image, row: Any, column: Any, unit: str, row_unit: str = "") -> Image:
-    """With the pixel size that a header states, if it is usable. The rows may have a unit of their own."""
-    spacing = valid_spacing(row, column)
-    factor = conversion_factor(row_unit or unit, unit)
-    spacing = (spacing[0] * factor, spacing[1]) if spacing and factor else None
-    return image.with_spacing(spacing, unit, "header")
-
-
-def joined(parts: Sequence[Image]) -> Image:
-    """The images of one file as one, which has the first's size and axes."""
-    return parts[0] if len(parts) == 1 else replace(parts[0], parts=tuple(parts))
-
-
-def with_step(image: Image, name: str, step: Any, unit: str) -> Image:
-    """With the distance between the entries of one axis, if it has that axis and the step is usable."""
-    if (step := positive(step)) is None:
-        return image
-    axes = (
-        replace(one, step=step, unit=unit_symbol(unit)) if one.name == name else one for one in image.axes
-    )
-    return replace(image, axes=tuple(axes))
-
-
-def affine_rows(matrix: np.ndarray) -> tuple[tuple[float, ...], ...]:
-    """A matrix as `Image.affine` holds it."""
-    return tuple(map(tuple, matrix.tolist()))

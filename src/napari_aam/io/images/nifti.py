@@ -9,7 +9,8 @@ import numpy as np
 
 from napari_aam.io import limits
 from napari_aam.io.images.axes import CHANNEL, SLICE, TIME, Axis
-from napari_aam.io.images.image import Image, with_step
+from napari_aam.io.images.headers import with_step
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.values import Rescale
 from napari_aam.io.images.whole_files import WholeFilePixels, with_affine
 

@@ -4,26 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import about
+from napari_aam.io.images.lazy import LazyPlane
 
 Index = tuple[int, ...]
 """An index along each of an image's axes, in their stored order."""
 
-# The colours of channels in a picture, and of their layers: those of ImageJ's composites.
-CHANNEL_COLOURS = {
-    "red": (1, 0, 0),
-    "green": (0, 1, 0),
-    "blue": (0, 0, 1),
-    "gray": (1, 1, 1),
-    "cyan": (0, 1, 1),
-    "magenta": (1, 0, 1),
-    "yellow": (1, 1, 0),
-}
+# The red, green and blue of each channel in a picture: the colours of ImageJ's composites.
+_COLOURS = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (0, 1, 1), (1, 0, 1), (1, 1, 0))
 
 
 class Pixels(Protocol):
@@ -31,6 +24,13 @@ class Pixels(Protocol):
 
     def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
         """Upright, as (rows, columns) or (rows, columns, samples), with any alpha last."""
+
+
+@runtime_checkable
+class RegionPixels(Protocol):
+    """Pixels of which a part can be read alone."""
+
+    def read_region(self, index: Index, rows: slice, columns: slice) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,21 @@ def usual_type(pixels: np.ndarray) -> np.ndarray:
 
 
 def plain_if_grey(channels: np.ndarray) -> np.ndarray:
-    """(rows, columns) if there is one channel."""
-    return channels[..., 0] if channels.shape[2] == 1 else channels
+    """(rows, columns) if there is one channel. A lazy plane stays as it is."""
+    return channels[..., 0] if channels.shape[2] == 1 and isinstance(channels, np.ndarray) else channels
 
 
 def as_picture(channels: np.ndarray) -> np.ndarray:
     """(rows, columns, channels) as grey (rows, columns), or as RGB with each channel in its colour."""
+    if isinstance(channels, LazyPlane):
+        return channels.then(as_picture)
     count = channels.shape[2]
     if count in (1, 3):
         return plain_if_grey(channels)
     picture = np.zeros((*channels.shape[:2], 3), channels.dtype)
     picture[..., :count] = channels[..., :3]
-    colours = list(CHANNEL_COLOURS.values())
     for channel in range(3, count):
-        for primary in np.flatnonzero(colours[channel % len(colours)]):
+        for primary in np.flatnonzero(_COLOURS[channel % len(_COLOURS)]):
             np.maximum(picture[..., primary], channels[..., channel], out=picture[..., primary])
     return picture
 

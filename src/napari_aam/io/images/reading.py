@@ -1,6 +1,7 @@
 """Find and open image files of every kind."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -21,9 +22,14 @@ _SUFFIXES_OF = {
     "dicom": (".dcm", ".dicom", ".ima"),
     "nifti": (".nii", ".nii.gz"),
     "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
+    "zeiss": (".czi",),
+    "nikon": (".nd2",),
+    "leica": (".lif",),
+    "ome_zarr": (".zarr",),
 }
 _MODULE_OF = {suffix: module for module, suffixes in _SUFFIXES_OF.items() for suffix in suffixes}
 IMAGE_SUFFIXES = tuple(_MODULE_OF)
+_MICROSCOPES = ("zeiss", "nikon", "leica", "ome_zarr")  # their libraries come with that extra
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -80,9 +86,9 @@ def read_image(file: FileName) -> np.ndarray:
     """
     image = open_image(file)
     first = image.read()
-    if image.planes == 1:
-        return first
     with about(Path(file)):
+        if image.planes == 1 or image.is_lazy:  # which the limit then refuses
+            return np.asarray(first)
         remedy = "Read one plane at a time with open_image, or split the stack."
         limits.check_limit(first.nbytes * image.planes, limits.IMAGE_BYTES, "bytes of pixels", remedy)
         planes = [as_picture(plane) for plane in image.read_planes(range(image.planes))]
@@ -95,18 +101,17 @@ def open_file(file: FileName) -> Image:
     """An image file or a folder of one DICOM series, with any number of channels as an axis of their own."""
     file = Path(file)
     with decoding(file):
-        if file.is_dir():
-            image = _open_series(file)
-        else:
-            module = _module_of(file)  # imported on first use, since the libraries are slow to import
-            image = getattr(import_module(f"napari_aam.io.images.{module}"), f"open_{module}")(file)
+        image = _open_series(file) if file.is_dir() and not _is_zarr(file) else _reader_of(file)(file)
         parts = tuple(replace(part, name=file.name, file=part.file or file) for part in image.parts)
         image = replace(image, name=file.name, file=file, parts=parts)
         for part in parts or (image,):
             rows, columns = part.size or (0, 0)
             if min(rows, columns, part.planes) < 1:
                 raise AamError("the image has no pixels. Export it again.")
-            limits.check_limit(rows * columns, limits.PLANE_PIXELS, "pixels in a plane", "Crop or reduce it.")
+            if not part.is_lazy:
+                limits.check_limit(
+                    rows * columns, limits.PLANE_PIXELS, "pixels in a plane", "Crop or reduce it."
+                )
         limits.check_limit(image.planes, limits.PLANES, "planes", "Split the stack.")
     return image
 
@@ -118,7 +123,7 @@ def list_images(folder: FileName) -> list[Path]:
         names = [
             entry.name
             for entry in entries
-            if is_image(entry) and (entry.is_file() or not os.path.exists(entry))
+            if is_image(entry) and (entry.is_file() or _is_zarr(entry) or not os.path.exists(entry))
         ]
     return [folder / name for name in sorted(names, key=natural_key)]
 
@@ -142,6 +147,24 @@ def split_suffix(name: str) -> tuple[str, str]:
     return (name[:-7], name[-7:]) if name.lower().endswith(".nii.gz") else os.path.splitext(name)
 
 
+def _is_zarr(file: FileName) -> bool:
+    """An OME-Zarr image is a folder."""
+    return os.fspath(file).lower().endswith(".zarr")
+
+
+def _reader_of(file: Path) -> Callable[[Path], Image]:
+    """Imported on first use, since the libraries are slow to import, and some may not be installed."""
+    module = "ome_zarr" if _is_zarr(file) else _module_of(file)
+    try:
+        return getattr(import_module(f"napari_aam.io.images.{module}"), f"open_{module}")
+    except ModuleNotFoundError as error:
+        if module not in _MICROSCOPES:
+            raise
+        raise AamError(
+            f'{file.suffix} files need further libraries. Run: pip install "napari-aam[microscopes]"'
+        ) from error
+
+
 def _module_of(file: Path) -> str:
     """By its first bytes where those tell, since photos, TIFFs and DICOM files often have a wrong suffix."""
     with file.open("rb") as stream:
@@ -157,7 +180,7 @@ def _module_of(file: Path) -> str:
 def _open_series(folder: Path) -> Image:
     from napari_aam.io.images.dicom import open_series
 
-    files = [file for file in list_images(folder) if _module_of(file) == "dicom"]
+    files = [file for file in list_images(folder) if file.is_file() and _module_of(file) == "dicom"]
     if not files:
         raise AamError("this folder holds no DICOM series. Name one of its images instead.")
     return open_series(files)

@@ -12,7 +12,8 @@ from tifffile import PHOTOMETRIC
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.images.axes import AXIS_OF_LETTER, CHANNEL, SLICE, Axis
-from napari_aam.io.images.image import Image, joined
+from napari_aam.io.images.headers import joined
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import orientation_code
 from napari_aam.io.images.pixels import Index
 from napari_aam.io.images.tiff_metadata import ome_images, with_metadata

@@ -10,7 +10,8 @@ import numpy as np
 import tifffile
 
 from napari_aam.io.images.axes import SLICE, TIME
-from napari_aam.io.images.image import Image, with_header_spacing, with_step
+from napari_aam.io.images.headers import with_channel_names, with_header_spacing, with_step
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.values import IMAGEJ_CURVES, ImageJCurve, OpticalDensity, ValueCalibration
 
 _FINEST_PRINT = 1200  # dots per inch; up to here, a resolution may be a screen's or a printer's
@@ -72,8 +73,7 @@ def _with_ome(image: Image, pixels: ElementTree.Element) -> Image:
     image = with_header_spacing(image, height or width, width, unit, height_unit if height else unit)
     image = with_step(image, SLICE, pixels.get("PhysicalSizeZ"), pixels.get("PhysicalSizeZUnit", "µm"))
     image = with_step(image, TIME, pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
-    names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
-    return replace(image, channel_names=names) if len(names) == image.channels and all(names) else image
+    return with_channel_names(image, [channel.get("Name") for channel in pixels.findall("{*}Channel")])
 
 
 def _with_imagej_sizes(image: Image, about: dict[str, Any], page: tifffile.TiffPage) -> Image:

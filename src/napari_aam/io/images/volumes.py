@@ -10,7 +10,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.files import about
 from napari_aam.io.images.axes import SLICE, TIME, Axis, plane_axes, plane_of
-from napari_aam.io.images.image import Image
+from napari_aam.io.images.image import HEADER, Image
 from napari_aam.io.images.label_files import label_tiff
 from napari_aam.io.images.pixels import decoding, usual_type
 from napari_aam.io.images.reading import TIFF_SUFFIXES
@@ -75,7 +75,7 @@ def voxel_to_world(image: Image) -> np.ndarray:
     row, column = np.multiply(image.spacing or (1, 1), to_millimetres)
     if image.affine is not None:
         affine = np.array(image.affine)
-        if image.spacing_source != "header":
+        if image.spacing_source != HEADER:
             affine[:3, 1:3] *= (row, column) / np.linalg.norm(affine[:3, 1:3], axis=0)
         return affine
     step = axis.step * (conversion_factor(axis.unit, "mm") or 1) if axis.step else min(row, column)

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from napari_aam.io.images.axes import SLICE
-from napari_aam.io.images.image import Image, affine_rows, with_header_spacing, with_step
+from napari_aam.io.images.headers import affine_rows, with_header_spacing, with_step
+from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import Index
 
 

@@ -7,6 +7,12 @@ contributions:
     - id: napari-aam.dock
       title: Active Appearance Model
       python_name: napari_aam.viewer.widgets.dock:Dock
+    - id: napari-aam.train
+      title: Train an Active Appearance Model
+      python_name: napari_aam.viewer.widgets.plugin_widgets:TrainWidget
+    - id: napari-aam.search
+      title: Search with an Active Appearance Model
+      python_name: napari_aam.viewer.widgets.plugin_widgets:SearchWidget
     - id: napari-aam.read
       title: Open landmarks and outlines
       python_name: napari_aam.viewer.file_plugins:get_reader
@@ -26,10 +32,14 @@ contributions:
   widgets:
     - command: napari-aam.dock
       display_name: Active Appearance Model
+    - {command: napari-aam.train, display_name: Train}
+    - {command: napari-aam.search, display_name: Search}
 
   menus:
     napari/layers/segment:
       - command: napari-aam.dock
+      - command: napari-aam.train
+      - command: napari-aam.search
     napari/layers/annotate:
       - command: napari-aam.dock
 

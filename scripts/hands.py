@@ -25,6 +25,10 @@ class Hands:
         self.work, self.handle = self.dock.work, self.dock.handle
         QTest.qWaitForWindowExposed(self.window)
 
+    def resize_dock(self, width: int) -> None:
+        self.window.resizeDocks([self.dock.parent()], [width], Qt.Orientation.Horizontal)
+        self.settle()
+
     def settle(self) -> None:
         """Until nothing runs, and the last search has been replayed."""
         self.work.session.jobs.wait(lambda: self.work.replay.is_playing)
@@ -38,7 +42,9 @@ class Hands:
     def press(self, text: str, settle: bool = True) -> None:
         """Click the button, box or fold with this text, opening its step and scrolling to it."""
         [button] = [
-            one for one in self.dock.findChildren(QAbstractButton) if one.text().lstrip("▸▾ ") == text
+            one
+            for one in self.dock.findChildren(QAbstractButton)
+            if one.text().lstrip("▸▾ ") == text and not one.autoExclusive()
         ]
         for title, step in self.dock.steps.items():
             if step.isAncestorOf(button):

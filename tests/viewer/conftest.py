@@ -41,8 +41,8 @@ def viewer(window, qtbot):
     notification_manager.records.clear()
     yield window
     for widget in list(window.window.dock_widgets.values()):
-        window.window.remove_dock_widget(widget)
-        widget.handle.wait()
+        window.window.remove_dock_widget(getattr(widget, "native", widget))
+        widget.session.jobs.wait()
     window.layers.clear()
     window.theme = "dark"
     assert not [record for record in notification_manager.records if hasattr(record, "exception")]

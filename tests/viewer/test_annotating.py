@@ -3,7 +3,6 @@
 import csv
 
 import numpy as np
-import pytest
 
 from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.project.document import Project
@@ -196,23 +195,7 @@ def test_a_check_names_the_image_and_opens_it_at_the_point(hands, sample_folder)
     hands.settle()
     checks = hands.dock.steps["Annotate"].checks
     assert "bone03.png" in checks.rows[0][1]
-    assert hands.dock.message.text().startswith(checks.rows[0][1])
+    assert hands.dock.status.message.text().startswith(checks.rows[0][1])
     hands.pick(checks, 0)
     assert dock.key == Key("bone03.png")
     assert hands.work.editing.point in (4, 30)
-
-
-@pytest.mark.parametrize("theme", ["dark", "light"])
-def test_every_step_fits_a_small_screen_with_its_folds_open(hands, viewer, theme):
-    from napari_aam.viewer.widgets.panel import Fold
-
-    viewer.theme = theme
-    for fold in hands.dock.findChildren(Fold):
-        fold.set_open(True)
-    for title, step in hands.dock.steps.items():
-        hands.dock.show_step(title)
-        hands.settle()
-        assert step.width() <= hands.dock.tabs.currentWidget().viewport().width(), title
-    assert hands.dock.width() <= 450
-    assert hands.dock.minimumSizeHint().height() < 500
-    assert hands.window.height() <= 768

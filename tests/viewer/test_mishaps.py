@@ -68,7 +68,7 @@ def test_a_full_disk_is_announced_and_closing_asks_for_another_place(
     project.edit("bone01.png", [examples("bone")[0].shape])
     project.synchronize()
     hands.dock.refresh()
-    assert hands.dock.message.text().startswith("Not saved!")
+    assert hands.dock.status.message.text().startswith("Not saved!")
     answer(rescue)
     viewer.window.remove_dock_widget(hands.dock)
     assert read_records(rescue)[Key("bone01.png")]["status"] == "edited"
@@ -80,7 +80,7 @@ def test_a_damaged_line_is_named_and_the_other_images_can_be_worked_on(hands, sa
     project.file.write_text(project.file.read_text().replace('"points": "', '"points": "oops '))
     hands.work.open_folder(folder)
     hands.settle()
-    assert "line of bone01.png is damaged" in hands.dock.message.text()
+    assert "line of bone01.png is damaged" in hands.dock.status.message.text()
     hands.press("Objects and anchors")
     hands.press("Delete object")
     hands.key("N")

@@ -23,7 +23,7 @@ def test_a_scaled_lazy_multiscale_stack_with_outlines_drawn_in_world_units(hands
     viewer.reset_view()
     hands.press("Use layer")
     hands.press("Take as annotations")
-    assert hands.dock.message.text() == "Took in the annotations of 3 images."
+    assert hands.dock.status.message.text() == "Took in the annotations of 3 images."
     assert dock.project.accepted() == [Key("heart", plane) for plane in range(3)]
     assert point_to_curve(dock.project["heart", 1].shapes[0], rings[1].shape) < 0.01
 

@@ -19,7 +19,7 @@ def test_the_doubtful_come_first_a_damaged_image_is_named_and_the_rest_are_expor
     Image.fromarray(np.zeros((90, 70, 3), np.uint8)).save(folder / "bone06.png")
     dock.open(folder)
     hands.key("N")
-    assert "bone04.png" in hands.dock.message.text()
+    assert "bone04.png" in hands.dock.status.message.text()
     with pytest.raises(aam.AamError, match=r"No image"):
         dock.accept()
     hands.press("Suggest image")

@@ -44,10 +44,10 @@ def test_the_demo_searches_an_unseen_sample_and_its_overlays_can_be_scrubbed_and
     inside = np.argwhere(dock.fit.shape.mask(dock.image.shape)).mean(axis=0)
     np.testing.assert_allclose(layers["AAM texture"].data_to_world(centre), inside, atol=1.5)
 
-    for name in ("Residual", "Uncertainty", "Texture"):
+    for name in ("Overlays", "Residual", "Uncertainty", "Texture"):
         hands.press(name)
     assert [is_empty(layers[f"AAM {role}"]) for role in ("residual", "uncertainty", "texture")] == [0, 0, 1]
-    hands.dock.steps["Search"].steps.value = 0
+    hands.dock.steps["Search"].replay.steps.value = 0
     hands.settle()
     np.testing.assert_allclose(layers["AAM search"].data[0, 0], replay.last.steps[0].shape.points[0], 1e-5)
 

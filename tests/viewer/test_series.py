@@ -26,7 +26,7 @@ def test_a_stack_is_tracked_corrected_and_taken_back(hands, film, sample_folder)
     hands.press("Track stack")
     hands.press("Search")
     assert [len(film[key].shapes) for key in keys] == [1, 1, 1, 1, 0, 0]
-    assert "not found on film.tif [4]" in hands.dock.message.text()
+    assert "not found on film.tif [4]" in hands.dock.status.message.text()
     assert dock.run_all().results == [], "no later search fills the frames without the object"
     dock.go_to(keys[5])
     assert dock.shapes == []
@@ -45,3 +45,41 @@ def test_a_stack_is_tracked_corrected_and_taken_back(hands, film, sample_folder)
 
     dock.open(sample_folder("ring", 2, annotated=0))
     assert not hands.work.tracker.is_on
+
+
+def test_a_folders_stack_has_napari_sliders_that_play(hands, viewer, tmp_path):
+    stack = np.arange(12, dtype=np.uint8).reshape(4, 3, 1, 1) + np.zeros((60, 60), np.uint8)
+    (folder := tmp_path / "film").mkdir()
+    tifffile.imwrite(folder / "a.tif", stack, imagej=True, metadata={"axes": "TZYX"})
+    tifffile.imwrite(folder / "b.tif", stack[0, 0])
+    dock, seen = hands.handle, []
+    project = dock.open(folder)
+    assert (viewer.dims.nsteps[:2], viewer.dims.axis_labels[:2]) == ((4, 3), ("time", "slice"))
+    viewer.dims.set_point((0, 1), (2, 1))
+    hands.settle()
+    assert (dock.key, dock.image[0, 0]) == (Key("a.tif", 7), 7)
+    hands.key("N")
+    assert viewer.dims.point[:2] == (2, 2)
+
+    hands.work.session.shown.connect(lambda: seen.append(dock.key.plane))
+    sliders = viewer.window._qt_viewer.dims
+    sliders.play(0, fps=20)
+    hands.wait_until(lambda: len(set(seen)) == 4)
+    sliders.stop()
+    hands.settle()
+    assert sorted(set(seen)) == [2, 5, 8, 11]
+    assert [key.plane for key in project.images.series(dock.key, hands.work.session.series_axis)] == [
+        2,
+        5,
+        8,
+        11,
+    ]
+
+    corners = [(10, 10), (10, 40), (40, 40), (40, 10)]
+    drawn = viewer.add_shapes([[(time, 1, *at) for at in corners] for time in (0, 3)], shape_type="polygon")
+    hands.work.training.automatic = False
+    dock.import_layers(drawn)
+    assert project.accepted() == [Key("a.tif", 1), Key("a.tif", 10)]
+    viewer.layers.remove(drawn)
+    dock.go_to("b.tif")
+    assert viewer.dims.ndim == 2

@@ -35,7 +35,7 @@ def test_modes_and_plots_show_the_model_and_a_run_can_be_returned_to(
     for plot in (evaluating.VARIANCE, "Displacement: row", evaluating.LEARNING, evaluating.ERRORS):
         step.evaluation.kind.value = plot
         hands.press("Plot")
-        assert not hands.dock.message.text()
+        assert not hands.dock.status.message.text()
         pictures.add(step.evaluation.picture.plot.pixels.tobytes())
     assert len(pictures) == 4
     picture = step.evaluation.picture
@@ -91,6 +91,6 @@ def test_long_work_shows_progress_and_can_be_cancelled(hands, sample_folder, mon
     hands.press("Train", settle=False)
     assert started.wait(30)
     hands.dock.refresh()
-    assert (hands.dock.activity.text(), hands.dock.progress.value()) == ("Thinking", 1)
+    assert (hands.dock.status.activity.text(), hands.dock.status.progress.value()) == ("Thinking", 1)
     hands.press("Cancel")
-    assert (dock.model, hands.dock.activity.text()) == (model, "Ready")
+    assert (dock.model, hands.dock.status.activity.text()) == (model, "Ready")

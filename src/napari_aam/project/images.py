@@ -46,10 +46,8 @@ class FolderImages:
                 continue  # reported when that image is shown or searched
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
-        """The planes of a stack, or else the folder's images as the frames of one."""
-        if (count := self.info(key.image).planes) > 1:
-            return [Key(key.image, plane) for plane in range(count)]
-        return [Key(name) for name in self.planes]
+        """The planes along one leading axis through `key`, or else the images as the frames of a stack."""
+        return _planes_along(self.info(key.image), key, axis) or [Key(name) for name in self.planes]
 
     def _open(self, name: str) -> Image:
         image = open_file(self.folder / name)
@@ -84,14 +82,17 @@ class ArrayImages:
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
         """The planes along one leading axis through `key`, or else the arrays as the frames of a stack."""
-        image = self.info(key.image)
-        if image.planes == 1:
-            return [Key(name) for name in self.planes]
-        along = image.axes[axis] if 0 <= axis < len(image.axes) else None
-        along = along if along in plane_axes(image.axes) else plane_axes(image.axes)[0]
-        assert along is not None
-        fixed = image.indices_of(key.plane)
-        return [Key(key.image, plane_of(image.axes, fixed | {along.name: at})) for at in range(along.length)]
+        return _planes_along(self.info(key.image), key, axis) or [Key(name) for name in self.planes]
+
+
+def _planes_along(image: Image, key: Key, axis: int) -> list[Key]:
+    """Empty if the image has one plane. A file of several series counts as one run of planes."""
+    if image.planes == 1 or image.parts:
+        return [Key(key.image, plane) for plane in range(image.planes) if image.parts]
+    counted = plane_axes(image.axes)
+    along = image.axes[axis] if 0 <= axis < len(image.axes) and image.axes[axis] in counted else counted[0]
+    fixed = image.indices_of(key.plane)
+    return [Key(key.image, plane_of(image.axes, fixed | {along.name: at})) for at in range(along.length)]
 
 
 def _digest(image: Image) -> str:

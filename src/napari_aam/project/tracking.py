@@ -13,6 +13,7 @@ from napari_aam.engine.geometry.pose import as_complex, as_points
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.fit import Fit
+from napari_aam.io.images.axes import TIME
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen, proposal
@@ -118,8 +119,13 @@ def mark_as_series(project: Project, key: Key, axis: int) -> None:
 
 
 def series_axis(project: Project, key: Key) -> int | None:
-    """The axis along which `key` has neighbours, or None if its images may be unrelated specimens."""
-    return project.setting("series", {}).get(_series_name(project, key))
+    """The axis that was tracked or that has times, or None if the images may be unrelated specimens."""
+    name, tracked = _series_name(project, key), project.setting("series", {})
+    if name and name not in tracked:
+        image = project.images.info(name)
+        if (time := image.axis(TIME)) and not image.parts and image.seconds_at(key.plane) is not None:
+            return image.axes.index(time)
+    return tracked.get(name)
 
 
 def _series_name(project: Project, key: Key) -> str:

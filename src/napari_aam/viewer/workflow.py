@@ -27,6 +27,7 @@ from napari_aam.viewer.controllers.tracker import Tracker
 from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
 from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
+from napari_aam.viewer.layers.folder_slider import FolderSlider
 from napari_aam.viewer.layers.framing import Framing
 from napari_aam.viewer.layers.image_display import ImageDisplay
 from napari_aam.viewer.layers.keys import Keys
@@ -61,6 +62,7 @@ class Workflow:
         self.canvas = canvas = NapariCanvas(viewer, session)
         self.display = ImageDisplay(canvas)
         self.slider = PlaneSlider(self.display)
+        self.folder_slider = FolderSlider(canvas)
         self.layers = AnnotationLayers(DrawingLayer(canvas, self.outlining), self.dragging)
         self.overlays = Overlays(canvas, self.editing, self.replay)
         self.mouse = Mouse(canvas, self.outlining, self.dragging, self.searching)
@@ -91,6 +93,7 @@ class Workflow:
         (key, _), image = self.session.need_image(), self.canvas.image_layer
         if not layers or image is None:
             raise AamError("There is no Shapes or Points layer to take. Draw one, or use the Annotate step.")
-        self.importing.from_shapes(drawn_on(image, key, layers, separate))
+        on_sliders = self.folder_slider.key_at if self.folder_slider.keys else None
+        self.importing.from_shapes(drawn_on(image, key, layers, separate, on_sliders))
         for layer in layers:
             layer.visible = False

@@ -155,6 +155,12 @@ class Session:
         if self.wanted in keys:
             self.go_to(keys[(keys.index(self.wanted) + by) % len(keys)])
 
+    def describe_model(self) -> str:
+        if (model := self.model) is None:
+            return "No model yet."
+        examples = f"{model.example_count} example{'s' * (model.example_count != 1)}"
+        return f"A {model.settings.method} model of {len(model.mean_shape.points)} points, from {examples}."
+
     def set_model(self, model: "Model | None") -> None:
         self.model = model
         self.model_changed.emit()

@@ -11,6 +11,7 @@ from psygnal import Signal
 
 from napari_aam.viewer.controllers.jobs import timer
 from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.layers.layer_data import OURS
 from napari_aam.viewer.layers.open_layers import placement
 
 _LINES = {"data": np.empty((0, 2, 2)), "vector_style": "line", "opacity": 1.0}
@@ -31,7 +32,7 @@ OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "points": ("points", {"data": np.empty((0, 2)), "border_color": "black", "canvas_size_limits": (3, 16)}),
 }
 LINE_WIDTHS = {"mesh": 1.0, "candidates": 1.6, "uncertainty": 1.2, "search": 2.0, "outline": 1.6}  # on screen
-OURS = "napari_aam_overlay"
+OWNER = "napari_aam_owner"  # the key in a layer's metadata that tells the dock's layers from a widget's
 
 
 class NapariCanvas:
@@ -40,8 +41,8 @@ class NapariCanvas:
     created = Signal(str, Layer)  # an overlay's role, and its new layer
     zoomed = Signal()
 
-    def __init__(self, viewer: napari.Viewer, session: Session) -> None:
-        self.viewer, self.session = viewer, session
+    def __init__(self, viewer: napari.Viewer, session: Session, prefix: str = "AAM") -> None:
+        self.viewer, self.session, self.prefix = viewer, session, prefix
         self.image_layer: Image | None = None
         self._layers: dict[str, Layer] = {}
         self._placement: dict[str, Any] = {}
@@ -49,10 +50,12 @@ class NapariCanvas:
         self._zoom_timer = timer(self._fit_widths, 120)
         self._links: list[tuple[Any, Callable[..., None]]] = []
         self.listen(self.camera.events.zoom, self._on_zoom)
+        self.listen(viewer.layers.events.inserted, self._on_new_order)
+        self.listen(viewer.layers.events.reordered, self._on_new_order)
         self.listen(viewer.layers.events.removing, self._before_removal)
         self.listen(viewer.layers.events.removed, self._on_removal)
         for layer in viewer.layers:  # those of a dock that was closed would show stale shapes
-            if layer.metadata.get(OURS) in (*OVERLAYS, "image"):
+            if layer.metadata.get(OWNER) == prefix:
                 session.jobs.post(lambda layer=layer: layer in viewer.layers and viewer.layers.remove(layer))  # type: ignore[misc]
         session.closed.connect(self._close)
 
@@ -98,7 +101,9 @@ class NapariCanvas:
     def layer(self, role: str) -> Any:
         if role not in self._layers:
             kind, attributes = OVERLAYS[role]
-            attributes = attributes | self._placement | {"name": f"AAM {role}", "metadata": {OURS: role}}
+            attributes = (
+                attributes | self._placement | {"name": f"{self.prefix} {role}", "metadata": {OURS: role}}
+            )
             if role in LINE_WIDTHS:
                 attributes["edge_width"] = LINE_WIDTHS[role] * self.screen_pixel
             layer = Layer.create(attributes.pop("data"), attributes, kind)
@@ -137,6 +142,7 @@ class NapariCanvas:
         later = roles[roles.index(role) :] if role in roles else roles
         above = [layers.index(self._layers[other]) for other in later if other in self._layers]
         index = min(above, default=len(layers))
+        layer.metadata[OWNER] = self.prefix
         layers.append(layer)  # inserted lower down, it would upset napari's layer list
         layers.move(len(layers) - 1, index)
         self._layers[role] = layer
@@ -150,6 +156,22 @@ class NapariCanvas:
                 getattr(getattr(image.events, name), act)(self._place)  # type: ignore[union-attr]
         self.image_layer = layer
         self._place()
+        self._raise_overlays()
+
+    def _on_new_order(self) -> None:
+        self.session.jobs.post(self._raise_overlays)
+
+    def _raise_overlays(self) -> None:
+        """Keep the overlays above every image that is not one of them, where they can be seen."""
+        layers = self.viewer.layers
+        ours = [self._layers[role] for role in OVERLAYS if role in self._layers]
+        images = [one for one in layers if isinstance(one, Image) and one.metadata.get(OURS) not in OVERLAYS]
+        hidden = [one for one in ours if images and layers.index(one) < layers.index(images[-1])]
+        if hidden and self.image_layer is not None:
+            selected = list(layers.selection)
+            for layer in reversed(hidden):
+                layers.move(layers.index(layer), layers.index(images[-1]) + 1)
+            layers.selection = selected
 
     def _close(self) -> None:
         self._zoom_timer.stop()

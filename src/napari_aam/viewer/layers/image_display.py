@@ -6,7 +6,8 @@ from napari.layers import Image
 from napari_aam.io.images.pixels import as_picture
 from napari_aam.project.images import ArrayImages
 from napari_aam.viewer.controllers.shown_plane import ShownPlane
-from napari_aam.viewer.layers.canvas import OURS, NapariCanvas, assign
+from napari_aam.viewer.layers.canvas import NapariCanvas, assign
+from napari_aam.viewer.layers.layer_data import OURS
 
 
 class ImageDisplay:

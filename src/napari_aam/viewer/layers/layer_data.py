@@ -14,6 +14,8 @@ from napari_aam.project.drawing import assembled
 
 LayerData = tuple[Any, dict[str, Any], str]
 
+OURS = "napari_aam_overlay"  # the key in the metadata of layers that the plugin draws in
+RESULT = "napari_aam_result"  # and in that of the results that it hands to the user
 # Layers hold neither missing points nor float64, so the shapes they came from ride in their metadata.
 ORIGINALS = "napari_aam_shapes"
 PATH_DEFAULTS = {"object": 0, "path": -1, "name": "", "outer": True, "hole": False}

@@ -1,10 +1,11 @@
 """Layers that the user already has open, as a project's images and annotations."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import napari
 import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
@@ -16,7 +17,21 @@ from napari_aam.io.images.axes import Position
 from napari_aam.io.images.image import Image
 from napari_aam.project.drawing import assembled, strokes_of
 from napari_aam.project.entry import Key
-from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane
+from napari_aam.viewer.layers.layer_data import OURS, RESULT, LayerData, shapes_by_plane
+
+
+def layer_choices(viewer: napari.Viewer, kind: type[Layer], nothing: str = "") -> list[tuple[str, Any]]:
+    """The user's layers of one kind for a drop-down box, each as a tuple, and `nothing` as a false value.
+
+    A box keeps its value while it can, and else takes the first. So the user's first layer of a kind is
+    chosen by itself, whereas a layer of our own results, which no person has checked, never is.
+    """
+    layers = [layer for layer in viewer.layers if isinstance(layer, kind) and OURS not in layer.metadata]
+    own, results = (
+        [(layer.name, (layer,)) for layer in layers if (RESULT in layer.metadata) == is_result]
+        for is_result in (False, True)
+    )
+    return [*own, *([(nothing, () if own else False)] if nothing else []), *results]
 
 
 def image_of(layer: ImageLayer) -> Image:
@@ -55,22 +70,27 @@ def placement(layer: Layer, ndim: int = 2) -> dict[str, Any]:
 
 
 def drawn_on(
-    image: ImageLayer, shown: Key, layers: Sequence[Layer], separate: bool = False
+    image: ImageLayer,
+    shown: Key,
+    layers: Sequence[Layer],
+    separate: bool = False,
+    key_at: Callable[[Sequence[float]], Key] | None = None,
 ) -> dict[Key, list[Shape]]:
     """What Shapes and Points layers hold, in the pixels of `image`, for each of its planes.
 
     Layers without the stack's axes count for the plane on show. If `separate`, each path is an object.
+    `key_at` gives the plane under the sliders, where `image` holds only one plane of a folder's stack.
     """
     stack = image_of(image)
     found: dict[Key, list[Shape]] = defaultdict(list)
-    position = stack.stored_indices(shown.plane)[0]
-    for place, shapes in shapes_by_plane([_in_pixels(layer, image, position) for layer in layers]).items():
+    position = stack.stored_indices(shown.plane)[0] if stack.axes else ()
+    moved = [_in_pixels(layer, image, position, key_at is not None) for layer in layers]
+    for place, shapes in shapes_by_plane(moved).items():
         if any(not 0 <= index < axis.length for index, axis in zip(place, stack.axes, strict=False)):
             raise AamError(f"A shape lies at {place}, outside the planes of {image.name!r}.")
+        key = key_at(place) if key_at and place else Key(shown.image, stack.plane_at(Position(indices=place)))
         for shape in shapes:
-            found[Key(shown.image, stack.plane_at(Position(indices=place))) if place else shown] += (
-                _separated(shape) if separate else [shape]
-            )
+            found[key if place else shown] += _separated(shape) if separate else [shape]
     if not found:
         raise AamError("The chosen layers are empty.")
     return dict(found)
@@ -80,15 +100,16 @@ def _separated(shape: Shape) -> list[Shape]:
     return [assembled([(replace(path, outer=True), points)], []) for path, points in strokes_of(shape)]
 
 
-def _in_pixels(layer: Layer, image: ImageLayer, position: tuple[int, ...]) -> LayerData:
+def _in_pixels(layer: Layer, image: ImageLayer, position: tuple[int, ...], keep_axes: bool) -> LayerData:
     data, attributes, kind = layer.as_layer_data_tuple()
     shared = min(layer.ndim, image.ndim)
     corner = slice(-shared - 1, None)
     matrix = np.linalg.inv(world_matrix(image)[corner, corner]) @ world_matrix(layer)[corner, corner]
 
     def moved(points: np.ndarray) -> np.ndarray:
+        extra = np.atleast_2d(points)[:, : -shared if keep_axes else 0]
         points = np.atleast_2d(points)[:, -shared:] @ matrix[:-1, :-1].T + matrix[:-1, -1]
         leading = np.broadcast_to(position[: image.ndim - shared], (len(points), image.ndim - shared))
-        return np.hstack([leading, points])
+        return np.hstack([extra, leading, points])
 
     return [moved(item) for item in data], dict(attributes), kind

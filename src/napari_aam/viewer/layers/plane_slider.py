@@ -23,8 +23,9 @@ class PlaneSlider:
 
     def _note_axis(self) -> None:
         """Tracking runs along the axis whose slider was used last."""
-        image_axes = getattr(self.canvas.image_layer, "ndim", 2)
-        self.session.series_axis = self.dims.last_used - self.dims.ndim + image_axes
+        layer = self.canvas.image_layer
+        if layer is not None and layer.ndim > 2:
+            self.session.series_axis = self.dims.last_used - self.dims.ndim + layer.ndim
 
     def _follow_slider(self) -> None:
         wanted = self.session.wanted

@@ -1,18 +1,19 @@
 """Results as ordinary Shapes, Points and Labels layers, which are the user's to keep."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 from weakref import WeakKeyDictionary
 
+import napari
 import numpy as np
+from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
-from napari_aam.project.entry import Key
-from napari_aam.project.images import ArrayImages
+from napari_aam.io.images.image import Image
 from napari_aam.viewer.layers.canvas import NapariCanvas
-from napari_aam.viewer.layers.layer_data import to_layer_data
+from napari_aam.viewer.layers.layer_data import RESULT, LayerData, to_layer_data
 from napari_aam.viewer.layers.open_layers import placement
 
 
@@ -25,41 +26,18 @@ class ResultLayers:
 
     def add(self) -> None:
         """Of the image on show or, if that is a plane of the user's own stack, of every plane."""
-        project, (shown, pixels), image = (
-            self.session.need_project(),
-            self.session.need_image(),
-            self.canvas.image_layer,
-        )
-        if image is None:
+        project, (shown, _) = self.session.need_project(), self.session.need_image()
+        if (under := self.canvas.image_layer) is None:
             raise AamError("The image's layer was deleted. Open the image again first.")
-        positions: dict[Key, tuple[int, ...]] = {shown: ()}
-        extent = pixels.shape[:2]
-        if isinstance(project.images, ArrayImages) and image.ndim > 2:
-            stack = project.images.info(shown.image)
-            keys = [key for key in project.keys if key.image == shown.image]
-            positions = {key: stack.stored_indices(key.plane)[0] for key in keys}
-            extent = (*(axis.length for axis in stack.axes), *stack.known_size)
+        as_stack = under.ndim > 2
+        keys = [key for key in project.keys if key.image == shown.image] if as_stack else [shown]
 
-        def work(progress: Progress) -> list[Any]:
-            from napari_aam.batch.label_images import object_labels
+        def work(progress: Progress) -> list[LayerData]:
+            shapes = {key.plane: project[key].shapes for key in keys}
+            return result_data(project.images.info(shown.image), shapes, as_stack, progress)
 
-            labels = np.zeros(extent, np.uint16)
-            shapes: list[Shape] = []
-            planes: list[tuple[int, ...]] = []
-            for done, (key, position) in enumerate(positions.items()):
-                progress(done, len(positions), "Making layers")
-                if here := project[key].shapes:
-                    labels[position] = object_labels(here, extent[-2:])
-                    shapes, planes = shapes + here, planes + [position] * len(here)
-            if not shapes:
-                raise AamError(f"{shown.image} has no result yet.")
-            name = f"{shown.image} result"
-            return [(labels, {"name": f"{name} labels"}, "labels"), *to_layer_data(shapes, name, planes)]
-
-        def add(layers: list[Any]) -> None:
-            for data, attributes, kind in layers:
-                layer = Layer.create(data, attributes | placement(image, len(extent)), kind)
-                self.canvas.viewer.add_layer(layer)
+        def add(data: list[LayerData]) -> None:
+            for layer in add_results(self.canvas.viewer, under, data):
                 if project.images.folder:
                     self._source_of[layer] = project.images.folder, shown
 
@@ -70,3 +48,36 @@ class ResultLayers:
         folder = self.session.need_project().images.folder
         for layer, source in self._source_of.items():
             layer.visible = source == (folder, self.session.wanted)
+
+
+def result_data(
+    image: Image, shapes: Mapping[int, Sequence[Shape]], as_stack: bool, progress: Progress
+) -> list[LayerData]:
+    """Labels, Shapes and Points for the shapes on each plane: with the stack's axes, or else of one plane."""
+    from napari_aam.batch.label_images import object_labels
+
+    if not any(shapes.values()):
+        raise AamError(f"There is no object on {image.name} to make layers of.")
+    size = image.part_at(min(shapes)).known_size
+    labels = np.zeros((*(axis.length for axis in image.axes if as_stack), *size), np.uint16)
+    every: list[Shape] = []
+    positions: list[tuple[int, ...]] = []
+    for done, (plane, here) in enumerate(shapes.items()):
+        progress(done, len(shapes), "Making layers")
+        if here:
+            position = image.stored_indices(plane)[0] if as_stack else ()
+            labels[position] = object_labels(here, size)
+            every += here
+            positions += [position] * len(here)
+    name = f"{image.name} result"
+    return [(labels, {"name": f"{name} labels"}, "labels"), *to_layer_data(every, name, positions)]
+
+
+def add_results(viewer: napari.Viewer, under: ImageLayer, data: Sequence[LayerData]) -> list[Layer]:
+    """Add what `result_data` gave, with the scale and place of the image layer."""
+    place = placement(under, data[0][0].ndim)
+    layers = [Layer.create(one, attributes | place, kind) for one, attributes, kind in data]
+    for layer in layers:
+        layer.metadata[RESULT] = True
+        viewer.add_layer(layer)
+    return layers

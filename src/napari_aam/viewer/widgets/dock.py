@@ -1,17 +1,19 @@
 """The dock: what to do next, the image's own controls, the steps, and what is running."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import napari
 from qtpy.QtCore import QCoreApplication, QEvent, QSize, Qt
-from qtpy.QtWidgets import QComboBox, QProgressBar, QScrollArea, QTabWidget
+from qtpy.QtWidgets import QComboBox, QScrollArea, QStackedWidget, QToolButton
 
 from napari_aam.io.files import PROJECT_FILE
 from napari_aam.viewer.controllers.editing import PATH_TOOLS
-from napari_aam.viewer.controllers.jobs import timer
 from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.widgets.advice import advice
-from napari_aam.viewer.widgets.panel import Panel, row, text_label, tooltip
+from napari_aam.viewer.widgets.panel import Panel, ShortLabel, row, text_label
+from napari_aam.viewer.widgets.status_bar import StatusBar
 from napari_aam.viewer.widgets.steps.annotate_step import AnnotateStep
 from napari_aam.viewer.widgets.steps.images_step import ImagesStep
 from napari_aam.viewer.widgets.steps.measure_step import MeasureStep
@@ -30,7 +32,12 @@ STEPS = {
 }
 TITLE = "Active Appearance Model"  # as in the Plugins menu
 WIDTH, MOST_WIDTH = 390, 440  # screen pixels
-LONGEST_MESSAGE = 300  # characters; the rest is in the tooltip
+NARROW = 360  # screen pixels; in a narrower dock the advice takes a third line
+TAB_STYLE = """
+QToolButton { background: transparent; border: none; border-bottom: 2px solid gray; border-radius: 0;
+              padding: 3px 0 }
+QToolButton:checked { background: #4a63d0; border-color: #4a63d0; color: white }
+"""
 
 
 class Dock(Panel):
@@ -44,7 +51,6 @@ class Dock(Panel):
         self._is_closed = False
         self._last_project: object = None
         self._refresher = self.session.jobs.delayed(self.refresh)
-        self._ticker = timer(self._show_jobs, 100, repeats=True)
         self.session.changed.connect(self._refresh_soon)
         self.session.shown.connect(self._start_at_annotate)
         self._step = self.steps["Images"]
@@ -61,12 +67,8 @@ class Dock(Panel):
 
     def build(self) -> None:
         keys = self.work.keys.actions
-        self.advice, self.position, self.message, self.activity = (text_label() for _ in range(4))
+        self.advice, self.position, self.status = text_label(), ShortLabel(), StatusBar(self.session)
         self.advice.setStyleSheet("font-weight: bold")
-        self.advice.setFixedHeight(2 * self.advice.fontMetrics().lineSpacing() + 8)
-        self.position.setWordWrap(False)
-        self.activity.setWordWrap(False)
-        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.undo = self.button("Undo", "Ctrl+Z", keys["Control-Z"])
         self.redo = self.button("Redo", "Ctrl+Shift+Z", keys["Control-Shift-Z"])
         self.controls = row(
@@ -77,18 +79,18 @@ class Dock(Panel):
             self.button("Accept (Y)", "Keep this image's shapes, learn from them, and move on.", keys["Y"]),
             shares=(1, 1, 1, 1, 2),
         )
-        self.tabs, self.steps = QTabWidget(), {title: step(self.work) for title, step in STEPS.items()}
-        for title, step in self.steps.items():
+        self.tabs, self.steps = QStackedWidget(), {title: step(self.work) for title, step in STEPS.items()}
+        for step in self.steps.values():
             area = QScrollArea()
             area.setWidgetResizable(True)
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             area.setWidget(step)
-            self.tabs.addTab(area, title)
-        self.progress = QProgressBar()  # magicgui's runs the event loop whenever its value is set
-        self.cancel = self.button("Cancel", "Stop what is running.", self._cancel)
-        self.add(self.advice, self.position, self.controls)
+            self.tabs.addWidget(area)
+        self._tab_buttons = [_tab_button(title, partial(self.show_step, title)) for title in STEPS]
+        self.controls.setStyleSheet("QPushButton { padding: 4px 2px }")
+        self.add(self.advice, self.position, self.controls, row(*self._tab_buttons))
         self.add(self.tabs, stretch=1)
-        self.add(self.message, row(self.activity, self.progress, self.cancel, shares=(4, 2, 1)))
+        self.add(self.status)
         for box in self.findChildren(QComboBox):  # with the focus, N would choose "neighborhood"
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
@@ -98,8 +100,8 @@ class Dock(Panel):
     def refresh(self) -> None:
         session, project = self.session, self.session.project
         self._refresher.stop()
-        self._show_message()
-        self._show_jobs()
+        self.status.refresh()
+        self._tab_buttons[self.tabs.currentIndex()].setChecked(True)
         self.advice.setText(advice(self.work))
         self.controls.setEnabled(session.plane is not None)
         if project and session.plane:
@@ -110,17 +112,6 @@ class Dock(Panel):
             self.redo.enabled = project.can_redo
         self._step.refresh()
 
-    def _show_message(self) -> None:
-        session = self.session
-        problem = session.project.save_problem if session.project else ""
-        message = problem or session.message
-        self.message.setText(message if len(message) < LONGEST_MESSAGE else f"{message[:LONGEST_MESSAGE]}…")
-        self.message.setToolTip(tooltip(message))
-        self.message.setVisible(bool(message))
-        style = "border-left: 3px solid #e5484d; padding-left: 4px" if problem or session.error else ""
-        if style != self.message.styleSheet():
-            self.message.setStyleSheet(style)
-
     def shut_down(self) -> None:
         """Finish saving and let go of the viewer."""
         if self._is_closed:
@@ -128,10 +119,14 @@ class Dock(Panel):
         self._is_closed = True
         self.session.changed.disconnect(self._refresh_soon)
         self.session.close()
-        self._ticker.stop()
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 600)
+
+    def resizeEvent(self, event: Any) -> None:
+        """Room is kept for most advice, so that the buttons under it stay where they are."""
+        lines = 3 if self.width() < NARROW else 2
+        self.advice.setMinimumHeight(lines * self.advice.fontMetrics().lineSpacing() + 8)
 
     def event(self, event: Any) -> bool:
         """napari takes a widget out of its frame when the user closes it."""
@@ -177,21 +172,17 @@ class Dock(Panel):
     def _refresh_soon(self, *_: Any) -> None:
         self._refresher.start()
 
-    def _show_jobs(self) -> None:
-        job = next((job.state for job in reversed(self.session.jobs.running) if job.title), None)
-        self.cancel.enabled = job is not None
-        self.progress.setTextVisible(bool(job and job.total))
-        self.activity.setText(job.activity or f"{job.title}…" if job else "Ready")
-        self.progress.setMaximum(job.total if job else 1)
-        self.progress.setValue(min(job.done, job.total) if job else 0)
-        if job is None:
-            self._ticker.stop()
-        elif not self._ticker.isActive():
-            self._ticker.start()
 
-    def _cancel(self) -> None:
-        for job in [job for job in self.session.jobs.running if job.title]:
-            job.cancel()
+def _tab_button(title: str, show: Callable[[], None]) -> QToolButton:
+    """Buttons can wrap onto a second line, whereas a tab bar would hide the last steps."""
+    button = QToolButton()
+    button.setText(title)
+    button.setCheckable(True)
+    button.setAutoExclusive(True)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.setStyleSheet(TAB_STYLE)
+    button.clicked.connect(lambda: show())
+    return button
 
 
 def dock_of(viewer: napari.Viewer) -> Dock:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from magicgui.widgets import CheckBox, ComboBox, PushButton
 from qtpy.QtCore import Qt, Signal
+from qtpy.QtGui import QPainter
 from qtpy.QtWidgets import (
     QBoxLayout,
     QFileDialog,
-    QHBoxLayout,
     QLabel,
     QPushButton,
     QSizePolicy,
@@ -17,7 +17,10 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_aam.viewer.widgets.wrapping_row import WrappingRow
+
 if TYPE_CHECKING:
+    from napari_aam.viewer.controllers.session import Session
     from napari_aam.viewer.workflow import Workflow
 
 P = TypeVar("P", bound="Panel")
@@ -43,11 +46,21 @@ def text_label(text: str = "") -> QLabel:
     return label
 
 
+class ShortLabel(QLabel):
+    """One line of plain text. If there is no room for it, its middle is left out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def paintEvent(self, event: Any) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, self.width() - 6)
+        QPainter(self).drawText(self.rect().adjusted(3, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+
+
 def row(*widgets: Any, shares: Sequence[int] = ()) -> QWidget:
-    _fill(layout := QHBoxLayout(box := QWidget()), widgets)
-    for place, share in enumerate(shares or [1] * len(widgets)):
-        layout.setStretch(place, share)
-    return box
+    return WrappingRow([native(widget) for widget in widgets], shares)
 
 
 def column(*widgets: Any) -> QWidget:
@@ -90,39 +103,29 @@ def show_value(widget: Any, value: Any) -> None:
 
 
 def offer(box: ComboBox, choices: list[tuple[str, Any]]) -> None:
-    """Give a box other choices, in this order. What was chosen stays, if it is still something."""
+    """Give a box other choices, in this order. What was chosen stays, unless it was None or False."""
     chosen = box.value
     with box.changed.blocked():
         box.choices = []
         box.choices = choices
-        if chosen and chosen in box.choices:
+        if chosen not in (None, False) and chosen in box.choices:
             box.value = chosen
 
 
-class Panel(QWidget):
-    """A step or a fold. `build` makes the widgets, and `refresh` makes them show the workflow's state."""
+class Controls(QWidget):
+    """Widgets that act on a session. `build` makes them, and `refresh` makes them show its state."""
 
-    def __init__(self, work: "Workflow") -> None:
+    def __init__(self, session: "Session") -> None:
         super().__init__()
-        self.work, self.session = work, work.session
+        self.session = session
         self.box = QVBoxLayout(self)
         self.box.setContentsMargins(4, 4, 4, 4)
         self.box.setSpacing(4)
         self._states: list[tuple[Any, Callable[[], Any]]] = []
-        self._folds: list[Panel] = []
         self.build()
 
     def build(self) -> None:
-        raise NotImplementedError
-
-    def add_fold(self, title: str, kind: type[P]) -> P:
-        """Add a panel under a title that opens and closes it. It is refreshed only while it is open."""
-        panel = kind(self.work)
-        panel.box.setContentsMargins(0, 0, 0, 0)
-        self._folds.append(panel)
-        self.add(fold := Fold(title, panel))
-        fold.toggled.connect(lambda: self.session.changed.emit())
-        return panel
+        """A subclass adds its widgets here."""
 
     def add(self, *widgets: Any, stretch: int = 0) -> None:
         for widget in widgets:
@@ -149,26 +152,9 @@ class Panel(QWidget):
     def option(self, text: str, tip: str, owner: Any, name: str) -> CheckBox:
         return self.toggle(text, tip, lambda: getattr(owner, name), lambda value: setattr(owner, name, value))
 
-    def tool(self, text: str, tip: str, tool: Any, pick_up: Callable[[], Any] | None = None) -> PushButton:
-        """A button that stays down while its tool is in hand, and puts it away when pressed again."""
-        editing = self.work.editing
-        pick_up = pick_up or (lambda: editing.use(tool))
-        button = self.button(text, tip, lambda: editing.use("adjust") if editing.tool == tool else pick_up())
-        button.native.setCheckable(True)
-        self._states.append((button, lambda: editing.tool == tool))
-        return button
-
     def refresh(self) -> None:
         for widget, state in self._states:
             show_value(widget, state())
-        for panel in self._folds:
-            if panel.isVisibleTo(self):
-                panel.refresh()
-
-    def set_current(self, is_current: bool) -> None:
-        """Called when the user turns to this step or away from it."""
-        for panel in self._folds:
-            panel.set_current(is_current)
 
     def with_folder(self, title: str, action: Callable[[str], Any]) -> None:
         if folder := QFileDialog.getExistingDirectory(self, title, self._near()):
@@ -189,3 +175,41 @@ class Panel(QWidget):
     def _near(self) -> str:
         project = self.session.project
         return str(project.images.folder.parent) if project and project.images.folder else "."
+
+
+class Panel(Controls):
+    """A step of the dock, or a fold within one."""
+
+    def __init__(self, work: "Workflow") -> None:
+        self.work = work
+        self._folds: list[Panel] = []
+        super().__init__(work.session)
+
+    def add_fold(self, title: str, kind: type[P]) -> P:
+        """Add a panel under a title that opens and closes it. It is refreshed only while it is open."""
+        panel = kind(self.work)
+        panel.box.setContentsMargins(0, 0, 0, 0)
+        self._folds.append(panel)
+        self.add(fold := Fold(title, panel))
+        fold.toggled.connect(lambda: self.session.changed.emit())
+        return panel
+
+    def tool(self, text: str, tip: str, tool: Any, pick_up: Callable[[], Any] | None = None) -> PushButton:
+        """A button that stays down while its tool is in hand, and puts it away when pressed again."""
+        editing = self.work.editing
+        pick_up = pick_up or (lambda: editing.use(tool))
+        button = self.button(text, tip, lambda: editing.use("adjust") if editing.tool == tool else pick_up())
+        button.native.setCheckable(True)
+        self._states.append((button, lambda: editing.tool == tool))
+        return button
+
+    def refresh(self) -> None:
+        super().refresh()
+        for panel in self._folds:
+            if panel.isVisibleTo(self):
+                panel.refresh()
+
+    def set_current(self, is_current: bool) -> None:
+        """Called when the user turns to this step or away from it."""
+        for panel in self._folds:
+            panel.set_current(is_current)

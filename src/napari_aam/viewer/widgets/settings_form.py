@@ -1,7 +1,7 @@
 """Widgets for settings, made from their pydantic declarations."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, get_args, get_origin
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSpinBox, SpinBox
 from pydantic.fields import FieldInfo
@@ -13,39 +13,52 @@ from napari_aam.viewer.widgets.panel import show_value, tooltip
 
 # Where an optional range starts when it is switched on, and the limits of its two boxes.
 _RANGES = {"angles": ((-30.0, 30.0), (-360, 360), 5.0), "scales": ((0.8, 1.25), (0.02, 50), 0.05)}
+S = TypeVar("S", bound=Settings)
 
 
 class SettingsForm(QWidget):
-    """Some fields of the project's `attribute`, which is "train_settings" or "search_settings"."""
+    """Every field of some settings. `read` gives them as they are now, if there are any yet."""
 
-    def __init__(self, session: Session, attribute: str, kind: type[Settings], names: Sequence[str]) -> None:
+    def __init__(
+        self, session: Session, kind: type[S], read: Callable[[], S | None], write: Callable[[S], None]
+    ) -> None:
         super().__init__()
-        self.session, self.attribute = session, attribute
+        self.session = session
+        self._read: Callable[[], Any] = read
+        self._write: Callable[[Any], None] = write
         self.fields: dict[str, Any] = {}
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setVerticalSpacing(3)
-        for name in names:
-            field = kind.model_fields[name]
+        layout.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
+        for name, field in kind.model_fields.items():
             widget = self.fields[name] = _widget_for(name, field)
             widget.tooltip = tooltip(field.description or "")
             widget.changed.connect(self._setter(name))
             layout.addRow(name.replace("_", " ").capitalize(), widget.native)
 
     def refresh(self) -> None:
-        self.setEnabled(self.session.project is not None)
-        if self.session.project:
-            settings = getattr(self.session.project, self.attribute)
+        settings = self._read()
+        self.setEnabled(settings is not None)
+        if settings is not None:
             for name, widget in self.fields.items():
                 show_value(widget, getattr(settings, name))
 
     def _setter(self, name: str) -> Callable[[], None]:
         def store() -> None:
-            project = self.session.need_project()
-            settings = getattr(project, self.attribute).updated(**{name: self.fields[name].value})
-            setattr(project, self.attribute, settings)
+            self._write(self._read().updated(**{name: self.fields[name].value}))
 
         return lambda: self.session.attempt(store)
+
+
+def project_form(session: Session, kind: type[Settings], attribute: str) -> SettingsForm:
+    """A form for the project's "train_settings" or "search_settings"."""
+    return SettingsForm(
+        session,
+        kind,
+        lambda: getattr(session.project, attribute, None),
+        lambda settings: setattr(session.need_project(), attribute, settings),
+    )
 
 
 class _OptionalRange(Container):

@@ -7,7 +7,7 @@ from napari.layers import Image, Layer, Points, Shapes
 
 from napari_aam.io.files import PROJECT_FILE
 from napari_aam.samples import SAMPLES
-from napari_aam.viewer.layers.canvas import OURS
+from napari_aam.viewer.layers.open_layers import layer_choices
 from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, text_label, tooltip
 from napari_aam.viewer.widgets.table_view import Table
 
@@ -56,13 +56,14 @@ class ImagesStep(Panel):
 
     def refresh(self) -> None:
         super().refresh()
-        if (names := [f"{id(layer)} {layer.name}" for layer in self._layers(Layer)]) != self._layer_names:
+        names = [f"{id(layer)} {name}" for name, (layer,) in layer_choices(self.work.viewer, Layer)]
+        if names != self._layer_names:
             if not self._layer_names and self.session.project is None:
                 self.open_layers.set_open(True)
             self._layer_names = names
             offer(self.image, self._image_choices())
-            offer(self.paths, self._choices(Shapes, "no Shapes"))
-            offer(self.points, self._choices(Points, "no Points"))
+            offer(self.paths, layer_choices(self.work.viewer, Shapes, "no Shapes"))
+            offer(self.points, layer_choices(self.work.viewer, Points, "no Points"))
         project, problems = self.session.project, self.work.importing.problems
         self.problems.setText("\n".join(problems[:MOST_PROBLEMS] + ["…"] * (len(problems) > MOST_PROBLEMS)))
         self.problems.setVisible(bool(problems))
@@ -107,15 +108,10 @@ class ImagesStep(Panel):
             ),
         ]
 
-    def _layers(self, kind: type[Layer]) -> list[Any]:
-        return [one for one in self.work.viewer.layers if isinstance(one, kind) and OURS not in one.metadata]
-
-    def _choices(self, kind: type[Layer], nothing: str = "") -> list[tuple[str, tuple]]:
-        return [(layer.name, (layer,)) for layer in self._layers(kind)] + ([(nothing, ())] if nothing else [])
-
     def _image_choices(self) -> list[tuple[str, tuple]]:
-        images = tuple(self._layers(Image))
-        return self._choices(Image) + ([("all image layers", images)] if len(images) > 1 else [])
+        choices = layer_choices(self.work.viewer, Image)
+        every = tuple(layer for _, (layer,) in choices)
+        return choices + ([("all image layers", every)] if len(every) > 1 else [])
 
     def _open_sample(self) -> None:
         self.work.open_sample(self.sample.value)

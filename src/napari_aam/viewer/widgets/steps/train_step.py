@@ -8,7 +8,7 @@ from napari_aam.engine.settings import TrainSettings
 from napari_aam.viewer.widgets.folds.evaluation_fold import EvaluationFold
 from napari_aam.viewer.widgets.folds.modes_fold import ModesFold
 from napari_aam.viewer.widgets.panel import Fold, Panel, row, text_label, tooltip
-from napari_aam.viewer.widgets.settings_form import SettingsForm
+from napari_aam.viewer.widgets.settings_form import project_form
 
 
 class TrainStep(Panel):
@@ -16,9 +16,7 @@ class TrainStep(Panel):
         work = self.work
         training = work.training
         self.status = text_label()
-        self.settings = SettingsForm(
-            self.session, "train_settings", TrainSettings, list(TrainSettings.model_fields)
-        )
+        self.settings = project_form(self.session, TrainSettings, "train_settings")
         self.add(
             row(
                 self.button("Train", "Learn from every accepted image.", training.train),
@@ -44,13 +42,7 @@ class TrainStep(Panel):
 
     def refresh(self) -> None:
         super().refresh()
-        model = self.session.model
-        self.status.setText(
-            f"A {model.settings.method} model of {len(model.mean_shape.points)} points, "
-            f"from {model.example_count} example{'s' * (model.example_count != 1)}."
-            if model
-            else "No model yet."
-        )
+        self.status.setText(self.session.describe_model())
         self.settings.refresh()
 
     def set_current(self, is_current: bool) -> None:

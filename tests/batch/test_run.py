@@ -10,7 +10,8 @@ from PIL import Image
 
 from napari_aam import AamError, Cancelled, read_shapes, segment, train, write_shapes
 from napari_aam.engine.geometry.distances import point_to_curve
-from napari_aam.io.annotations.shapes import FORMATS, read_placed
+from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS as FORMATS
+from napari_aam.io.annotations.shapes import read_placed
 from napari_aam.io.files import JOURNAL
 
 
@@ -27,7 +28,7 @@ def test_each_image_gets_the_search_s_own_shape_and_a_row(model, rings, images, 
         assert float(row["area"]) == pytest.approx(example.shape.surface().area, rel=0.15)
 
 
-@pytest.mark.parametrize("format", [name for name in FORMATS if name not in ("roi", "pts-mm")])
+@pytest.mark.parametrize("format", [name for name in FORMATS if name not in ("roi", "pts-mm", "deeplabcut")])
 def test_every_format_can_be_written(model, rings, images, out, table, format):
     segment(model, images / "ring07.png", out, format=format)
     shapes = read_shapes(out / table()[0]["annotation"], images / "ring07.png", format=format)

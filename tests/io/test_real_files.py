@@ -37,7 +37,7 @@ READ = [
     ("fiji_results/xy_no_header.txt", [18], (131.6045, 178.4432)),
     ("qupath_geojson/qp_all_shapes.geojson", [4, 104, 15], (319.5, 297.5)),
     ("qupath_geojson/polygon_with_hole.geojson", [8], (-0.5, -0.5)),
-    ("labelme/primitives.json", [450], (34.5, 31.5)),
+    ("labelme/primitives.json", [490], (34.5, 31.5)),
     ("napari_csv/generated_points.csv", [3], (10.5, 20.25)),
     ("napari_csv/generated_points_stack_labels.csv", [2, 1], (10.5, 20.25)),
     ("napari_csv/generated_shapes.csv", [7], (10, 20)),

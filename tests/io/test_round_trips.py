@@ -4,13 +4,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
-from napari_aam.io.annotations.shapes import FORMATS, read_placed
+from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS as FORMATS
+from napari_aam.io.annotations.shapes import read_placed
 from napari_aam.io.images.axes import Axis
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import stored_points
 
 IMAGE = Image("=Müller 1.png", (600, 1000), (0.5, 0.25), "mm")
-GENERAL = [name for name in FORMATS if name != "roi"]
+GENERAL = [name for name in FORMATS if name not in ("roi", "deeplabcut")]  # these hold less
 
 
 def again(folder, name, shapes, image=IMAGE, **options):

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import napari_aam as aam
-from napari_aam.io.annotations.formats.catalogue import FORMATS
+from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS as FORMATS
 from napari_aam.io.provenance.ledger import LEDGER
 from napari_aam.io.provenance.marks import find_marks, mark_points, signature_of
 
 FROZEN = Path(__file__).parents[1] / "batch" / "version1"
-WRITTEN = [name for name in FORMATS if name not in ("roi", "pts-mm", "xlsx")]
+WRITTEN = [name for name in FORMATS if name not in ("roi", "pts-mm")]
 
 
 def names(folder, *arguments, **options):

@@ -14,8 +14,9 @@ from napari_aam.batch.inputs import Source, absolute
 from napari_aam.batch.job import Result, Task
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
+from napari_aam.io.annotations.formats.catalogue import writable_format
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.annotations.shapes import encode_marked, find_format
+from napari_aam.io.annotations.shapes import encode_marked
 from napari_aam.io.files import FileName, natural_key
 
 
@@ -77,7 +78,7 @@ class Output:
     def __init__(
         self, out: FileName, author: str, sources: Sequence[Source], format: str, extras: Extras
     ) -> None:
-        self._format = find_format(format)
+        self._format = writable_format(format)
         self._folder = folder = OutputFolder(absolute(out), author, sources)
         folder.refuse_taken_names([source.stem + self._format.suffix for source in sources])
         # Extras of an earlier run are brought up to date, or they would be taken for this run's.

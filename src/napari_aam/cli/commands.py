@@ -32,6 +32,7 @@ Annotations = Annotated[
     str | None, Option(help='Use only these annotations: a file, a folder or a pattern such as "*_left.txt".')
 ]
 InputFormat = Annotated[str | None, Option(help=f"Read only annotations of this format. {_FORMATS}")]
+YUp = Annotated[bool, Option("--y-up", help="In tables and plain text, y counts from the image's bottom.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -96,13 +97,14 @@ def train(
     masks: Masks = None,
     annotations: Annotations = None,
     format: InputFormat = None,
+    y_up: YUp = False,
     **options: Any,
 ) -> None:
     """Learn a model from annotated images."""
     with working() as progress:
         from napari_aam.cli import training_data
 
-        data = training_data.load(folder, masks, annotations, format, progress)
+        data = training_data.load(folder, masks, annotations, format, y_up, progress)
         model = data.train(given(options, TrainSettings), progress)
         model.save(out)
     say(f"Saved {out}: {model}")
@@ -169,6 +171,7 @@ def evaluate(
     masks: Masks = None,
     annotations: Annotations = None,
     format: InputFormat = None,
+    y_up: YUp = False,
     **options: Any,
 ) -> None:
     """Measure the error on annotated images, each searched by a model that has not seen it."""
@@ -176,7 +179,7 @@ def evaluate(
         from napari_aam.cli import training_data
         from napari_aam.engine.evaluation import cross_validate
 
-        data = training_data.load(folder, masks, annotations, format, progress)
+        data = training_data.load(folder, masks, annotations, format, y_up, progress)
         search = data.search_settings.updated(**given(options, SearchSettings))
         training = given(options, TrainSettings)
         if model is None:
@@ -197,6 +200,7 @@ def convert(
         str | None, Option(help=f"The format to write, if the suffix does not tell. {_FORMATS}")
     ] = None,
     source_format: InputFormat = None,
+    y_up: YUp = False,
     images: Annotated[Path | None, Option(help="The images' folder, if they are elsewhere.")] = None,
 ) -> None:
     """Write annotations in another format. No file is replaced."""
@@ -209,6 +213,7 @@ def convert(
             format,
             images=images,
             source_format=source_format,
+            y_up=y_up,
             on_problem=warn,
             progress=progress,
         )
@@ -221,4 +226,4 @@ def formats() -> None:
     from napari_aam.io.annotations.formats.catalogue import FORMATS
 
     for each in FORMATS.values():
-        say(f"{each.name:9}{each.suffix:10}{each.title}")
+        say(f"{each.name:13}{each.suffix:10}{each.title}{' (only read)' * each.read_only}")

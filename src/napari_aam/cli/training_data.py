@@ -57,17 +57,26 @@ class TrainingData:
 
 
 def load(
-    folder: Path, masks: Path | None, annotations: str | None, format: str | None, progress: Progress
+    folder: Path,
+    masks: Path | None,
+    annotations: str | None,
+    format: str | None,
+    y_up: bool,
+    progress: Progress,
 ) -> TrainingData:
     """Read the examples and print what looks wrong with them."""
     folder = folder.parent if folder.name == PROJECT_FILE else folder
-    if folder.is_dir() and not (masks or annotations or format) and (project := Project(folder)).accepted():
+    if (
+        folder.is_dir()
+        and not (masks or annotations or format or y_up)
+        and (project := Project(folder)).accepted()
+    ):
         say(f"Using the accepted shapes of {project.file}", aside=True)
         for _, problem in learning.problems(project):
             warn(problem)
         return TrainingData(learning.examples(project), project)
     examples = read_examples(
-        folder, masks, annotations=annotations, format=format, on_problem=warn, progress=progress
+        folder, masks, annotations=annotations, format=format, y_up=y_up, on_problem=warn, progress=progress
     )
     for problem in check_shapes({example.name: example.shape for example in examples}):
         warn(problem)

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from napari_aam.engine.correspondence.outlines import put_in_correspondence
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import USERS_WORK
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
-from napari_aam.io.annotations.pairing import PairingResult, pair_annotations
+from napari_aam.io.annotations.pairing import pair_annotations
+from napari_aam.io.annotations.pairs import PairingResult
 from napari_aam.io.files import JOURNAL, FileName
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
@@ -26,6 +29,11 @@ class Import:
     problems: list[str] = field(default_factory=list)
 
 
+def y_up(project: Project) -> bool:
+    """Whether the project's tables count y from the image's bottom."""
+    return bool(project.setting("y_up", False))
+
+
 def read_annotations(
     project: Project,
     annotations: FileName | None = None,
@@ -35,7 +43,9 @@ def read_annotations(
     """From a file or folder of annotations, or from a folder of masks."""
     return _from_pairing(
         project,
-        pair_annotations(_folder(project), masks, annotations=annotations, progress=progress),
+        pair_annotations(
+            _folder(project), masks, annotations=annotations, y_up=y_up(project), progress=progress
+        ),
         progress,
     )
 
@@ -43,7 +53,7 @@ def read_annotations(
 def read_beside(project: Project, progress: Progress = silent) -> Import:
     """From the files beside images that are new to the project. Results of a search are not accepted."""
     folder = _folder(project)
-    found = pair_annotations(folder, progress=progress)
+    found = pair_annotations(folder, y_up=y_up(project), progress=progress)
     new = [pair for pair in found.pairs if project.is_new(Key(pair.image.path.name, pair.plane))]
     hints = [
         f"{place} has annotations. To use them, import that folder."
@@ -74,10 +84,22 @@ def take_in(project: Project, found: Import, asked: bool = True) -> list[Key]:
     taken = {
         key: entry
         for key, entry in found.entries.items()
-        if (project.status(key) not in USERS_WORK if asked else project.is_new(key))
+        if (_may_replace(project, key, entry) if asked else project.is_new(key))
     }
     project.put(taken, undoable=asked)
     return list(taken)
+
+
+def _may_replace(project: Project, key: Key, entry: Entry) -> bool:
+    """The user's work stays, unless it is just this annotation, imported earlier with y the other way."""
+    old, new = project[key].shapes, entry.shapes
+    if project.status(key) not in USERS_WORK:
+        return True
+    if not old or [shape.points.shape for shape in old] != [shape.points.shape for shape in new]:
+        return False
+    before, after = (np.vstack([shape.points for shape in shapes]) for shapes in (old, new))
+    flipped = after * (-1, 1) + (np.nanmean(before[:, 0] + after[:, 0]), 0)
+    return np.allclose(before, flipped, atol=0.01, equal_nan=True)
 
 
 def _folder(project: Project) -> Path:

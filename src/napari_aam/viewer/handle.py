@@ -91,7 +91,9 @@ class Handle:
             self._do(self._work.open_folder, images)
         return self._session.need_project()
 
-    def import_annotations(self, annotations: FileName | None = None, masks: FileName | None = None) -> None:
+    def import_annotations(
+        self, annotations: FileName | None = None, masks: FileName | None = None, *, y_up: bool | None = None
+    ) -> None:
         """Take annotation files or masks into the project. Your own work is never replaced.
 
         Parameters
@@ -100,11 +102,15 @@ class Handle:
             An annotation file, or a folder of them.
         masks : path, optional
             A folder of binary or label images, named like the images.
+        y_up : bool, optional
+            Whether tables count y from the image's bottom. By default as it is set in the dock.
 
         Examples
         --------
         >>> aam_dock.import_annotations("landmarks.tps")  # doctest: +SKIP
         """
+        if y_up is not None:
+            self._work.importing.y_up = y_up
         self._do(self._work.importing.from_files, annotations, masks)
 
     def import_layers(self, *layers: Layer, separate: bool = False) -> None:

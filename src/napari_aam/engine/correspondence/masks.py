@@ -1,10 +1,12 @@
 """Turns binary or label images into corresponding landmarks."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import shapely
 from scipy.optimize import linear_sum_assignment
 
 from napari_aam.engine.correspondence.matching import match
@@ -20,17 +22,21 @@ Object = list[Region]
 _MOST_PARTS = 8  # separate regions in a mask: more are taken to be many objects, such as cells
 _MOST_PATHS = 16  # in one object, the largest first: matching takes time with their number squared
 _DEBRIS = 1 / 6  # of a typical object's area: smaller regions are dirt, not specimens
+_NESTED = 0.7  # of a part's outline, lying within a larger part
 _CUT = 0.1  # of an outline: with more of it along the image's border, the object is cut off
 
 
 def shapes_from_masks(
-    masks: Iterable[np.ndarray], names: Sequence[str] = (), images: Sequence[Reader] = ()
+    masks: Iterable[np.ndarray | Mapping[int, np.ndarray]],
+    names: Sequence[str] = (),
+    images: Sequence[Reader] = (),
 ) -> list[list[Shape]]:
     """For each mask its objects, all in correspondence. An empty mask has none.
 
     Regions within another become its inner paths. Separate regions are instances of one object,
     unless the masks agree on a few that look different, which are then the parts of one. Specks are
     dropped, and so are holes that most objects lack; a path that most have is missing where it is not.
+    A mapping holds a mask for each part of one object, by its label. These may overlap.
     Masks are read one at a time. `names` are for messages. `images` read each mask's image, to settle
     turns that the outlines leave open.
     """
@@ -38,8 +44,8 @@ def shapes_from_masks(
     sizes = []
     for index, mask in enumerate(masks):
         try:
-            scenes.append(trace_objects(mask))
-            sizes.append(np.shape(mask)[:2])
+            scenes.append(_trace_parts(mask) if isinstance(mask, Mapping) else trace_objects(mask))
+            sizes.append(np.shape(next(iter(mask.values())) if isinstance(mask, Mapping) else mask)[:2])
         except AamError as error:
             raise AamError(f"Cannot use the mask {names[index] if names else index + 1}. {error}") from None
     if not any(scenes):
@@ -62,6 +68,21 @@ def shapes_from_masks(
     readers = [image for image, scene in zip(images, scenes, strict=False) for _ in scene]
     shapes = iter(resample_alike(outlines, typical_outlines, readers))
     return [[next(shapes) for _ in scene] for scene in scenes]
+
+
+def _trace_parts(masks: Mapping[int, np.ndarray]) -> list[Object]:
+    regions = [
+        replace(region, label=label if region.label else 0)
+        for label, mask in masks.items()
+        for part in trace_objects(mask)
+        for region in part
+    ]
+    regions = sorted(regions, key=lambda region: -region.area)[: 2 * _MOST_PATHS]
+    polygons = [shapely.Polygon(region.outline) for region in regions]
+    for at, region in enumerate(regions):
+        inside = (shapely.contains_xy(larger, *region.outline.T).mean() for larger in polygons[:at])
+        regions[at] = replace(region, nested=region.nested or max(inside, default=0) > _NESTED)
+    return [regions] if regions else []
 
 
 def _labels(regions: Object) -> tuple[int, ...]:

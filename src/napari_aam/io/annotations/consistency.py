@@ -8,7 +8,8 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.io.annotations.pairing import Pair
+from napari_aam.io.annotations.formats.landmarks import landmark_names, with_landmarks
+from napari_aam.io.annotations.pairs import Pair
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import about, folded, natural_key, summary
 
@@ -122,15 +123,14 @@ def _joined(records: Sequence[ShapeRecord]) -> ShapeRecord:
 def _matched_by_name(shapes: list[Shape], places: list[str]) -> list[Shape]:
     """If all lone landmarks have names, put them in one order. Those that a specimen lacks are missing."""
     spelling: dict[str, str] = {}
-    names = [
-        [
-            spelling.setdefault(folded(name), name)
-            for name in (shape.names[at] for at in shape.lone if shape.names)
+    names = [[spelling.setdefault(folded(name), name) for name in landmark_names(shape)] for shape in shapes]
+    if all(name.isdecimal() for name in spelling) and spelling:  # the others' points are 1, 2, 3 and so on
+        names = [
+            own or [str(at + 1) for at in range(len(one.lone))]
+            for own, one in zip(names, shapes, strict=True)
         ]
-        for shape in shapes
-    ]
     counts = Counter(name for own in names for name in own)
-    named = all(own and len(set(own) - {""}) == len(own) for own in names)
+    named = all(own and len(set(own)) == len(own) for own in names)
     if not named or all(own == names[0] for own in names) or max(counts.values()) == 1:
         return shapes
     for own, place in zip(names, places, strict=True):
@@ -138,13 +138,5 @@ def _matched_by_name(shapes: list[Shape], places: list[str]) -> list[Shape]:
             raise AamError(f"{place} has a landmark {rare[0]!r} that no other specimen has. Is it misspelt?")
     order = max(names, key=len)
     order = order if len(order) == len(counts) else sorted(counts, key=natural_key)
-    return [_with_landmarks(shape, own, order) for shape, own in zip(shapes, names, strict=True)]
-
-
-def _with_landmarks(shape: Shape, own: list[str], order: list[str]) -> Shape:
-    """The paths' points, and then the lone landmarks of these names."""
-    on_paths = np.setdiff1d(np.arange(len(shape.points)), shape.lone)
-    place_of = dict(zip(own, shape.points[shape.lone], strict=True))
-    points = np.vstack([shape.points[on_paths], [place_of.get(name, (np.nan, np.nan)) for name in order]])
-    paths = [replace(path, indices=tuple(np.searchsorted(on_paths, path.indices))) for path in shape.paths]
-    return Shape(points, tuple(paths), (*(shape.names[index] for index in on_paths), *order))
+    first = bool(shapes[0].lone[0] == 0)
+    return [with_landmarks(shape, own, order, first) for shape, own in zip(shapes, names, strict=True)]

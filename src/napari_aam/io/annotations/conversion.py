@@ -7,12 +7,15 @@ from pathlib import Path, PureWindowsPath
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import annotation_levels, scan
-from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, Format, find_format
+from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, Format, writable_format
 from napari_aam.io.annotations.image_index import ImageIndex, distinct_names
-from napari_aam.io.annotations.pairing import PairingResult, conflict_message, prevailing, read_files
+from napari_aam.io.annotations.pairing import read_files
+from napari_aam.io.annotations.pairs import PairingResult, conflict_message, prevailing
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked, read_records, write_marked
 from napari_aam.io.files import FileName, about, grouped, report, summary
+
+_KEEP_Y_UP = ("tps", "table", "tsv", "wide")
 
 _Entry = tuple[Path, Path, ShapeRecord]
 """An image (if it is not at hand, where it would be), an annotation file, and an upright record."""
@@ -25,6 +28,7 @@ def convert(
     *,
     images: FileName | None = None,
     source_format: str | None = None,
+    y_up: bool = False,
     on_problem: Callable[[str], None] | None = None,
     progress: Progress = silent,
 ) -> list[Path]:
@@ -42,6 +46,9 @@ def convert(
         The images' folder, if it is not the source's. Some formats count from an image's size.
     source_format : str, optional
         Read only files of this format.
+    y_up : bool
+        Whether the source's y counts from the image's bottom, as in ml-morph's tables. It applies
+        to tables, workbooks, plain text and .pts files, which cannot say so themselves.
     on_problem : callable, optional
         Takes the message about each specimen that cannot be converted. By default these are warnings.
     progress : callable, optional
@@ -61,8 +68,8 @@ def convert(
     to_file = target.suffix.lower() in ANNOTATION_SUFFIXES and not target.is_dir()
     if not (format or to_file):
         raise AamError(f"{target}: name the format to write, or give the target a format's suffix.")
-    chosen = find_format(format or target.suffix)
-    entries, problems = _read(source, images, source_format, chosen, progress)
+    chosen = writable_format(format or target.suffix, many_images=to_file)
+    entries, problems = _read(source, images, source_format, y_up, chosen, progress)
     if not entries:
         raise AamError(summary(problems or [f"{source}: no annotation was found."]))
 
@@ -106,31 +113,40 @@ def _without_rivals(entries: list[_Entry]) -> Iterator[_Entry]:
 
 
 def _read(
-    source: Path, images: FileName | None, format: str | None, target: Format, progress: Progress
+    source: Path, images: FileName | None, format: str | None, y_up: bool, target: Format, progress: Progress
 ) -> tuple[list[_Entry], list[str]]:
     outcome = PairingResult()
-    found = [] if source.is_dir() else [(source, read_records(source, format))]
+    found = [] if source.is_dir() else [(source, read_records(source, format, y_up))]
     folder = source.parent if found else source
     contents = scan(folder)
     pictures = contents if images is None else scan(Path(images))
     index = ImageIndex(pictures.images, fallback=pictures.masks_of_others)
     for files in [] if found else annotation_levels(folder, contents, None, format):
-        found = list(read_files(files, index, format, outcome, progress))
+        found = list(read_files(files, index, format, y_up, outcome, progress))
         if outcome.errors:
             raise AamError(summary(outcome.errors))
         if found:
             break
+    placed = [(file, *one[:2]) for file, records in found for one in index.place(file, records)]
+    # Without any image's height, y cannot be counted from the top. TPS and our tables can keep it up.
+    as_stored = target.name in _KEEP_Y_UP and all(
+        record.coordinates == "y-up" and not (image or record.image.size) for _, record, image in placed
+    )
+    by_label = (
+        source.is_file()
+        and target.many_images
+        and len({record.label for _, record, _ in placed}) == len(placed) > 1
+    )
     entries = []
-    for file, records in found:
-        for record, image, _ in index.place(file, records):
-            name = PureWindowsPath(record.image.name).name.strip(".") or file.stem
-            try:
-                with about(file):
-                    upright = record.upright(image)
-                    upright.in_coordinates(target.coordinates)
-            except AamError as error:
-                outcome.problems.append(str(error))
-            else:
-                named = upright if image else replace(upright, image=replace(upright.image, name=name))
-                entries.append((image.path if image else file.parent / name, file, named))
+    for file, record, image in placed:
+        name = PureWindowsPath(record.image.name or record.label * by_label).name.strip(".") or file.stem
+        try:
+            with about(file):
+                upright = record if as_stored else record.upright(image)
+                upright.in_coordinates(target.coordinates)
+        except AamError as error:
+            outcome.problems.append(str(error))
+        else:
+            named = upright if image else replace(upright, image=replace(upright.image, name=name))
+            entries.append((image.path if image else file.parent / name, file, named))
     return entries, list(dict.fromkeys(outcome.problems + outcome.unrecognised * (not entries)))

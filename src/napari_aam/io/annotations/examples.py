@@ -10,7 +10,8 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.image_index import distinct_names
 from napari_aam.io.annotations.origins import left_out_message
-from napari_aam.io.annotations.pairing import Pair, pair_annotations
+from napari_aam.io.annotations.pairing import pair_annotations
+from napari_aam.io.annotations.pairs import Pair
 from napari_aam.io.files import FileName, report, summary
 
 
@@ -20,6 +21,7 @@ def read_examples(
     *,
     annotations: FileName | None = None,
     format: str | None = None,
+    y_up: bool = False,
     accept: Bulk | None = None,
     on_problem: Callable[[str], None] | None = None,
     progress: Progress = silent,
@@ -38,6 +40,9 @@ def read_examples(
         Use only this file, this folder, or the files that match a pattern such as "*_left.txt".
     format : str, optional
         Use only files of this format, such as "tps".
+    y_up : bool
+        Whether y counts from the image's bottom, as in tables made from tpsDig or by ml-morph. It applies
+        to tables, workbooks, plain text and .pts files, which cannot say so themselves.
     accept : {"unflagged", "proposed", "all"}, optional
         Also take, without a look, the results that are not flagged, all results, or even shapes that
         are unfinished or whose image has changed.
@@ -59,7 +64,7 @@ def read_examples(
     >>> examples = aam.read_examples("images", masks="masks")
     """
     pairing = pair_annotations(
-        folder, masks, annotations=annotations, format=format, accept=accept, progress=progress
+        folder, masks, annotations=annotations, format=format, y_up=y_up, accept=accept, progress=progress
     )
     if pairing.errors:
         raise AamError(summary(pairing.errors))

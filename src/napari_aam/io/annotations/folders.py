@@ -8,6 +8,7 @@ from pathlib import Path
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, find_format
+from napari_aam.io.annotations.formats.other_programs import is_other_program
 from napari_aam.io.annotations.image_index import MASK_WORDS, words_of
 from napari_aam.io.files import JOURNAL, PROJECT_FILE, FileName, about, grouped, is_hidden, natural_key
 from napari_aam.io.images.reading import is_image, list_images
@@ -66,7 +67,8 @@ def annotation_levels(
                 f"{folder}: no annotation file is or matches {os.fspath(choice)!r}. Check the name."
             )
     levels = grouped(
-        (file for file in files if file.suffix.lower() in suffixes), lambda file: len(file.parts)
+        (file for file in files if file.suffix.lower() in suffixes or is_other_program(file)),
+        lambda file: len(file.parts),
     )
     return [levels[depth] for depth in sorted(levels)]
 

@@ -30,7 +30,7 @@ class ImageIndex:
     """Images by their names, ignoring letter case."""
 
     def __init__(self, images: Iterable[Path], fallback: Iterable[Path] = ()) -> None:
-        """`spare` images, such as masks, are found only by their exact names, and only failing the others."""
+        """`fallback` images, such as masks, are found only by exact name, and only failing the others."""
         self._images = list(images)
         self._opened: dict[Path, Image] = {}
         self._by_name = grouped(self._images, lambda image: folded(image.name))
@@ -54,7 +54,14 @@ class ImageIndex:
     def place(self, file: Path, records: Sequence[ShapeRecord], by_place: bool = True) -> list[Placed]:
         """Each record of an annotation file with its image: by name, or else, if allowed, by place."""
         names = {record.image.name for record in records}
-        by_name = {name: self._named(name, file) for name in names - {""}}
+        given = {record.image.name or record.label for record in records}
+        # tpsDig and pandas number specimens from 0, so their 1 need not be the image 001.
+        by_number = "0" not in given or bool(self._numbered("0", file))
+
+        def named(name: str) -> list[Path]:
+            return self._named(name, file) or (self._numbered(name, file) if by_number else [])
+
+        by_name = {name: named(name) for name in names - {""}}
         if len(names) == 1 and not any(by_name.values()):
             # A file that was renamed along with its image still holds the old name.
             by_name = dict.fromkeys(
@@ -66,7 +73,7 @@ class ImageIndex:
         for record in records:
             found = by_name.get(record.image.name, [])
             if not record.image.name and record.label and (labelled or not found):
-                found = self._named(record.label, file) or found
+                found = self._named(record.label, file) or found or named(record.label)
             if by_place and not found and not record.image.name:
                 record, found = self._by_place(file, record, many_planes)
             placed.append(self._opened_for(record, found))
@@ -74,7 +81,7 @@ class ImageIndex:
 
     def similarly_named(self, file: Path) -> list[Path]:
         """The images with the file's name, or with the longest run of its words: a.png for a_left.txt."""
-        stem = _stem(folded(file.stem))
+        stem = image_stem(folded(file.stem))
         found = self._named(file.stem, file)
         words = _words(stem)[:_MOST_WORDS]
         for length in range(len(words), 0, -1):
@@ -104,13 +111,20 @@ class ImageIndex:
         """The images of this name, or failing that of this name with another suffix."""
         *folders, name = PureWindowsPath(folded(given)).parts or [""]
         found = (
-            self._by_name.get(name) or self._by_stem.get(_stem(name)) or self._fallback.get(_stem(name), [])
+            self._by_name.get(name)
+            or self._by_stem.get(image_stem(name))
+            or self._fallback.get(image_stem(name), [])
         )
         if len(found) > 2:  # a folder for each specimen may repeat a name thousands of times
             folder = folders[-1] if folders else folded(file.parent.name)
-            beside = self._by_stem_and_folder.get((_stem(name), folder), [])
+            beside = self._by_stem_and_folder.get((image_stem(name), folder), [])
             found = [image for image in beside if folded(image.name) == name] or beside or found
         return _nearest(found, file, folders)
+
+    def _numbered(self, given: str, file: Path) -> list[Path]:
+        """007.png or img_007.png for 7, since a spreadsheet drops leading zeros."""
+        number = image_stem(folded(given)).removesuffix(".0")
+        return _nearest(self._by_words.get(_words(number), []), file, ()) if number.isdecimal() else []
 
     def _by_place(self, file: Path, record: ShapeRecord, many_planes: bool) -> tuple[ShapeRecord, list[Path]]:
         """The only image in the file's folder, or one of a folder that was annotated as a stack."""
@@ -153,11 +167,17 @@ def words_of(name: str) -> set[str]:
     return set(_WORD.findall(folded(name)))
 
 
+def without_role_word(stem: str) -> str:
+    """A stem without a last word such as "raw" or "mask"."""
+    match = re.fullmatch(r"(.+?)[-_ .]+([^\W\d_]+)", stem)
+    return match[1] if match and match[2].casefold() in _ROLE_WORDS else stem
+
+
 def _key(image: Path) -> str:
-    return _stem(folded(image.name))
+    return image_stem(folded(image.name))
 
 
-def _stem(name: str) -> str:
+def image_stem(name: str) -> str:
     stem, suffix = split_suffix(name)
     return stem.removesuffix(".ome") if suffix in IMAGE_SUFFIXES else name
 

@@ -11,7 +11,15 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.io import limits
-from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, FORMATS, Format, find_format
+from napari_aam.io.annotations.formats.catalogue import (
+    ANNOTATION_SUFFIXES,
+    FORMATS,
+    decode_any,
+    find_format,
+    formats_of,
+    writable_format,
+)
+from napari_aam.io.annotations.formats.other_programs import refuse_by_content, refuse_by_name
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.origins import marks_for, with_origins
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
@@ -22,12 +30,15 @@ from napari_aam.io.images.reading import is_image, open_file
 from napari_aam.io.provenance.ledger import add_to_ledger, marks_within
 from napari_aam.io.provenance.marks import Mark
 from napari_aam.io.tables import text
+from napari_aam.io.tables.workbook import is_workbook
 
 ImageLike = Image | np.ndarray | tuple[int, ...] | FileName
 """An image as its file, the result of `open_image`, its pixels, or just its (rows, columns)."""
 
 
-def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str | None = None) -> list[Shape]:
+def read_shapes(
+    file: FileName, image: ImageLike | None = None, *, format: str | None = None, y_up: bool = False
+) -> list[Shape]:
     """Read every specimen in one annotation file.
 
     Parameters
@@ -40,6 +51,9 @@ def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str |
     format : str, optional
         The format's name, such as "pts0". It is needed only for the variants of .pts, and for a file
         with an unusual suffix.
+    y_up : bool
+        Whether y counts from the image's bottom, as in tables made from tpsDig or by ml-morph. It applies
+        to tables, workbooks, plain text and .pts files, which cannot say so themselves.
 
     Returns
     -------
@@ -53,15 +67,16 @@ def read_shapes(file: FileName, image: ImageLike | None = None, *, format: str |
     >>> shapes[0].points.shape
     (12, 2)
     """
-    return [record.shape.with_origin(record.origin) for record in read_placed(file, image, format=format)]
+    records = read_placed(file, image, format=format, y_up=y_up)
+    return [record.shape.with_origin(record.origin) for record in records]
 
 
 def read_placed(
-    file: FileName, image: ImageLike | None = None, *, format: str | None = None
+    file: FileName, image: ImageLike | None = None, *, format: str | None = None, y_up: bool = False
 ) -> list[ShapeRecord]:
     """As `read_shapes`, with each specimen's image and plane."""
     file = Path(file)
-    records = read_records(file, format)
+    records = read_records(file, format, y_up)
     with about(file):
         given = None if image is None else as_image(image)
         if given and given.name:
@@ -73,25 +88,31 @@ def read_placed(
         ]
 
 
-def read_records(file: FileName, format: str | None = None) -> list[ShapeRecord]:
+def read_records(file: FileName, format: str | None = None, y_up: bool = False) -> list[ShapeRecord]:
     """The specimens as the file holds them, each still in its format's own coordinates."""
     file = Path(file)
     with about(file):
         size = file.stat().st_size
-        formats = [find_format(format)] if format else _formats_of(file)
+        refuse_by_name(file)
+        formats = [find_format(format)] if format else formats_of(file.suffix)
+        if not formats:
+            raise NotAnnotation(f"its suffix is none of {', '.join(sorted(ANNOTATION_SUFFIXES))}. Rename it.")
         limits.check_limit(size, limits.ANNOTATION_BYTES, "bytes", "Split the annotation file.")
         data = file.read_bytes()
         if not data.strip():
             raise NotAnnotation("it is empty. Export it again.")
-        if not formats[0].binary and b"\0" in (data := text.to_utf8(data)):
-            raise NotAnnotation("it is not text. Save it again as plain text.")
-        refusals = []
-        for candidate in formats:
-            try:
-                return with_origins(file, data, _checked(candidate.decode(data)))
-            except NotAnnotation as refusal:
-                refusals.append(refusal)
-        raise refusals[-1]
+        if is_workbook(data, file.suffix):
+            formats = [FORMATS["xlsx"]]
+        elif not formats[0].binary:
+            formats, data = [one for one in formats if not one.binary], text.to_utf8(data)
+            if b"\0" in data:
+                raise NotAnnotation("it is not text. Save it again as plain text.")
+        try:
+            records = decode_any(formats, data, y_up)
+        except AamError:
+            refuse_by_content(data)
+            raise
+        return with_origins(file, data, _checked(records))
 
 
 def write_shapes(
@@ -162,7 +183,7 @@ def encode_marked(
     """As `encode_records`, with the marks that give the records' origins."""
     with about(file):
         many_images = len({record.image.name for record in records}) > 1
-        chosen = find_format(format or Path(file).suffix, many_images)
+        chosen = writable_format(format or Path(file).suffix, many_images)
         if many_images and not chosen.many_images:
             raise AamError(f"a {chosen.name} file holds the shapes of one image. Write to a folder instead.")
         if chosen.name == "labelme":
@@ -192,14 +213,6 @@ def _with_path_from(folder: Path, record: ShapeRecord) -> ShapeRecord:
     except ValueError:  # it is on another drive
         path = target
     return replace(record, image=replace(image, name=path.as_posix()))
-
-
-def _formats_of(file: Path) -> list[Format]:
-    formats = [format for format in FORMATS.values() if file.suffix.lower() in format.suffixes]
-    if not formats:
-        raise NotAnnotation(f"its suffix is none of {', '.join(sorted(ANNOTATION_SUFFIXES))}. Rename it.")
-    # One of each module: the variants of a format are read only on request.
-    return list({format.module: format for format in reversed(formats)}.values())[::-1]
 
 
 def _checked(records: list[ShapeRecord]) -> list[ShapeRecord]:

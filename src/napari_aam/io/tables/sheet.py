@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,6 @@ _SEPARATORS = ("\t", ";", ",", "|", " ")
 _TITLE_ROWS = 30
 _UNIT = re.compile(r"[(\[][^(\[]*$")
 _UNITS = re.compile(r"[(\[].*|-|px|pixels?|[cmnuµμ]?m|microns?|in|inch(es)?|", re.IGNORECASE)
-_LENGTH_TITLE = re.compile(r"x\s*[(\[](?:[cmnuµμ]m|micron)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 
@@ -40,19 +39,17 @@ class Sheet:
     units: tuple[str, ...] = ()
     above: tuple[list[str], ...] = ()
 
-    @property
-    def names_a_length(self) -> bool:
-        """Whether the title of x is such as "X (mm)"."""
-        return any(_LENGTH_TITLE.match(title) for title in self.titles)
-
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that the header has."""
         return next((self.header.index(name) for name in names if name in self.header), None)
 
-    def texts(self, *names: str) -> list[str]:
-        """A column's cells, or blanks if the header has none of these names."""
-        column = self.find(*names)
+    def cells(self, column: int | None) -> list[str]:
+        """A column's cells, or blanks for None."""
         return ["" if column is None else from_spreadsheet_safe(row[column]) for row in self.rows]
+
+    def texts(self, *names: str) -> list[str]:
+        """The cells under the first of these names that the header has, or blanks."""
+        return self.cells(self.find(*names))
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """(rows, columns), NaN where a cell is empty."""
@@ -80,39 +77,87 @@ class Sheet:
 
 def read_sheet(file: FileName, is_header: Callable[[list[str]], bool]) -> Sheet | None:
     """The first table in a text file or a workbook that has a row which `is_header` accepts."""
-    file = Path(file)
     with about(file):
-        limits.check_limit(file.stat().st_size, limits.ANNOTATION_BYTES, "bytes", "Split the table.")
-        data = file.read_bytes()
-        texts = worksheets(data).values() if is_workbook(data, file.suffix) else [text.to_utf8(data)]
-        return next(filter(None, (find_sheet(one, is_header) for one in texts)), None)
+        return next(filter(None, (find_sheet(one, is_header) for one in _texts(Path(file)))), None)
+
+
+def read_rows(file: FileName, accepts: Callable[[list[str]], bool]) -> list[list[str]]:
+    """All rows of the first table that has an accepted row, for tables that are known by their content."""
+    with about(file):
+        for data in _texts(Path(file)):
+            if found := _find_row(data, accepts, limits.POINTS):
+                return [list(map(from_spreadsheet_safe, row)) for _, row in _split(_lines(data), found[2])]
+    return []
 
 
 def find_sheet(data: bytes, is_header: Callable[[list[str]], bool]) -> Sheet | None:
     """The table in UTF-8 text under the first row that `is_header` accepts, whichever separator it has."""
-    top = list(
-        islice((pair for pair in enumerate(_lines(text.opening(data))) if pair[1].strip()), _TITLE_ROWS)
-    )
-    for skipped, line in top:
-        for separator in _SEPARATORS:
-            try:
-                cells = next(_split([line], separator))[1]
-            except (AamError, StopIteration):
-                continue
-            if is_header([_column_key(cell) for cell in cells]):
-                text.check_rows(data)
-                sheet = _sheet(cells, separator, islice(_lines(data), skipped + 1, None), skipped + 1)
-                above = (row for at, line in top if at < skipped for _, row in _split([line], separator))
-                return replace(sheet, above=tuple(above))
+    found = _find_row(data, lambda cells: is_header([column_key(cell) for cell in cells]), _TITLE_ROWS)
+    if found is None:
+        return None
+    skipped, titles, separator = found
+    text.check_rows(data)
+    sheet = _sheet(titles, separator, islice(_lines(data), skipped + 1, None), skipped + 1)
+    above = (row for line in islice(_lines(text.opening(data)), skipped) for row in _cells(line, separator))
+    return replace(sheet, above=tuple(above))
+
+
+def headless_sheet(data: bytes) -> Sheet | None:
+    """A table without a header, if its rows are equally long and end in two numbers. Its titles are blank."""
+    for separator in _SEPARATORS:
+        top = [
+            row for line in islice(_lines(text.opening(data)), _TITLE_ROWS) for row in _cells(line, separator)
+        ]
+        if _headless(list(enumerate(top)), separator):
+            text.check_rows(data)
+            return _headless(list(_split(_lines(data), separator)), separator)
     return None
 
 
-def headless_rows(data: bytes) -> list[tuple[int, list[str]]]:
-    """Numbered rows, split by the first separator that the last line has."""
-    text.check_rows(data)
-    last = data.rstrip(b" \t\r\n,;")[-5000:].splitlines()[-1:]
-    separator = next((mark for mark in _SEPARATORS if last and mark.encode() in last[0]), " ")
-    return list(_split(_lines(data), separator))
+def column_key(title: str) -> str:
+    """A title as `Sheet.header` has it: "Landmark no. (1-12)" becomes "landmark_no"."""
+    return re.sub(r"[\s._-]+", "_", _UNIT.sub("", title).strip(" #.:\ufeff").casefold())
+
+
+def _texts(file: Path) -> Iterable[bytes]:
+    limits.check_limit(file.stat().st_size, limits.ANNOTATION_BYTES, "bytes", "Split the table.")
+    data = file.read_bytes()
+    return worksheets(data).values() if is_workbook(data, file.suffix) else [text.to_utf8(data)]
+
+
+def _find_row(
+    data: bytes, accepts: Callable[[list[str]], bool], most: int
+) -> tuple[int, list[str], str] | None:
+    """Among the first filled lines, the index, cells and separator of the first that is accepted."""
+    filled = (pair for pair in enumerate(_lines(text.opening(data))) if pair[1].strip())
+    rows = (
+        (at, cells, separator)
+        for at, line in islice(filled, most)
+        for separator in _SEPARATORS
+        for cells in _cells(line, separator)
+    )
+    return next((row for row in rows if accepts(row[1])), None)
+
+
+def _cells(line: str, separator: str) -> list[list[str]]:
+    """One line as a row, or no row if it is blank or cannot be split."""
+    try:
+        return [cells for _, cells in _split([line], separator)]
+    except AamError:
+        return []
+
+
+def _headless(rows: list[tuple[int, list[str]]], separator: str) -> Sheet | None:
+    def is_title(cells: list[str]) -> bool:
+        return not any(cells[1:]) or (separator == " " and len(cells) != len(rows[-1][1]))
+
+    body = [row for row in dropwhile(lambda row: is_title(row[1]), rows) if not row[1][0].startswith("#")]
+    width = max((at + 1 for _, cells in body for at, cell in enumerate(cells) if cell), default=0)
+    if width < 2 or any(len(cells) < width for _, cells in body):
+        return None
+    if any(text.as_number(cell) is None for cell in body[0][1][width - 2 : width]):
+        return None
+    return Sheet([""] * width, [cells[:width] for _, cells in body], [line for line, _ in body], separator)
 
 
 def _lines(data: bytes) -> Iterable[str]:
@@ -133,12 +178,8 @@ def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str
         ) from error
 
 
-def _column_key(title: str) -> str:
-    return re.sub(r"[\s._-]+", "_", _UNIT.sub("", title).strip(" #\ufeff").casefold())
-
-
 def _sheet(titles: list[str], separator: str, lines: Iterable[str], skipped: int) -> Sheet:
-    header = [_column_key(title) for title in titles]
+    header = [column_key(title) for title in titles]
     sheet = Sheet(header, [], [], separator, tuple(titles))
     for line, cells in _split(lines, separator):
         if any(cells[len(header) :]):
@@ -170,7 +211,7 @@ def _is_remark(cells: list[str], sheet: Sheet) -> bool:
         return True
     if any(cell[:1].isdigit() for cell in cells):
         return False
-    return [_column_key(cell) for cell in cells] == sheet.header
+    return [column_key(cell) for cell in cells] == sheet.header
 
 
 def _ambiguous_thousands(cells: list[str], separator: str) -> int | None:

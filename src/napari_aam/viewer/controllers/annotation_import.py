@@ -24,6 +24,15 @@ class AnnotationImport:
         self.problems: list[str] = []
         session.opened.connect(self._on_open)
 
+    @property
+    def y_up(self) -> bool:
+        """Whether tables count y from the image's bottom. The project remembers it."""
+        return self.session.project is not None and importing.y_up(self.session.project)
+
+    @y_up.setter
+    def y_up(self, value: bool) -> None:
+        self.session.need_project().remember("y_up", value)
+
     def from_files(self, annotations: FileName | None = None, masks: FileName | None = None) -> None:
         self._start(partial(importing.read_annotations, self.session.need_project(), annotations, masks))
 

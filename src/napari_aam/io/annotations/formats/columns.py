@@ -12,6 +12,14 @@ from napari_aam.io.tables import text
 from napari_aam.io.tables.sheet import Sheet
 
 STRUCTURE = ("path", "kind", "path_name", "name")
+_MISSING = 9999  # MorphoJ's mark, in both x and y
+
+
+def points_in(sheet: Sheet, columns: Sequence[int]) -> np.ndarray:
+    """(n, 2) from the columns of y and x of one or more points, row after row."""
+    points = sheet.numbers(columns).reshape(-1, 2)
+    points[(np.abs(points) == _MISSING).all(axis=1)] = np.nan
+    return points
 
 
 def with_marks(rows: list[list[object]], records: Sequence[ShapeRecord]) -> list[list[object]]:

@@ -19,7 +19,7 @@ def parse(data: bytes, model: type[_Model], title: str, *required_keys: str) -> 
     """The document as `model`. Without all of `required_keys`, it is taken to be of another kind."""
     document = text.to_text(data)
     if not all(f'"{key}"' in document for key in required_keys):
-        raise NotAnnotation("it is no GeoJSON, LabelMe or LJSON annotation.")
+        raise NotAnnotation("it is no COCO, GeoJSON, LabelMe or LJSON annotation.")
     limits.check_points(document.count("["))
     try:
         return model.model_validate_json(document)

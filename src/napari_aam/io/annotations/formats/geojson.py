@@ -1,6 +1,7 @@
 """QuPath's GeoJSON. Coordinates count from the image's corner, and a polygon's later rings are holes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -54,7 +55,10 @@ def decode(data: bytes) -> list[ShapeRecord]:
     parts = [
         part for at, feature in enumerate(features) for part in _parts(feature, feature.properties or {}, at)
     ]
-    return put_together(parts, EMPTY_RECORD["stored"])
+    # QuPath leaves out the plane where both z and t are 0.
+    if any(part.position for part in parts):
+        parts = [replace(part, position=part.position or Position(0, 0)) for part in parts]
+    return put_together(parts, replace(EMPTY_RECORD["stored"], omits_first_plane=True))
 
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:
@@ -86,11 +90,11 @@ def _parts(item: _Object, properties: dict[str, Any], group: int) -> Iterator[Pa
     except ValidationError as error:
         raise documents.invalid(error, f"GeoJSON in the coordinates of feature {group + 1}") from error
     category = properties.get("classification")
-    name = (category.get("name") if isinstance(category, dict) else category) or properties.get("name")
+    category = category.get("name") if isinstance(category, dict) else category
+    # Landmarks are told apart by their names, and often share a class. An outline's class says what it is.
+    name = (properties.get("name") or category) if kind == "points" else (category or properties.get("name"))
     tags = properties.get(notes.MARK)
-    position = (
-        Position(item.plane.t, item.plane.z) if item.plane and (item.plane.t or item.plane.z) else NO_POSITION
-    )
+    position = Position(item.plane.t, item.plane.z) if item.plane else NO_POSITION
     for rings in polygons:
         for at, ring in enumerate(rings):
             points = documents.pairs(ring)[:, ::-1] - 0.5

@@ -15,14 +15,15 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.parts import Part, put_together, take_apart
-from napari_aam.io.annotations.formats.rings import ellipse, even_odd_holes, rectangle
+from napari_aam.io.annotations.formats.rings import even_odd_holes
+from napari_aam.io.annotations.formats.roi_outlines import LINE_TYPES, outlines_of
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, NotAnnotation, ShapeRecord
 from napari_aam.io.files import is_hidden
 from napari_aam.io.images.axes import NO_POSITION, Position
 
-_LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 _TYPES = {"closed": ROI_TYPE.POLYGON, "open": ROI_TYPE.POLYLINE, "points": ROI_TYPE.POINT}
 _AUTOMATIC_NAME = re.compile(r"\d{4,6}(-\d+){1,3}|[0-9a-f]{8}-[0-9a-f-]{27}")
+_NAME_WITH_SLICE = re.compile(r"(\d{4,6})-\d{4,6}-\d{4,6}")  # slice, y and x
 _RANGE = (-5000, 60_000)  # of the 16-bit corners in a ROI's header
 
 
@@ -86,27 +87,19 @@ def _parts(roi: ImagejRoi, number: int) -> list[Part]:
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE, ROI_SUBTYPE.ARROW):
         return []
     name = "" if _AUTOMATIC_NAME.fullmatch(roi.name) else roi.name
-    position = Position(page=roi.position - 1) if roi.position > 0 else NO_POSITION
-    if roi.z_position > 0 or roi.t_position > 0:
-        position = Position(max(roi.t_position - 1, 0), max(roi.z_position - 1, 0))
-    rings = [np.asarray(ring, float)[:, ::-1] for ring in roi.coordinates(multi=True)]
-    tag = _tag(roi)
+    rings, position, tag = [ring[:, ::-1] for ring in outlines_of(roi)], _position(roi), _tag(roi)
     if roi.roitype == ROI_TYPE.POINT:
-        slices = np.zeros(len(rings[0])) if roi.counter_positions is None else roi.counter_positions
-        order = np.argsort(slices, kind="stable")
-        found, starts = np.unique(slices[order], return_index=True)
+        pages = roi.counter_positions  # a multi-point has a stack index for each point
+        if pages is None or (position.time is not None and len(set(pages)) == 1):
+            pages = np.zeros(len(rings[0]))
+        order = np.argsort(pages, kind="stable")
+        found, starts = np.unique(pages[order], return_index=True)
         return [
             Part(points, "points", name, position=Position(page=int(at) - 1) if at else position, tag=tag)
             for at, points in zip(found, np.split(rings[0][order], starts[1:]), strict=False)
         ]
-    if roi.roitype in _LINES:
+    if roi.roitype in LINE_TYPES:
         return [Part(rings[0], "open", name, position=position, tag=tag)]
-    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL) and not roi.composite:
-        corner, far = np.array([[roi.top, roi.left], [roi.bottom, roi.right]], float)
-        if roi.subpixelrect:
-            corner, far = np.cumsum([[roi.yd, roi.xd], [roi.heightd, roi.widthd]], axis=0)
-        box = rectangle(corner, far)
-        rings = [box if roi.roitype == ROI_TYPE.RECT else ellipse(box)]
     for ring in rings:
         limits.check_coordinates(ring, complete=True)
     holes = even_odd_holes(rings)
@@ -114,6 +107,15 @@ def _parts(roi: ImagejRoi, number: int) -> list[Part]:
         Part(ring - 0.5, "closed", name, hole, number, position, tag)
         for ring, hole in zip(rings, holes, strict=True)
     ]
+
+
+def _position(roi: ImagejRoi) -> Position:
+    """As the ROI Manager finds it: a hyperstack position, a stack index, or the start of the name."""
+    if roi.z_position > 0 or roi.t_position > 0:
+        return Position(max(roi.t_position - 1, 0), max(roi.z_position - 1, 0))
+    named = _NAME_WITH_SLICE.match(roi.name)
+    page = roi.position if roi.position > 0 or not named else int(named[1])
+    return Position(page=page - 1) if page > 0 else NO_POSITION
 
 
 def _tag(roi: ImagejRoi) -> object:
@@ -133,8 +135,11 @@ def _roi(part: Part) -> ImagejRoi:
     position = part.position
     place = {"position": position.number}
     if position.time is not None and position.slice is not None and len(position.indices) != 1:
-        place = {"t": position.time, "z": position.slice}
+        place |= {"t": position.time, "z": position.slice}
     roi = ImagejRoi.frompoints(xy, name=part.name, **place)
     roi.roitype = _TYPES[part.kind]
+    if part.kind == "points" and position.number is not None:  # ImageJ keeps a stack index for each point
+        roi.counters = np.zeros(len(xy), np.uint8)
+        roi.counter_positions = np.full(len(xy), position.number + 1, np.uint32)
     roi.props = f"{notes.MARK}: {json.dumps(part.tag, separators=(',', ':'))}\n"
     return roi

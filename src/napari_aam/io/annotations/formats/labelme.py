@@ -43,7 +43,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
     document = documents.parse(data, _Document, "LabelMe JSON", "shapes", "imagePath")
     size = (document.rows, document.columns) if document.rows and document.columns else None
     parts = [part for at, drawing in enumerate(document.shapes) for part in _parts(drawing, at)]
-    return put_together(parts, replace(EMPTY_RECORD["upright"], image=Image(document.path or "", size)))
+    return put_together(parts, replace(EMPTY_RECORD["displayed"], image=Image(document.path or "", size)))
 
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:

@@ -40,6 +40,8 @@ class Note(BaseModel):
     names: list[str] = []
     size: tuple[Index, Index] | None = None
     orientation: Annotated[int, Field(ge=1, le=8)] = 1
+    tiff_turn: Annotated[int, Field(ge=1, le=8)] = 1  # applied to the points, for a program that shows it
+    y_up: bool = False
     plane: Index | None = None
     origin: str = ""  # a mark, which is found again wherever it stands in the file
 
@@ -56,7 +58,12 @@ class Note(BaseModel):
         image = record.image
         if self.size and all(self.size) and image.size in (None, self.size):
             image = replace(image, size=self.size, orientation=self.orientation)
-        return replace(record, shape=shape, image=image, plane=self.plane)
+        if record.coordinates == "displayed":
+            image = replace(image, ignored_orientation=self.tiff_turn)
+            record = replace(record, coordinates="upright") if self.tiff_turn == 1 else record
+        return replace(
+            record.with_y_up() if self.y_up else record, shape=shape, image=image, plane=self.plane
+        )
 
 
 def note_of(record: ShapeRecord) -> dict[str, Any]:
@@ -67,6 +74,8 @@ def note_of(record: ShapeRecord) -> dict[str, Any]:
         names=list(record.shape.names),
         size=record.image.size,
         orientation=record.image.orientation,
+        tiff_turn=record.image.ignored_orientation if record.coordinates == "displayed" else 1,
+        y_up=record.coordinates == "y-up" and record.image.size is None,
         plane=record.plane,
         origin=record.mark,
     )

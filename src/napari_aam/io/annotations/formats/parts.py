@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes
+from napari_aam.io.annotations.formats.landmarks import landmark_names, split_at_repeats, with_landmarks
 from napari_aam.io.annotations.formats.rings import containers, without_repeat
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import grouped, natural_key
@@ -44,6 +45,7 @@ class _Tag(BaseModel):
     specimen: int
     runs: notes.Runs
     note: notes.Note | None = None
+    at: tuple[int | None, int | None, int | None] = (None, None, None)  # time, slice and page, as written
 
 
 def take_apart(records: Sequence[ShapeRecord], single_points: bool = False) -> list[Part]:
@@ -51,8 +53,9 @@ def take_apart(records: Sequence[ShapeRecord], single_points: bool = False) -> l
     parts = []
     for number, record in enumerate(records, 1):
         shape, note = record.shape, {"note": notes.note_of(record)}
+        at = {"at": _place(record.position)} if record.position else {}
         for indices, kind, name, hole in sorted(_pieces(shape, single_points), key=lambda piece: piece[0][0]):
-            tag = {"specimen": number, "runs": notes.to_runs(indices), **note}
+            tag = {"specimen": number, "runs": notes.to_runs(indices), **at, **note}
             parts.append(Part(shape.points[indices], kind, name, hole, number, record.position, tag))
             note = {}
     return parts
@@ -67,11 +70,15 @@ def put_together(parts: Sequence[Part], blank: ShapeRecord) -> list[ShapeRecord]
     records = _from_tags(parts, blank)
     if records is None:
         records = []
+        # ImageJ places points by stack index and areas by time and slice, so one plane may come twice.
+        mixed = len({part.position.page is None for part in parts if part.position}) > 1
         for position, here in sorted(grouped(parts, lambda part: part.position).items()):
             here = [replace(p, points=without_repeat(p.points)) if p.kind == "closed" else p for p in here]
             specimens, loose = _specimens(here)
+            specimens = _with_the_same_landmarks(specimens)
             records += [
-                replace(blank, shape=shape, position=position, may_be_part=loose) for shape in specimens
+                replace(blank, shape=shape, position=position, may_be_part=loose or mixed)
+                for shape in specimens
             ]
     return [replace(record, freehand=bool(record.shape.paths)) for record in records]
 
@@ -105,7 +112,8 @@ def _from_tags(parts: Sequence[Part], blank: ShapeRecord) -> list[ShapeRecord] |
     for _, members in sorted(grouped(tagged, lambda pair: pair[0].specimen).items()):
         noted = [tag.note for tag, _ in members if tag.note]
         total += sum(note.count for note in noted)
-        if len(noted) != 1 or total > limits.POINTS:
+        positions = {part.position for _, part in members}
+        if len(noted) != 1 or len(positions) != 1 or total > limits.POINTS:
             return None
         points = np.full((noted[0].count, 2), np.nan)
         for tag, part in members:
@@ -113,12 +121,27 @@ def _from_tags(parts: Sequence[Part], blank: ShapeRecord) -> list[ShapeRecord] |
             if sum(counts) != len(part.points) or max(ends) > len(points):
                 return None
             points[notes.from_runs(tag.runs)] = part.points
-        records.append(noted[0].restore(points, blank))
+        record, position = noted[0].restore(points, blank), positions.pop()
+        if record and _was_moved(position, members[0][0], record.plane):
+            record = replace(record, plane=None, position=position)
+        records.append(record)
     return None if None in records else [record for record in records if record]
+
+
+def _place(position: Position) -> tuple[int | None, int | None, int | None]:
+    return position.time, position.slice, position.page
+
+
+def _was_moved(position: Position, tag: _Tag, plane: int | None) -> bool:
+    """Whether the other program has put a specimen on another plane than the one that we noted."""
+    written = [usual if at is None else at for at, usual in zip(tag.at, (0, plane, plane), strict=True)]
+    return any(now not in (None, then) for now, then in zip(_place(position), written, strict=True))
 
 
 def _specimens(parts: list[Part]) -> tuple[list[Shape], bool]:
     """One plane's parts as specimens, and whether those might also be the pieces of a single one."""
+    if sets := _landmark_sets(parts):
+        return [_shape(parts, members, {}) for members in sets], False
     closed = [at for at, part in enumerate(parts) if part.kind == "closed"]
     holders = containers([parts[at].points for at in closed])
     inside = {at: closed[holder] for at, holder in zip(closed, holders, strict=True) if holder is not None}
@@ -141,6 +164,28 @@ def _specimens(parts: list[Part]) -> tuple[list[Shape], bool]:
         if kind != main:
             specimens[owner[tree.query(parts[cluster[0]].points.mean(axis=0))[1]]].extend(cluster)
     return [_shape(parts, sorted(specimen), inside) for specimen in specimens], main[0] > 0
+
+
+def _landmark_sets(parts: list[Part]) -> list[list[int]]:
+    """Named points alone, as specimens: by their groups, or else wherever the names start over."""
+    if any(part.kind != "points" or len(part.points) > 1 or not part.name for part in parts):
+        return []
+    sets = list(grouped(range(len(parts)), lambda at: parts[at].group).values())
+    if len(sets) in (1, len(parts)):
+        sets = split_at_repeats([part.name for part in parts])
+    names = [{parts[at].name for at in members} for members in sets]
+    each_once = all(len(own) == len(members) for own, members in zip(names, sets, strict=True))
+    return sets if each_once and len(set().union(*names)) < len(parts) else []
+
+
+def _with_the_same_landmarks(shapes: list[Shape]) -> list[Shape]:
+    """A named landmark that some specimens of a file lack is missing in those."""
+    names = [landmark_names(shape) for shape in shapes]
+    every = sorted({name for own in names for name in own}, key=natural_key)
+    if not all(names) or len(every) in (sum(map(len, names)), min(map(len, names))):
+        return shapes
+    limits.check_points(len(every) * len(shapes))
+    return [with_landmarks(shape, own, every, first=False) for shape, own in zip(shapes, names, strict=True)]
 
 
 def _clusters(parts: list[Part], inside: dict[int, int]) -> list[list[int]]:

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-ELLIPSE_POINTS = 32
+ELLIPSE_POINTS = 72  # as in ImageJ; the polygon has 99.9% of the ellipse's area
 
 
 def without_repeat(ring: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes
+from napari_aam.io.annotations.formats.landmarks import FEWEST_LANDMARKS
 from napari_aam.io.annotations.formats.rings import without_repeat
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.tables import text
@@ -24,6 +25,8 @@ def decode(data: bytes) -> list[ShapeRecord]:
     titles = _title_rows(_uncommented(text.filled_lines(text.opening(data))))
     lines = text.filled_lines(data)
     rows = _uncommented(lines)[titles:]
+    if len(rows) > 1 and all(len(text.split_numbers(line.text)) == 1 for line in rows):
+        rows = _paired(rows)
     if len(rows) > 1 and text.numbers(rows[0]) == [len(rows) - 1]:  # a count comes first
         rows = rows[1:]
     if len(rows) > 2 and all(_is_numbered(line, at) for at, line in enumerate(rows, _first_number(rows[0]))):
@@ -42,6 +45,16 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
 
 def _uncommented(lines: list[text.Line]) -> list[text.Line]:
     return [line for line in lines if not _COMMENT.match(line.text)]
+
+
+def _paired(lines: list[text.Line]) -> list[text.Line]:
+    """A number a line, x and y in turn, perhaps after their count."""
+    if len(lines) % 2 and text.numbers(lines[0])[0] in (len(lines) - 1, len(lines) // 2):
+        lines = lines[1:]
+    if len(lines) % 2 or len(lines) < 2 * FEWEST_LANDMARKS:
+        raise NotAnnotation(f"its {len(lines)} lines of one number are not the x and y of several points.")
+    numbers = [text.split_numbers(line.text)[0] for line in lines]
+    return [text.Line(lines[at].number, f"{numbers[at]} {numbers[at + 1]}") for at in range(0, len(lines), 2)]
 
 
 def _title_rows(rows: list[text.Line]) -> int:

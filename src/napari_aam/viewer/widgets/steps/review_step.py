@@ -4,7 +4,7 @@ from functools import partial
 
 from magicgui.widgets import ComboBox
 
-from napari_aam.io.annotations.shapes import FORMATS
+from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.widgets.panel import Panel, row, text_label
@@ -21,7 +21,7 @@ class ReviewStep(Panel):
         )
         self.summary = text_label()
         self.format = ComboBox(
-            choices=[(format.title, name) for name, format in FORMATS.items()],
+            choices=[(format.title, name) for name, format in WRITTEN_FORMATS.items()],
             tooltip="The format of the exported annotations",
         )
         self.add(

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import zipfile
-import zlib
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
@@ -21,7 +20,7 @@ def is_workbook(data: bytes, suffix: str) -> bool:
 
 def worksheets(data: bytes) -> dict[str, bytes]:
     """By name, each visible sheet with content, as tab-separated UTF-8. Formulas give their values."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     try:
         if data.startswith(_SIGNATURES[0]):
@@ -32,7 +31,9 @@ def worksheets(data: bytes) -> dict[str, bytes]:
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in names
         }
-    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError) as error:
+    except AamError:
+        raise
+    except Exception as error:  # zipfile and calamine raise errors of many types
         raise AamError(
             f"the workbook cannot be read ({error}). Save it again, without a password."
         ) from error
@@ -46,7 +47,7 @@ def _check_size(data: bytes) -> None:
         limits.check_limit(unpacked, limits.ANNOTATION_BYTES, "unpacked bytes", "Split the workbook.")
         for name in archive.namelist():
             rows = columns = 0
-            for cell in _CELL.finditer(archive.read(name) if "worksheets/" in name else b""):
+            for cell in _CELL.finditer(archive.read(name)):
                 rows = max(rows, int(cell[2]))
                 columns = max(columns, sum((code - 64) * 26**at for at, code in enumerate(cell[1][::-1])))
             limits.check_limit(

@@ -82,7 +82,7 @@ class ImagesStep(Panel):
 
     def _file_buttons(self) -> list[Any]:
         work = self.work
-        tip = "TPS, ImageJ ROI, GeoJSON, ASF, CSV and more. Your own work is never replaced."
+        tip = "TPS, ImageJ ROI, GeoJSON, DeepLabCut, CSV, Excel and more. Your own work is never replaced."
         return [
             row(
                 self.button(
@@ -98,6 +98,12 @@ class ImagesStep(Panel):
                         "Import masks", lambda masks: work.importing.from_files(masks=masks)
                     ),
                 ),
+            ),
+            self.option(
+                "In tables, y points up",
+                "Tick this and import the table again if its points came in upside down.",
+                work.importing,
+                "y_up",
             ),
             self.button(
                 "Save a copy of the project…",

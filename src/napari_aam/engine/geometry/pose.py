@@ -88,6 +88,11 @@ class Pose3D:
     def undo(self, points: np.ndarray) -> np.ndarray:
         return (points - self.shift) @ (self.rotation / self.scale)
 
+    @property
+    def affine(self) -> np.ndarray:
+        """The pose as a 4 x 4 matrix."""
+        return np.vstack([np.column_stack([self.scale * self.rotation, self.shift]), (0, 0, 0, 1)])
+
     def __repr__(self) -> str:
         place, side = ", ".join(f"{value:.1f}" for value in self.shift), ", mirrored" * self.mirrored
         return f"Pose3D(at ({place}), scale {self.scale:.3g}, {self.angle:.1f}°{side})"
@@ -116,11 +121,10 @@ def fit_pose_3d(source: np.ndarray, target: np.ndarray, mirrored: bool = False) 
     return Pose3D(rotation, scale, end.mean(axis=0) - scale * rotation @ start_centre)
 
 
-def nearest_rotation(matrix: np.ndarray, mirrored: bool = False) -> np.ndarray:
-    """The orthogonal matrix of this handedness that is closest to `matrix` (Kabsch)."""
+def nearest_rotation(matrix: np.ndarray, mirrored: bool | np.ndarray = False) -> np.ndarray:
+    """The orthogonal matrix of this handedness that is closest to `matrix` (..., 3, 3), after Kabsch."""
     left, _, right = np.linalg.svd(matrix)
-    if (np.linalg.det(left @ right) < 0) != mirrored:
-        left[:, -1] *= -1
+    left[..., -1] *= np.where((np.linalg.det(left @ right) < 0) == mirrored, 1, -1)[..., None]
     return left @ right
 
 

@@ -36,8 +36,8 @@ class Spline:
 def spread_out(points: np.ndarray, gap: float, most: int) -> np.ndarray:
     """Sorted indices of at most `most` points that are at least `gap` apart, by farthest-point sampling."""
     chosen = [0]
-    distances = np.hypot(*(points - points[0]).T)
+    distances = cdist(points[:1], points)[0]
     while len(chosen) < most and distances.max() >= gap:
         chosen.append(int(distances.argmax()))
-        distances = np.minimum(distances, np.hypot(*(points - points[chosen[-1]]).T))
+        distances = np.minimum(distances, cdist(points[chosen[-1:]], points)[0])
     return np.sort(chosen)

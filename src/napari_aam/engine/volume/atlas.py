@@ -1,0 +1,93 @@
+"""The mean object: each label's mean signed distance, and the warp between it and any other shape."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+
+from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.pose import Pose3D
+from napari_aam.engine.volume.resampling import VoxelBlock
+from napari_aam.engine.volume.surfaces import MARGIN, LabelledObject, triangulate
+from napari_aam.engine.volume.voxels import grid_affine, grid_points
+
+# Lengths are shares of the shape's diagonal.
+LATTICE = 1 / 24  # length between the places where a warp is computed exactly; about that between points
+SMOOTHING = 0.005  # length: lets neighbouring points of touching parts disagree a little
+UNSEEN_WEIGHT = 0.02  # of an example in the mean, at places beyond the end of its volume
+
+
+def grid_around(points: np.ndarray, step: float, margin: float = MARGIN) -> tuple[np.ndarray, tuple[int, ...]]:
+    """The affine and size of a grid along the axes that holds the points, and `margin` of their diagonal."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    size = np.ceil((high - low + 2 * margin * diagonal(points)) / step).astype(int) + 1
+    return grid_affine((low + high - (size - 1) * step) / 2, step), tuple(size)
+
+
+class SpaceWarp:
+    """A smooth map that takes `source` (n, 3) to `target` in the same frame: a biharmonic spline."""
+
+    def __init__(self, source: np.ndarray, target: np.ndarray) -> None:
+        size = diagonal(source)
+        spline = RBFInterpolator(source / size, target - source, smoothing=SMOOTHING, kernel="linear")
+        affine, counts = grid_around(source, LATTICE * size)
+        moves = spline(grid_points(affine, counts) / size).T.reshape(3, *counts)
+        self._moves = [VoxelBlock(np.ascontiguousarray(move, np.float32), affine) for move in moves]
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return points + np.column_stack([move.at(points) for move in self._moves])
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """`distances` (labels, a, b, c), negative inside, on a grid from `corner` in the mean shape's frame.
+
+    `values` are the labels' numbers. The model's last points lie on the surfaces: `parts` says on which,
+    counting from 0, and `normals` which way is out.
+    """
+
+    values: tuple[int, ...]
+    distances: np.ndarray
+    corner: np.ndarray
+    step: float
+    parts: np.ndarray
+    normals: np.ndarray
+
+    @cached_property
+    def blocks(self) -> tuple[VoxelBlock, ...]:
+        return tuple(VoxelBlock(each, grid_affine(self.corner, self.step)) for each in self.distances)
+
+    @cached_property
+    def meshes(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each label's vertices and triangles."""
+        return [triangulate(block) for block in self.blocks]
+
+    def on_surfaces(self, points: np.ndarray) -> np.ndarray:
+        """A shape's points without its landmarks."""
+        return points[-len(self.parts) :]
+
+    def distances_at(self, places: np.ndarray) -> np.ndarray:
+        """(labels, places)."""
+        return np.array([block.at(places) for block in self.blocks])
+
+
+def mean_distances(
+    objects: Sequence[LabelledObject], poses: Sequence[Pose3D], aligned: np.ndarray, mean: np.ndarray, step: float
+) -> tuple[VoxelBlock, ...]:
+    """Each label's signed distance, averaged over the objects after warping each to the mean shape."""
+    affine, size = grid_around(mean, step)
+    places = grid_points(affine, size)
+    total, inside = np.zeros((2, len(objects[0].values), len(places)), np.float32)
+    weights = np.zeros(len(places), np.float32)
+    for each, pose, points in zip(objects, poses, aligned, strict=True):
+        world = pose.apply(SpaceWarp(mean, points)(places))
+        weight = np.where(each.volume.holds(world), 1, UNSEEN_WEIGHT).astype(np.float32)
+        distances = np.array([block.at(world) for block in each.distances])
+        total, inside, weights = total + weight * distances / pose.scale, inside + weight * (distances < 0), weights + weight
+    total /= weights
+    # Averaging shrinks thin parts, so each surface is moved until it encloses the average volume.
+    for distance, count in zip(total, (inside / weights).sum(axis=1).astype(int).clip(1, len(places) - 1), strict=True):
+        distance -= np.partition(distance, count)[count] + 1e-4 * step
+    return tuple(VoxelBlock(distance.reshape(size), affine) for distance in total)

@@ -1,0 +1,101 @@
+"""An annotated volume."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+from skimage.measure import label as connected_pieces
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.volume.voxels import Volume, as_volume, grid_affine
+
+SPECK = 0.1  # of the largest object's voxels: a smaller piece is a slip of the brush
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VolumeExample:
+    """A named volume with a label volume, 3D landmarks, or both.
+
+    Parameters
+    ----------
+    name : str
+    volume : Volume or array
+    labels : array or Volume, optional
+        Whole numbers: 0 for the background, and the same number for the same part in every example. An
+        array has the volume's shape. A `Volume` has a grid of its own, which may cover just the object.
+    landmarks : (n, 3) array, optional
+        (x, y, z) in the volume's world coordinates, in the same order in every example. NaN if missing.
+    landmark_names : tuple of str, optional
+
+    Examples
+    --------
+    >>> labels = np.zeros((20, 30, 30), int)
+    >>> labels[5:15, 8:20, 10:25] = 1
+    >>> aam.VolumeExample("box", aam.Volume(100 * labels, spacing=(2, 1, 1)), labels)
+    VolumeExample('box', Volume(20 x 30 x 30, spacing (2, 1, 1)), labels)
+    """
+
+    name: str
+    volume: Volume
+    labels: Any = None
+    landmarks: np.ndarray | None = None
+    landmark_names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        try:
+            object.__setattr__(self, "volume", as_volume(self.volume))
+        except AamError as error:
+            raise AamError(f"{self.name}: {error}") from None
+        if self.labels is None and self.landmarks is None:
+            raise AamError(f"{self.name} has neither labels nor landmarks.")
+        on_own_grid = self.labels is None or isinstance(self.labels, Volume)
+        if not on_own_grid and (size := tuple(np.shape(self.labels))) != self.volume.size:
+            raise AamError(f"{self.name}: its labels are {size}, but its volume is {self.volume.size}.")
+        if self.landmarks is not None:
+            points = np.array(self.landmarks, float)
+            if points.ndim != 2 or points.shape[1] != 3:
+                raise AamError(f"{self.name}: landmarks must be rows of (x, y, z), not {points.shape}.")
+            points[~np.isfinite(points).all(axis=1)] = np.nan
+            object.__setattr__(self, "landmarks", points)
+            if self.landmark_names and len(self.landmark_names) != len(points):
+                raise AamError(f"{self.name}: {len(self.landmark_names)} names for {len(points)} landmarks.")
+
+    @property
+    def label_volume(self) -> Volume:
+        """The labels with their place in the world."""
+        return self.labels if isinstance(self.labels, Volume) else Volume(self.labels, self.volume.affine)
+
+    def split_objects(self) -> "list[VolumeExample]":
+        """One example for each object, where the labels mark many of a kind, such as nuclei.
+
+        An object is a connected piece of one label. Those cut by the volume's end are left out, unless
+        all are.
+
+        Examples
+        --------
+        >>> labels = np.zeros((20, 30, 30), int)
+        >>> labels[5:15, 3:12, 5:15], labels[5:15, 16:27, 5:15] = 1, 2
+        >>> len(aam.VolumeExample("nuclei", 100 * labels, labels).split_objects())
+        2
+        """
+        if self.labels is None:
+            raise AamError(f"{self.name} has no labels to split.")
+        grid = self.label_volume
+        pieces = connected_pieces(np.asarray(grid.data[grid.whole]))
+        masks = [(box, pieces[box] == n) for n, box in enumerate(ndimage.find_objects(pieces), 1)]
+        largest = max((mask.sum() for _, mask in masks), default=0)
+        objects, whole = [], []
+        for box, mask in masks:
+            if mask.sum() >= SPECK * largest:
+                affine = grid.affine @ grid_affine([side.start - 1 for side in box], 1)
+                labels = Volume(np.pad(mask, 1).view(np.uint8), affine)
+                objects.append(VolumeExample(f"{self.name} #{len(objects) + 1}", self.volume, labels))
+                if self.volume.holds(labels.to_world([(0, 0, 0), np.add(mask.shape, 1)])).all():
+                    whole.append(objects[-1])
+        return whole or objects
+
+    def __repr__(self) -> str:
+        parts = ["labels"] * (self.labels is not None)
+        parts += [] if self.landmarks is None else [f"{len(self.landmarks)} landmarks"]
+        return f"VolumeExample({self.name!r}, {self.volume!r}, {', '.join(parts)})"

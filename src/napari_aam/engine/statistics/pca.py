@@ -41,6 +41,17 @@ def principal_components(observations: np.ndarray, kept_variance: float) -> Comp
     return Components(vectors * np.sqrt(count), variances[:kept], float(variances.sum()))
 
 
+def combine_components(shape: Components, texture: Components, kept_variance: float) -> tuple[Components, float]:
+    """The components of shape and texture together, and the weight W_s that shape was given.
+
+    Distances and intensities count alike when their variances are made equal.
+    """
+    both_vary = len(shape.variances) and len(texture.variances)
+    weight = float(np.sqrt(texture.variances.sum() / shape.variances.sum())) if both_vary else 1.0
+    scores = [weight * shape.scores * np.sqrt(shape.variances), texture.scores * np.sqrt(texture.variances)]
+    return principal_components(np.hstack(scores), kept_variance), weight
+
+
 def held_out_residuals(observations: np.ndarray) -> np.ndarray:
     """What is left of each observation after the best fit by the others' mean and modes."""
     centred = observations - observations.mean(axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_aam.engine.compute import kernel
-from napari_aam.engine.volume.voxels import Volume, Window, canonical, grid_affine, transform
+from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, transform
 
 BLUR = 0.5  # standard deviation in steps: enough against aliasing, and edges stay sharp
 SLAB_VOXELS = 2**23  # read at a time, which bounds the memory
@@ -45,7 +45,7 @@ class VolumePyramid:
     """
 
     def __init__(self, volume: Volume, channels: tuple[int, ...], finest: float, window: Window) -> None:
-        self.volume = volume
+        self.volume, self.window = volume, window
         factors = np.maximum(finest / volume.spacing + 0.25, 1).astype(int)
         corner = [side.start for side in window] + (factors - 1) / 2
         self.base = VoxelBlock(
@@ -53,13 +53,6 @@ class VolumePyramid:
         )
         self._spacing = volume.spacing * factors
         self._levels: dict[int, VoxelBlock] = {}
-
-    @classmethod
-    def near(
-        cls, volume: Volume, channels: tuple[int, ...], finest: float, points: np.ndarray, margin: float
-    ) -> "VolumePyramid":
-        volume = canonical(volume)
-        return cls(volume, channels, finest, volume.window_around(points, margin))
 
     def level(self, step: float) -> VoxelBlock:
         """The level for samples that lie `step` apart. There are two to an octave."""

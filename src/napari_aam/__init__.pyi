@@ -17,6 +17,10 @@ from .engine.search.fit import Fit as Fit
 from .engine.settings import SearchSettings as SearchSettings
 from .engine.settings import TrainSettings as TrainSettings
 from .engine.training import train as train
+from .engine.volume.volume_example import VolumeExample as VolumeExample
+from .engine.volume.volume_fit import VolumeFit as VolumeFit
+from .engine.volume.volume_model import VolumeModel as VolumeModel
+from .engine.volume.voxels import Volume as Volume
 from .io.annotations.conversion import convert as convert
 from .io.annotations.examples import read_examples as read_examples
 from .io.annotations.shapes import read_shapes as read_shapes

@@ -17,8 +17,11 @@ from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings, TrainSettings
-from napari_aam.engine.training import build_model
+from napari_aam.engine.training import are_volumes, build_model
 from napari_aam.engine.training_set import align_examples
+from napari_aam.engine.volume.volume_errors import volume_errors
+from napari_aam.engine.volume.volume_example import VolumeExample
+from napari_aam.engine.volume.volume_training import build_volume_model
 
 MEASURES = ("point_to_curve", "point_to_point", "hausdorff", "dice", "intensity_deviation")
 _MOST_SINGLE_FOLDS = 30
@@ -26,7 +29,7 @@ _MOST_SINGLE_FOLDS = 30
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One example against its fit. Distances are in pixels."""
+    """One example against its fit. Distances are in pixels, or for volumes in world units."""
 
     name: str
     point_to_curve: float
@@ -35,7 +38,7 @@ class Case:
     dice: float
     intensity_deviation: float
     failed: bool
-    fit: Fit
+    fit: Fit | Any  # for volumes, a VolumeFit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,8 +80,15 @@ def score(example: Example, fit: Fit) -> Case:
     )
 
 
+def _try_on(model: Any, example: Example | VolumeExample, search: SearchSettings) -> Case:
+    if isinstance(example, Example):
+        return score(example, model.search(example.image, settings=search))
+    fit = model.search(example.volume, settings=search)
+    return Case(example.name, fit=fit, **volume_errors(model, example, fit))
+
+
 def cross_validate(
-    examples: Sequence[Example],
+    examples: Sequence[Example] | Sequence[VolumeExample],
     folds: int | None = None,
     *,
     settings: TrainSettings | None = None,
@@ -91,7 +101,7 @@ def cross_validate(
 
     Parameters
     ----------
-    examples : list of Example
+    examples : list of Example, or list of VolumeExample
         At least two.
     folds : int, optional
         Into how many groups the examples are split. By default one example is left out at a time, or a
@@ -116,8 +126,9 @@ def cross_validate(
     >>> report.summary()["failures"]
     0
     """
-    examples = _at_least_two(examples)
-    mask = weight_mask_of(examples, weight_mask)
+    listed = _at_least_two(examples)
+    volumes = are_volumes(listed, weight_mask)
+    mask = None if volumes else weight_mask_of(listed, weight_mask)
     of_search = {name: changes[name] for name in changes if name in SearchSettings.model_fields}
     of_training = {n: changes[n] for n in changes if n in TrainSettings.model_fields or n not in of_search}
     settings = (settings or TrainSettings()).updated(**of_training)
@@ -128,10 +139,11 @@ def cross_validate(
         raise AamError(f"Cross-validation needs at least 2 folds, not {folds}.")
     cases: dict[int, Case] = {}
     for fold in range(folds := min(folds, len(examples))):
-        model = build_model([each for i, each in enumerate(examples) if i % folds != fold], settings, mask)
-        for index in range(fold, len(examples), folds):
-            progress(len(cases), len(examples), "Cross-validating")
-            cases[index] = score(examples[index], model.search(examples[index].image, settings=search))
+        others = [each for i, each in enumerate(listed) if i % folds != fold]
+        model = build_volume_model(others, settings) if volumes else build_model(others, settings, mask)
+        for index in range(fold, len(listed), folds):
+            progress(len(cases), len(listed), "Cross-validating")
+            cases[index] = _try_on(model, listed[index], search)
     progress(len(cases), len(examples), "Cross-validating")
     return Report(tuple(cases[index] for index in sorted(cases)), settings, search)
 
@@ -186,9 +198,10 @@ def displacement_curve(
     return actual, np.mean(predicted, axis=0), np.std(predicted, axis=0)
 
 
-def _at_least_two(examples: Sequence[Example]) -> list[Example]:
+def _at_least_two(examples: Sequence[Any]) -> list[Any]:
     examples = list(examples)
     if len(examples) < 2:
         raise AamError("Evaluation needs at least two examples: one to learn from and one to try.")
-    align_examples(examples)  # names a bad example now, not after some folds
+    if not are_volumes(examples, None):
+        align_examples(examples)  # names a bad example now, not after some folds
     return examples

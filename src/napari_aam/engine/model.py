@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from napari_aam.engine.search.fit import Fit, Watch
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
 from napari_aam.engine.search.request import Found, Pins, Request, one_per_object
+from napari_aam.engine.search.series import track_series
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.stored import StoredModel
@@ -202,22 +202,11 @@ class Model(StoredModel):
         2
         """
         settings = (settings or SearchSettings()).updated(**changes)
-        fits: list[Fit] = []
-        total = length_hint(frames)
-        for frame in map(np.asarray, frames):
-            progress(len(fits), total, "Tracking")
-            fit = self.search(frame, start, settings=settings, watch=watch)
-            dropped = fit.needs_review or (fits and fit.confidence < fits[-1].confidence - 0.2)
-            if start is not None and dropped:
-                afresh = self.search(frame, settings=settings, watch=watch)
-                # A clear gain is needed to leave the object, or a look-alike would take its place.
-                if not afresh.needs_review and afresh.confidence > fit.confidence + 0.1:
-                    fit = afresh
-            if not fit.needs_review:
-                start = fit.shape
-            fits.append(fit)
-        progress(len(fits), len(fits), "Tracking")
-        return fits
+
+        def search(frame: ArrayLike, begin: Shape | None) -> Fit:
+            return self.search(np.asarray(frame), begin, settings=settings, watch=watch)
+
+        return track_series(search, frames, start, lambda fit: fit.shape, progress)
 
     @one_blas_thread()
     def follow(self, image: ArrayLike, shape: Shape) -> Callable[[Pins], Shape]:

@@ -1,7 +1,7 @@
 """From examples to a model."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from napari_aam.engine.appearance.combined import build_combined, texture_step
 from napari_aam.engine.appearance.weighting import WeightMask, painted_weights, weight_mask_of
 from napari_aam.engine.compute import one_blas_thread
+from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.mesh import build_mesh
 from napari_aam.engine.model import Model
@@ -20,8 +21,12 @@ from napari_aam.engine.search.refined.searcher import train_refined
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.elastic import learn_prior
 from napari_aam.engine.training_set import TrainingSet, align_examples, read_pyramid
+from napari_aam.engine.volume.volume_example import VolumeExample
+from napari_aam.engine.volume.volume_model import VolumeModel
+from napari_aam.engine.volume.volume_training import build_volume_model
 
 
+@overload
 def train(
     examples: Iterable[Example],
     settings: TrainSettings | None = None,
@@ -29,16 +34,32 @@ def train(
     weight_mask: ArrayLike | None = None,
     progress: Progress = silent,
     **changes: Any,
-) -> Model:
-    """Learn a model from annotated images.
+) -> Model: ...
+@overload
+def train(
+    examples: Iterable[VolumeExample],
+    settings: TrainSettings | None = None,
+    *,
+    progress: Progress = silent,
+    **changes: Any,
+) -> VolumeModel: ...
+def train(
+    examples: Iterable[Any],
+    settings: TrainSettings | None = None,
+    *,
+    weight_mask: ArrayLike | None = None,
+    progress: Progress = silent,
+    **changes: Any,
+) -> Model | VolumeModel:
+    """Learn a model from annotated images, or from annotated volumes.
 
     Parameters
     ----------
-    examples : list of Example
+    examples : list of Example, or list of VolumeExample
         One or more, each with the same points in the same order, as `read_examples` gives them.
     settings : TrainSettings, optional
     weight_mask : array, optional
-        How much each pixel of the first example's image counts, from 0 to 1.
+        How much each pixel of the first example's image counts, from 0 to 1. Not for volumes.
     progress : callable, optional
         Called with (done, total, activity). It may raise `Cancelled`.
     **changes
@@ -46,7 +67,7 @@ def train(
 
     Returns
     -------
-    Model
+    Model, or VolumeModel for volumes
 
     Raises
     ------
@@ -61,7 +82,18 @@ def train(
     """
     examples = list(examples)
     settings = (settings or TrainSettings()).updated(**changes)
+    if are_volumes(examples, weight_mask):
+        return build_volume_model(examples, settings, progress)
     return build_model(examples, settings, weight_mask_of(examples, weight_mask), progress)
+
+
+def are_volumes(examples: Sequence[Any], weight_mask: ArrayLike | None) -> bool:
+    kinds = {isinstance(example, VolumeExample) for example in examples}
+    if len(kinds) > 1:
+        raise AamError("Some examples are volumes and some are images. Train a model for each kind.")
+    if True in kinds and weight_mask is not None:
+        raise AamError("A weight mask is for 2D images. Leave it out for volumes.")
+    return True in kinds
 
 
 @one_blas_thread()

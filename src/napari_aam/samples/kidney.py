@@ -37,9 +37,14 @@ def draw(rng: np.random.Generator) -> tuple[Volume, np.ndarray, np.ndarray, tupl
     organ = np.maximum(depth((0, 0, 0), (10, 17, 8)), depth((-3, -8, 6), (4, 4, 4)))
     organ = np.minimum(organ, -depth((11, 0, 0), (6, 6, 12)))
     core = np.minimum(depth((0, 2, 0), (6, 9, 4.5)), organ)
-    blobs = [depth(tuple(pose.undo(world[rng.integers(len(world))])), tuple(rng.uniform(4, 9, 3))) for _ in range(7)]
+    blobs = [
+        depth(tuple(pose.undo(world[rng.integers(len(world))])), tuple(rng.uniform(4, 9, 3)))
+        for _ in range(7)
+    ]
     others = np.minimum(np.max(blobs, axis=0), -organ - 1.5)
-    values = 60 + sum(gain * np.clip(part + 0.5, 0, 1) for gain, part in ((70, others), (70, organ), (60, core)))
+    values = 60 + sum(
+        gain * np.clip(part + 0.5, 0, 1) for gain, part in ((70, others), (70, organ), (60, core))
+    )
     shading = ndimage.gaussian_filter(rng.normal(0, 150, SIZE), 3)
     volume.data[:] = np.clip(np.reshape(values, SIZE) + shading + rng.normal(0, 8, SIZE), 0, 255)
 

@@ -13,7 +13,7 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.image.warp import ReferenceFrame, build_frame, mesh_area
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.statistics.pca import held_out_residuals, principal_components
+from napari_aam.engine.statistics.pca import combine_components, held_out_residuals, principal_components
 from napari_aam.engine.training_set import TrainingSet
 
 _FEWEST_PIXELS = 400  # in the finest frame; smaller objects are enlarged
@@ -117,14 +117,7 @@ def build_combined(
     textures, weights = sampled[0]
     shape = principal_components(examples.aligned.reshape(len(examples), -1), settings.variance)
     texture = principal_components(textures * np.sqrt(weights), settings.variance)
-    # W_s: pixel distances and intensities count alike when their variances are made equal.
-    both_vary = len(shape.variances) and len(texture.variances)
-    shape_weight = float(np.sqrt(texture.variances.sum() / shape.variances.sum())) if both_vary else 1.0
-    scores = [
-        shape_weight * shape.scores * np.sqrt(shape.variances),
-        texture.scores * np.sqrt(texture.variances),
-    ]
-    combined = principal_components(np.hstack(scores), settings.variance)
+    combined, shape_weight = combine_components(shape, texture, settings.variance)
 
     model = CombinedModel(
         mesh,

@@ -134,4 +134,5 @@ def is_mirror_image(source: np.ndarray, target: np.ndarray) -> bool:
     plain, reflected = (
         np.nansum((fit(source, target, side).apply(source) - target) ** 2) for side in (False, True)
     )
-    return bool(reflected < plain / 3)
+    # In space, three points always fit both ways, and rounding must not decide.
+    return bool(reflected < plain / 3 and plain > 1e-3 * centroid_size(target) ** 2 * (source.shape[1] - 2))

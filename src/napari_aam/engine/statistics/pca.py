@@ -41,7 +41,9 @@ def principal_components(observations: np.ndarray, kept_variance: float) -> Comp
     return Components(vectors * np.sqrt(count), variances[:kept], float(variances.sum()))
 
 
-def combine_components(shape: Components, texture: Components, kept_variance: float) -> tuple[Components, float]:
+def combine_components(
+    shape: Components, texture: Components, kept_variance: float
+) -> tuple[Components, float]:
     """The components of shape and texture together, and the weight W_s that shape was given.
 
     Distances and intensities count alike when their variances are made equal.

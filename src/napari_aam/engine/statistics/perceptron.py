@@ -39,7 +39,9 @@ def learn_perceptron(
     `rows` are float32 and about 1 in size. `report` is told of every hundredth update.
     """
     rng = np.random.default_rng(0)
-    shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise((rows.shape[1], *HIDDEN, offsets.shape[1]))]
+    shapes = [
+        (inputs + 1, outputs) for inputs, outputs in pairwise((rows.shape[1], *HIDDEN, offsets.shape[1]))
+    ]
     layers = tuple(rng.normal(0, np.sqrt(1 / shape[0]), shape).astype(np.float32) for shape in shapes)
     layers[-1][:] = 0
     network = Perceptron(layers)

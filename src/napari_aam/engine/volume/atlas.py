@@ -19,7 +19,9 @@ SMOOTHING = 0.005  # length: lets neighbouring points of touching parts disagree
 UNSEEN_WEIGHT = 0.02  # of an example in the mean, at places beyond the end of its volume
 
 
-def grid_around(points: np.ndarray, step: float, margin: float = MARGIN) -> tuple[np.ndarray, tuple[int, ...]]:
+def grid_around(
+    points: np.ndarray, step: float, margin: float = MARGIN
+) -> tuple[np.ndarray, tuple[int, ...]]:
     """The affine and size of a grid along the axes that holds the points, and `margin` of their diagonal."""
     low, high = points.min(axis=0), points.max(axis=0)
     size = np.ceil((high - low + 2 * margin * diagonal(points)) / step).astype(int) + 1
@@ -74,7 +76,11 @@ class Atlas:
 
 
 def mean_distances(
-    objects: Sequence[LabelledObject], poses: Sequence[Pose3D], aligned: np.ndarray, mean: np.ndarray, step: float
+    objects: Sequence[LabelledObject],
+    poses: Sequence[Pose3D],
+    aligned: np.ndarray,
+    mean: np.ndarray,
+    step: float,
 ) -> tuple[VoxelBlock, ...]:
     """Each label's signed distance, averaged over the objects after warping each to the mean shape."""
     affine, size = grid_around(mean, step)
@@ -85,9 +91,15 @@ def mean_distances(
         world = pose.apply(SpaceWarp(mean, points)(places))
         weight = np.where(each.volume.holds(world), 1, UNSEEN_WEIGHT).astype(np.float32)
         distances = np.array([block.at(world) for block in each.distances])
-        total, inside, weights = total + weight * distances / pose.scale, inside + weight * (distances < 0), weights + weight
+        total, inside, weights = (
+            total + weight * distances / pose.scale,
+            inside + weight * (distances < 0),
+            weights + weight,
+        )
     total /= weights
     # Averaging shrinks thin parts, so each surface is moved until it encloses the average volume.
-    for distance, count in zip(total, (inside / weights).sum(axis=1).astype(int).clip(1, len(places) - 1), strict=True):
+    for distance, count in zip(
+        total, (inside / weights).sum(axis=1).astype(int).clip(1, len(places) - 1), strict=True
+    ):
         distance -= np.partition(distance, count)[count] + 1e-4 * step
     return tuple(VoxelBlock(distance.reshape(size), affine) for distance in total)

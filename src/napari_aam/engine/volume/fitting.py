@@ -79,7 +79,9 @@ def bent(prior: ElasticPrior, placement: Placement, pins: Mapping[int, np.ndarra
     return replace(placement, aligned=aligned)
 
 
-def follower(model: "VolumeModel", volume: Volume, shape: Any) -> Callable[[Mapping[int, ArrayLike]], np.ndarray]:
+def follower(
+    model: "VolumeModel", volume: Volume, shape: Any
+) -> Callable[[Mapping[int, ArrayLike]], np.ndarray]:
     start, levels = placement_of(model, shape), model.searcher.levels
     pyramid = pyramid_around(model, volume, start)
     for level in levels:  # reduces the volume now, not during the drag
@@ -100,14 +102,18 @@ def pyramid_around(model: "VolumeModel", volume: Volume, placement: Placement) -
     return model.searcher.read_around(_view(model, volume), placement, [])
 
 
-def label_crop(model: "VolumeModel", volume: Volume, placement: Placement, pyramid: VolumePyramid) -> LabelCrop:
+def label_crop(
+    model: "VolumeModel", volume: Volume, placement: Placement, pyramid: VolumePyramid
+) -> LabelCrop:
     if model.atlas is None or model.classifier is None:
         raise AamError("This model was trained on landmarks alone, so it gives no labels.")
     pose, step = placement.pose, model.classifier.step
     placed = PlacedAtlas(model.atlas, model.mean_points, pyramid, pose, placement.aligned, step)
     window = volume.window_around(model.atlas.on_surfaces(placement.points), placed.band * pose.scale)
     values = np.array([0, *model.atlas.values], np.min_scalar_type(max(model.atlas.values)))
-    return LabelCrop(values[model.classifier.label(placed, volume, window, step * pose.scale)], window, volume.size)
+    return LabelCrop(
+        values[model.classifier.label(placed, volume, window, step * pose.scale)], window, volume.size
+    )
 
 
 def points_on(model: "VolumeModel", labels: Volume, start: Any) -> np.ndarray:
@@ -117,19 +123,31 @@ def points_on(model: "VolumeModel", labels: Volume, start: Any) -> np.ndarray:
     except AamError as error:
         raise AamError(f"Cannot use this label volume: {error}") from None
     if atlas is None or target.values != atlas.values:
-        raise AamError(f"The labels are {list(target.values)}, but the model's are {list(model.label_values)}.")
+        raise AamError(
+            f"The labels are {list(target.values)}, but the model's are {list(model.label_values)}."
+        )
     mean = atlas.on_surfaces(prior.mean)
     surface = SurfacePoints(mean, atlas.normals, atlas.parts, np.zeros(len(mean), bool))
     if start is None:
-        placement = Placement(rigid_start(surface[np.random.default_rng(0).permutation(len(mean))], target.surface), prior.mean)
+        placement = Placement(
+            rigid_start(surface[np.random.default_rng(0).permutation(len(mean))], target.surface), prior.mean
+        )
     else:
         placement = placement_of(model, start)
     on_surfaces = ElasticPrior(mean, atlas.on_surfaces(prior.basis), prior.jitter)
-    found = register(on_surfaces, surface, target, atlas.on_surfaces(placement.points), placement.pose.mirrored)
+    found = register(
+        on_surfaces, surface, target, atlas.on_surfaces(placement.points), placement.pose.mirrored
+    )
     return placement_of(model, np.vstack([np.full((len(model.landmark_names), 3), np.nan), found])).points
 
 
-def finish(model: "VolumeModel", volume: Volume, request: VolumeRequest, placements: list[Placement], pyramid: VolumePyramid) -> VolumeFit:
+def finish(
+    model: "VolumeModel",
+    volume: Volume,
+    request: VolumeRequest,
+    placements: list[Placement],
+    pyramid: VolumePyramid,
+) -> VolumeFit:
     """The fit for the first of the `placements`. The others are its rivals."""
     searcher, best = model.searcher, bent(model.prior, placements[0], request.pins)
     points, candidates = best.points, searcher.candidates(placements)
@@ -157,7 +175,9 @@ def finish(model: "VolumeModel", volume: Volume, request: VolumeRequest, placeme
 
 def _view(model: "VolumeModel", volume: Volume) -> Volume:
     if volume.channels != model.channel_count:
-        raise AamError(f"The volume has {volume.channels} channels, but the model's examples had {model.channel_count}.")
+        raise AamError(
+            f"The volume has {volume.channels} channels, but the model's examples had {model.channel_count}."
+        )
     return canonical(volume)
 
 

@@ -33,7 +33,9 @@ def _cube(side: int) -> np.ndarray:
 
 
 _SAMPLED, _SHIFTS = _cube(WINDOW + 2).astype(float), _cube(SHIFTS).astype(float)
-_PATCHES = np.ravel_multi_index(tuple((_cube(SHIFTS)[:, None] + 2 * _cube(TAPS) + WINDOW // 2).T), (WINDOW,) * 3).T
+_PATCHES = np.ravel_multi_index(
+    tuple((_cube(SHIFTS)[:, None] + 2 * _cube(TAPS) + WINDOW // 2).T), (WINDOW,) * 3
+).T
 _NEARNESS = (-np.square(_SHIFTS).sum(axis=1) / (2 * REACH**2)).astype(np.float32)
 _PRODUCTS = (_SHIFTS[:, :, None] * _SHIFTS[:, None]).reshape(-1, 9)
 _FLAT_VARIANCE = np.average(_PRODUCTS[:, 0], weights=np.exp(_NEARNESS)) + PEAK_VARIANCE
@@ -125,7 +127,9 @@ class PatchStatistics:
         self._contrasts.append(contrast.reshape(-1, PATCH) * self._seen[-1][:, None])
 
         rng = np.random.default_rng(len(self._seen))
-        owners, shifts = (rng.integers(count, size=self._samples_each) for count in (len(visible), len(_PATCHES)))
+        owners, shifts = (
+            rng.integers(count, size=self._samples_each) for count in (len(visible), len(_PATCHES))
+        )
         samples = (features[owners[:, None], _PATCHES[shifts]] - surroundings[owners]).reshape(-1, PATCH)
         self._scatter += samples.T @ samples
         self._sample_count += len(samples)
@@ -138,10 +142,14 @@ class PatchStatistics:
         filters = linalg.solve(covariance + ridge * np.eye(PATCH), contrast.T, assume_a="pos").T
         strength = (filters * contrast).sum(axis=1).clip(1e-6)
         filters = np.ascontiguousarray(filters / strength[:, None], np.float32)
-        return PointDetectors(self._step, self._chosen, filters, (strength / strength.mean()) ** POWER, seen / len(examples))
+        return PointDetectors(
+            self._step, self._chosen, filters, (strength / strength.mean()) ** POWER, seen / len(examples)
+        )
 
 
-def _windows(pyramid: VolumePyramid, pose: Pose3D, places: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+def _windows(
+    pyramid: VolumePyramid, pose: Pose3D, places: np.ndarray, step: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The features (k, 9, 9, 9 * FEATURES) around each place, and whether it lies within the volume."""
     centres, length = pose.apply(places), step * pose.scale
     values = pyramid.level(length).around(centres, length * _SAMPLED @ pose.rotation.T)
@@ -168,8 +176,18 @@ def _features(values: np.ndarray) -> np.ndarray:
                     gain = np.float32(1) / np.sqrt(a * a + b * b + c * c + knee)
                     a, b, c, d = a * gain, b * gain, c * gain, half * cube[i + 1, j + 1, n + 1]
                     at = n * FEATURES
-                    row[at], row[at + 1], row[at + 2], row[at + 3] = max(a, zero), max(b, zero), max(c, zero), max(d, zero)
-                    row[at + 4], row[at + 5], row[at + 6], row[at + 7] = max(-a, zero), max(-b, zero), max(-c, zero), max(-d, zero)
+                    row[at], row[at + 1], row[at + 2], row[at + 3] = (
+                        max(a, zero),
+                        max(b, zero),
+                        max(c, zero),
+                        max(d, zero),
+                    )
+                    row[at + 4], row[at + 5], row[at + 6], row[at + 7] = (
+                        max(-a, zero),
+                        max(-b, zero),
+                        max(-c, zero),
+                        max(-d, zero),
+                    )
     return features
 
 

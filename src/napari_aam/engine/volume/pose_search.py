@@ -47,7 +47,9 @@ class Proposals:
     @classmethod
     def joined(cls, parts: "Sequence[Proposals]") -> "Proposals":
         """All of them, best first."""
-        fields = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
+        fields = [
+            np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)
+        ]
         order = np.argsort(-fields[0], kind="stable")
         return cls(*(field[order] for field in fields))
 
@@ -81,7 +83,12 @@ class PoseFinder:
         return np.sqrt(edges[1:] * edges[:-1])
 
     def propose(
-        self, pyramid: VolumePyramid, region: np.ndarray, scale: float, sides: tuple[bool, ...], peaks_only: bool = False
+        self,
+        pyramid: VolumePyramid,
+        region: np.ndarray,
+        scale: float,
+        sides: tuple[bool, ...],
+        peaks_only: bool = False,
     ) -> tuple[Proposals, Proposals]:
         """Poses of one size with their centre in the box around `region`: at usual rotations, and at any.
 
@@ -97,22 +104,33 @@ class PoseFinder:
         features = _cell_features(pyramid, padded, tuple(2 * (counts + 2 * REACH) - 1))[:, ::2, ::2, ::2]
 
         usual = self.usual_rotations
-        usual = np.concatenate([usual, usual * (-1, 1, 1)]) if len(set(np.linalg.det(usual) < 0)) < len(sides) else usual
+        usual = (
+            np.concatenate([usual, usual * (-1, 1, 1)])
+            if len(set(np.linalg.det(usual) < 0)) < len(sides)
+            else usual
+        )
         usual = usual[np.isin(np.linalg.det(usual) < 0, sides)]
         # The ball's cells are listed in an order that reverses under a reflection through its centre.
         every = [(-1 if side else 1) * frame @ even_rotations(ALL_TURNS) for side in sides]
         filters = [self._all_filters[..., ::-1] if side else self._all_filters for side in sides]
         found = []
-        for turns, bank in ((usual, self._filters(frame.T @ usual)), (np.concatenate(every), np.concatenate(filters))):
+        for turns, bank in (
+            (usual, self._filters(frame.T @ usual)),
+            (np.concatenate(every), np.concatenate(filters)),
+        ):
             scores, places, which = _best_matches(features, bank, peaks_only)
-            found.append(Proposals(scores, turns[which], np.full(len(scores), scale), transform(affine, places)))
+            found.append(
+                Proposals(scores, turns[which], np.full(len(scores), scale), transform(affine, places))
+            )
         return found[0], found[1]
 
     def _filters(self, rotations: np.ndarray) -> np.ndarray:
         """(rotations, 2, cells of the ball): the turned pattern, of unit length."""
         affine = grid_affine(np.full(3, -REACH), 0.5)
         places = (_BALL @ rotations).reshape(-1, 3)
-        bank = np.stack([VoxelBlock(each, affine).at(places).reshape(-1, len(_BALL)) for each in self.pattern], axis=1)
+        bank = np.stack(
+            [VoxelBlock(each, affine).at(places).reshape(-1, len(_BALL)) for each in self.pattern], axis=1
+        )
         return bank / (np.linalg.norm(bank, axis=(1, 2), keepdims=True) + np.float32(1e-9))
 
 
@@ -153,14 +171,18 @@ def _cell_features(pyramid: VolumePyramid, affine: np.ndarray, size: tuple[int, 
         return _smooth(field * inside, NEIGHBOURHOOD) / coverage
 
     def relative(field: np.ndarray, level: np.ndarray) -> np.ndarray:
-        return field / (level + NOISE_FLOOR * (level * inside).sum() / max(inside.sum(), 1) + np.float32(1e-30))
+        return field / (
+            level + NOISE_FLOOR * (level * inside).sum() / max(inside.sum(), 1) + np.float32(1e-30)
+        )
 
     values -= values.mean()
     bright = values - local(values)
     bright = np.tanh(relative(bright, local(np.abs(bright))))
     edges = np.sqrt(sum(np.square(slope) for slope in np.gradient(values)))
     edges = np.tanh(relative(edges, local(edges)))
-    return np.array([_smooth(each * inside, 0.45) for each in (bright, 2 * (edges - local(edges)))], np.float32)
+    return np.array(
+        [_smooth(each * inside, 0.45) for each in (bright, 2 * (edges - local(edges)))], np.float32
+    )
 
 
 def _smooth(field: np.ndarray, cells: float) -> np.ndarray:

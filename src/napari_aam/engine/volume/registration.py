@@ -24,7 +24,10 @@ def rigid_start(reference: SurfacePoints, target: SurfacePoints) -> Pose3D:
     centres = [surface.points.mean(axis=0) for surface in (reference, target)]
     radii = [np.sqrt(surface.points.var(axis=0).sum()) for surface in (reference, target)]
     ours, theirs = ((s.points - c) / r for s, c, r in zip((reference, target), centres, radii, strict=True))
-    trees = KDTree(_with_parts(ours[:600], reference.parts[:600])), KDTree(_with_parts(theirs[:600], target.parts[:600]))
+    trees = (
+        KDTree(_with_parts(ours[:600], reference.parts[:600])),
+        KDTree(_with_parts(theirs[:600], target.parts[:600])),
+    )
     rotations = np.concatenate([np.eye(3)[None], even_rotations(STARTS)])
     rotations = np.concatenate([rotations, rotations * (-1, 1, 1)])
     shifts = np.zeros((len(rotations), 1, 3))
@@ -40,13 +43,24 @@ def rigid_start(reference: SurfacePoints, target: SurfacePoints) -> Pose3D:
             shifts = end_centre - start_centre @ rotations.mT
         misfit = np.hstack([far, wide]).clip(max=1).mean(axis=1)
         turned = np.minimum(degrees_between(rotations, np.eye(3)[None])[:, 0] / 90, 1)
-        best = np.argsort(misfit * (1 + TURN_COST * turned + MIRROR_COST * (np.linalg.det(rotations) < 0)))[:kept]
+        best = np.argsort(misfit * (1 + TURN_COST * turned + MIRROR_COST * (np.linalg.det(rotations) < 0)))[
+            :kept
+        ]
         rotations, shifts = rotations[best], shifts[best]
     scale = float(radii[1] / radii[0])
-    return Pose3D(rotations[0], scale, centres[1] + radii[1] * shifts[0, 0] - scale * rotations[0] @ centres[0])
+    return Pose3D(
+        rotations[0], scale, centres[1] + radii[1] * shifts[0, 0] - scale * rotations[0] @ centres[0]
+    )
 
 
-def register(prior: ElasticPrior, model: SurfacePoints, target: LabelledObject, start: np.ndarray, mirrored: bool, skip: int = 0) -> np.ndarray:
+def register(
+    prior: ElasticPrior,
+    model: SurfacePoints,
+    target: LabelledObject,
+    start: np.ndarray,
+    mirrored: bool,
+    skip: int = 0,
+) -> np.ndarray:
     """The prior's points, moved from `start` (n, 3) onto the target. `model` has their normals and parts.
 
     A start that is already close may `skip` some of the stiff rounds.
@@ -63,10 +77,14 @@ def register(prior: ElasticPrior, model: SurfacePoints, target: LabelledObject, 
         owners = np.concatenate([np.arange(count), KDTree(ours).query(theirs[sample])[1]])
         matches = surface[np.concatenate([tree.query(ours)[1], sample])]
 
-        weights = np.where(target.volume.holds(points)[owners], 1, CUT_WEIGHT) * (matches.parts == model.parts[owners])
+        weights = np.where(target.volume.holds(points)[owners], 1, CUT_WEIGHT) * (
+            matches.parts == model.parts[owners]
+        )
         normals = matches.normals @ pose.rotation
         precision = normals[:, :, None] * normals[:, None] + SLIDING * np.eye(3)
-        each = Evidence.around(pose.undo(matches.points), precision * (weights / (deviation * size) ** 2)[:, None, None])
+        each = Evidence.around(
+            pose.undo(matches.points), precision * (weights / (deviation * size) ** 2)[:, None, None]
+        )
         summed = Evidence(np.zeros((count, 3, 3)), np.zeros((count, 3)))
         np.add.at(summed.precision, owners, each.precision)
         np.add.at(summed.information, owners, each.information)

@@ -69,7 +69,9 @@ class VolumePyramid:
         return self._levels[index]
 
 
-def _read_reduced(volume: Volume, channels: tuple[int, ...], window: Window, factors: np.ndarray) -> np.ndarray:
+def _read_reduced(
+    volume: Volume, channels: tuple[int, ...], window: Window, factors: np.ndarray
+) -> np.ndarray:
     axis, lengths = volume.slab_axis, np.array([side.stop - side.start for side in window])
     thickness = factors[axis] * max(SLAB_VOXELS * lengths[axis] // lengths.prod() // factors[axis], 1)
     slabs = []
@@ -102,7 +104,12 @@ def _trilinear(values: np.ndarray, centres: np.ndarray, steps: np.ndarray) -> np
     """(k, m): `values` at the indices `centres` (k, 3) + `steps` (3, m)."""
     result, flat = np.empty((len(centres), steps.shape[1]), np.float32), values.ravel()
     slices, rows, columns = values.shape
-    zero, last_z, last_y, last_x = np.float32(0), np.float32(slices - 1), np.float32(rows - 1), np.float32(columns - 1)
+    zero, last_z, last_y, last_x = (
+        np.float32(0),
+        np.float32(slices - 1),
+        np.float32(rows - 1),
+        np.float32(columns - 1),
+    )
     for k in range(len(centres)):
         for m in range(steps.shape[1]):
             z = min(max(centres[k, 0] + steps[0, m], zero), last_z)

@@ -75,7 +75,9 @@ def read_object(labels: Volume, volume: Volume) -> LabelledObject:
     affine = labels.affine @ grid_affine(corner - margins * strides, strides)
     masks = (np.pad(_thinned(parts == part + 1, strides), margins[:, None]) for part in range(len(values)))
     distances = tuple(VoxelBlock(_signed_distance(mask, spacing), affine) for mask in masks)
-    return LabelledObject(volume, block, tuple(map(int, values)), distances, surface_points(distances, volume))
+    return LabelledObject(
+        volume, block, tuple(map(int, values)), distances, surface_points(distances, volume)
+    )
 
 
 def _thinned(mask: np.ndarray, strides: np.ndarray) -> np.ndarray:
@@ -98,7 +100,9 @@ def triangulate(distance: VoxelBlock) -> tuple[np.ndarray, np.ndarray]:
     closed = np.pad(distance.values, 1, constant_values=np.abs(distance.values).max())
     vertices, triangles = marching_cubes(closed, 0)[:2]
     right_handed = np.linalg.det(distance.affine) > 0
-    return transform(distance.affine, vertices - 1), triangles[:, :: 1 if right_handed else -1].astype(np.int64)
+    return transform(distance.affine, vertices - 1), triangles[:, :: 1 if right_handed else -1].astype(
+        np.int64
+    )
 
 
 def surface_points(distances: tuple[VoxelBlock, ...], volume: Volume | None = None) -> SurfacePoints:

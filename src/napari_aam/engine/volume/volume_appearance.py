@@ -55,17 +55,23 @@ class VolumeAppearance:
     def shape_scores(self, departure: np.ndarray) -> np.ndarray:
         return np.tensordot(self.shape_modes, departure) / np.square(self.shape_modes).sum(axis=(1, 2))
 
-    def overlay(self, pyramid: VolumePyramid, mean: np.ndarray, pose: Pose3D, aligned: np.ndarray) -> VolumeOverlay:
+    def overlay(
+        self, pyramid: VolumePyramid, mean: np.ndarray, pose: Pose3D, aligned: np.ndarray
+    ) -> VolumeOverlay:
         places = grid_points(grid_affine(self.corner, self.step), self.inside.shape)[self.inside.ravel()]
         seen = _observe(pyramid, places, self.step, mean, pose, aligned)
         shape_rows = self.shape_weight * self.point_modes.reshape(len(self.point_modes), mean.size)
         rows = np.hstack([shape_rows, self.texture_modes])
-        observed = np.concatenate([self.shape_weight * (aligned - mean).ravel(), _normalised(seen) - self.mean_texture])
+        observed = np.concatenate(
+            [self.shape_weight * (aligned - mean).ravel(), _normalised(seen) - self.mean_texture]
+        )
         parameters = np.linalg.solve(rows @ rows.T + 1e-9 * np.eye(len(rows)), rows @ observed)
         texture = (self.mean_texture + parameters @ self.texture_modes) * seen.std() + seen.mean()
         return VolumeOverlay(*self.paint([texture, seen - texture], mean, pose, aligned))
 
-    def paint(self, textures: Sequence[np.ndarray], mean: np.ndarray, pose: Pose3D, aligned: np.ndarray) -> list[Volume]:
+    def paint(
+        self, textures: Sequence[np.ndarray], mean: np.ndarray, pose: Pose3D, aligned: np.ndarray
+    ) -> list[Volume]:
         """Each texture warped to a shape, on a grid along the world's axes."""
         affine, size = grid_around(pose.apply(aligned), self.step * pose.scale)
         affine, size = affine[:, [2, 1, 0, 3]], size[::-1]
@@ -82,7 +88,11 @@ class VolumeAppearance:
 
 
 def learn_appearance(
-    pyramids: Sequence[VolumePyramid], alignment: Alignment, atlas: Atlas | None, finest: float, settings: TrainSettings
+    pyramids: Sequence[VolumePyramid],
+    alignment: Alignment,
+    atlas: Atlas | None,
+    finest: float,
+    settings: TrainSettings,
 ) -> VolumeAppearance:
     mean, aligned = alignment.mean, alignment.aligned
     box = (np.ptp(mean, axis=0) + 2 * LANDMARK_REACH * diagonal(mean)).prod()
@@ -91,25 +101,49 @@ def learn_appearance(
     places = grid_points(affine, size)
     inside = _region(places, mean, atlas, step).reshape(size)
     inside = np.pad(ndimage.binary_dilation(inside)[1:-1, 1:-1, 1:-1], 1)
-    textures = np.array([
-        _normalised(_observe(pyramid, places[inside.ravel()], step, mean, pose, points))
-        for pyramid, pose, points in zip(pyramids, alignment.poses, aligned, strict=True)
-    ])
+    textures = np.array(
+        [
+            _normalised(_observe(pyramid, places[inside.ravel()], step, mean, pose, points))
+            for pyramid, pose, points in zip(pyramids, alignment.poses, aligned, strict=True)
+        ]
+    )
     shape = principal_components(aligned.reshape(len(aligned), -1), settings.variance)
     texture = principal_components(textures, settings.variance)
     combined, weight = combine_components(shape, texture, settings.variance)
     modes = combined.modes(textures), combined.modes(aligned), shape.modes(aligned)
-    return VolumeAppearance(inside, affine[:3, 3], step, textures.mean(axis=0), *modes, weight, shape.shares, texture.shares, combined.shares)
+    return VolumeAppearance(
+        inside,
+        affine[:3, 3],
+        step,
+        textures.mean(axis=0),
+        *modes,
+        weight,
+        shape.shares,
+        texture.shares,
+        combined.shares,
+    )
 
 
 def _region(places: np.ndarray, mean: np.ndarray, atlas: Atlas | None, step: float) -> np.ndarray:
-    inside = KDTree(mean).query(places, distance_upper_bound=step if atlas else LANDMARK_REACH * diagonal(mean))[0] < np.inf
+    inside = (
+        KDTree(mean).query(places, distance_upper_bound=step if atlas else LANDMARK_REACH * diagonal(mean))[0]
+        < np.inf
+    )
     if atlas:
         return inside | (atlas.distances_at(places).min(axis=0) < 0)
-    return inside | (Delaunay(np.vstack([mean, step * np.eye(3), -step * np.eye(3)])).find_simplex(places) >= 0)
+    return inside | (
+        Delaunay(np.vstack([mean, step * np.eye(3), -step * np.eye(3)])).find_simplex(places) >= 0
+    )
 
 
-def _observe(pyramid: VolumePyramid, places: np.ndarray, step: float, mean: np.ndarray, pose: Pose3D, aligned: np.ndarray) -> np.ndarray:
+def _observe(
+    pyramid: VolumePyramid,
+    places: np.ndarray,
+    step: float,
+    mean: np.ndarray,
+    pose: Pose3D,
+    aligned: np.ndarray,
+) -> np.ndarray:
     return pyramid.level(step * pose.scale).at(pose.apply(SpaceWarp(mean, aligned)(places)))
 
 

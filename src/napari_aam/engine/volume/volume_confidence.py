@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.volume.volume_refinement import Placement
 
@@ -31,8 +30,14 @@ def point_deviations(placement: Placement, prior: ElasticPrior) -> np.ndarray:
     return prior.deviations(placement.responses[-1].evidence()) * placement.pose.scale
 
 
-def calibrate(fits: Sequence[Placement], truths: Sequence[np.ndarray], prior: ElasticPrior, left_out: bool) -> VolumeCalibration:
+def calibrate(
+    fits: Sequence[Placement], truths: Sequence[np.ndarray], prior: ElasticPrior, left_out: bool
+) -> VolumeCalibration:
     expected = np.median([fit.scores for fit in fits], axis=0) * (1 if left_out else 0.55)
-    errors = np.array([np.linalg.norm(fit.points - truth, axis=1) for fit, truth in zip(fits, truths, strict=True)])
+    errors = np.array(
+        [np.linalg.norm(fit.points - truth, axis=1) for fit, truth in zip(fits, truths, strict=True)]
+    )
     ratios = errors / [point_deviations(fit, prior) for fit in fits]
-    return VolumeCalibration(expected.clip(0.05), float(np.nanquantile(ratios, 0.9)), float(np.nanmean(errors)))
+    return VolumeCalibration(
+        expected.clip(0.05), float(np.nanquantile(ratios, 0.9)), float(np.nanmean(errors))
+    )

@@ -130,7 +130,9 @@ class VolumeModel(StoredModel):
         False
         """
         volume = as_volume(volume)
-        request = fitting.checked_request(self, volume, (settings or SearchSettings()).updated(**changes), pinned, within, near, watch)
+        request = fitting.checked_request(
+            self, volume, (settings or SearchSettings()).updated(**changes), pinned, within, near, watch
+        )
         if start is None:
             placements, pyramid = self.searcher.find(request)
         else:
@@ -163,8 +165,13 @@ class VolumeModel(StoredModel):
         1
         """
         volume = as_volume(volume)
-        request = fitting.checked_request(self, volume, (settings or SearchSettings()).updated(**changes), None, within, None, watch)
-        fits = [fitting.finish(self, volume, request, [each], pyramid) for each, pyramid in self.searcher.find_all(request)]
+        request = fitting.checked_request(
+            self, volume, (settings or SearchSettings()).updated(**changes), None, within, None, watch
+        )
+        fits = [
+            fitting.finish(self, volume, request, [each], pyramid)
+            for each, pyramid in self.searcher.find_all(request)
+        ]
         return sorted(fits, key=lambda fit: -fit.confidence)
 
     def track(

@@ -32,7 +32,12 @@ class Placement:
 
 
 def refine(
-    placement: Placement, level: PointDetectors, prior: ElasticPrior, pyramid: VolumePyramid, pins: Mapping[int, np.ndarray], rounds: int = 0
+    placement: Placement,
+    level: PointDetectors,
+    prior: ElasticPrior,
+    pyramid: VolumePyramid,
+    pins: Mapping[int, np.ndarray],
+    rounds: int = 0,
 ) -> Placement:
     """The best shape nearby at one level."""
     points, size = placement.points, diagonal(prior.mean)
@@ -45,7 +50,9 @@ def refine(
         points = pose.apply(aligned)
         if np.square(aligned - responses.seen_at).sum(axis=1).mean() < (SETTLED * level.step) ** 2:
             break
-    return Placement(pose, aligned, (*placement.scores, responses.score(aligned)), (*placement.responses, responses))
+    return Placement(
+        pose, aligned, (*placement.scores, responses.score(aligned)), (*placement.responses, responses)
+    )
 
 
 def pinned_evidence(pins: Mapping[int, np.ndarray], pose: Pose3D, prior: ElasticPrior) -> Evidence:

@@ -52,7 +52,9 @@ class VolumeRequest:
         if self.click is not None:
             directions = even_rotations(100)[:, 0]
             distance += max((directions @ self.click - (points @ directions.T).max(axis=0)).max(), 0)
-        distance += sum(np.linalg.norm(points[index] - place) for index, place in self.pins.items()) / max(len(self.pins), 1)
+        distance += sum(np.linalg.norm(points[index] - place) for index, place in self.pins.items()) / max(
+            len(self.pins), 1
+        )
         return distance / diagonal(points)
 
 
@@ -79,7 +81,10 @@ class VolumeSearcher:
             placements = self._best(request, placements + found, SURVIVORS[0])
         read: list[VolumePyramid] = []
         for index, level in enumerate(self.levels[2:], 1):
-            found = [refine(each, level, self.prior, self.read_around(request.volume, each, read), request.pins) for each in placements]
+            found = [
+                refine(each, level, self.prior, self.read_around(request.volume, each, read), request.pins)
+                for each in placements
+            ]
             placements = self._best(request, found, SURVIVORS[min(index, len(SURVIVORS) - 1)])
         return placements, self.read_around(request.volume, placements[0], read)
 
@@ -91,7 +96,9 @@ class VolumeSearcher:
             for index in range(len(proposals.scores)):
                 if taken.holds(proposals.centres[index]):
                     continue
-                placement = refine(Placement(proposals.pose(index), self.prior.mean), self.levels[0], self.prior, coarse, {})
+                placement = refine(
+                    Placement(proposals.pose(index), self.prior.mean), self.levels[0], self.prior, coarse, {}
+                )
                 self._show(request, "Finder", [placement])
                 found = None if taken.holds(placement.pose.shift) else self._pursue(request, placement)
                 if found and not taken.holds(found[0].pose.shift) and not request.misses_by(found[0].points):
@@ -109,22 +116,38 @@ class VolumeSearcher:
             self._show(request, "Refining", [placement])
         return placement, pyramid
 
-    def read_around(self, volume: Volume, placement: Placement, read: list[VolumePyramid], reach: float = SURROUNDINGS / 2) -> VolumePyramid:
-        """The volume around a shape at full detail: one of those already `read`, or a new one added to them."""
+    def read_around(
+        self, volume: Volume, placement: Placement, read: list[VolumePyramid], reach: float = SURROUNDINGS / 2
+    ) -> VolumePyramid:
+        """The volume around a shape in full detail: one of those already `read`, or else a new one."""
         points = placement.points
         margin = reach * diagonal(self.prior.mean) * placement.pose.scale
         needed = volume.window_around(points, margin / 2)
         for pyramid in read:
-            if all(has.start <= side.start and side.stop <= has.stop for has, side in zip(pyramid.window, needed, strict=True)):
+            if all(
+                has.start <= side.start and side.stop <= has.stop
+                for has, side in zip(pyramid.window, needed, strict=True)
+            ):
                 return pyramid
-        read.append(VolumePyramid(volume, self.channels, self.levels[-1].step * placement.pose.scale, volume.window_around(points, margin)))
+        read.append(
+            VolumePyramid(
+                volume,
+                self.channels,
+                self.levels[-1].step * placement.pose.scale,
+                volume.window_around(points, margin),
+            )
+        )
         return read[-1]
 
     def rank(self, request: VolumeRequest, placement: Placement) -> float:
         """The match, less a little for an unusual rotation and more for missing what the user gave."""
         degrees = degrees_between(placement.pose.rotation[None], self.finder.rotations).min()
         unusual = np.clip(degrees / USUAL_DEGREES - 1, 0, 1)
-        return self.calibration.match(placement) - UNUSUAL_COST * unusual - CONSTRAINT_COST * request.misses_by(placement.points)
+        return (
+            self.calibration.match(placement)
+            - UNUSUAL_COST * unusual
+            - CONSTRAINT_COST * request.misses_by(placement.points)
+        )
 
     def _pursue(self, request: VolumeRequest, placement: Placement) -> tuple[Placement, VolumePyramid] | None:
         read: list[VolumePyramid] = []
@@ -135,10 +158,14 @@ class VolumeSearcher:
             placement = refine(placement, level, self.prior, pyramid, {})
         return (placement, pyramid) if self.calibration.confidence(placement) >= 0.5 else None
 
-    def _proposals(self, request: VolumeRequest, peaks_only: bool) -> Iterator[tuple[VolumePyramid, list[Proposals]]]:
+    def _proposals(
+        self, request: VolumeRequest, peaks_only: bool
+    ) -> Iterator[tuple[VolumePyramid, list[Proposals]]]:
         """For each tile, its coarse pyramid and its proposals at usual rotations and at any."""
         volume, scales = request.volume, self.finder.sizes(request.settings.scales)
-        mirrored = request.settings.mirror == "both" or (request.settings.mirror == "auto" and (np.linalg.det(self.finder.rotations) < 0).any())
+        mirrored = request.settings.mirror == "both" or (
+            request.settings.mirror == "auto" and (np.linalg.det(self.finder.rotations) < 0).any()
+        )
         sides = (False, True) if mirrored else (False,)
         for region in self._tiles(request, scales):
             window = volume.window_around(region, (REACH + 4) * self.finder.cell * scales[-1])
@@ -157,9 +184,10 @@ class VolumeSearcher:
         low, high = window_corners(window)[[0, -1]]
         counts = np.ceil((high - low + 1) * volume.spacing / (TILE * self.finder.cell * scales[0]))
         if counts.prod() > MOST_TILES:
+            ratio = (volume.size * volume.spacing).max() / diagonal(self.prior.mean)
             raise AamError(
-                f"The volume is {(volume.size * volume.spacing).max() / diagonal(self.prior.mean):.0f} times as long as the "
-                "model's object. Check its voxel size and unit, or search within a box."
+                f"The volume is {ratio:.0f} times as long as the model's object. Check its voxel size and "
+                "unit, or search within a box."
             )
         side = (high - low) / counts
         for tile in product(*map(range, counts.astype(int))):
@@ -169,11 +197,17 @@ class VolumeSearcher:
         """The best proposals that are not near a better one."""
         mean, first = self.prior.mean, slice(100 * count)
         anchors = mean[spread_out(mean, 0, 8)]
-        points = proposals.scales[first, None, None] * anchors @ proposals.rotations[first].mT + proposals.centres[first, None]
+        points = (
+            proposals.scales[first, None, None] * anchors @ proposals.rotations[first].mT
+            + proposals.centres[first, None]
+        )
         order, kept = np.arange(len(points)), []
         while len(order) and len(kept) < count:
             kept.append(Placement(proposals.pose(order[0]), mean))
-            order = order[np.linalg.norm(points[order] - points[order[0]], axis=2).mean(axis=1) > SAME_PROPOSAL * diagonal(mean)]
+            order = order[
+                np.linalg.norm(points[order] - points[order[0]], axis=2).mean(axis=1)
+                > SAME_PROPOSAL * diagonal(mean)
+            ]
         return kept
 
     def _best(self, request: VolumeRequest, placements: list[Placement], count: int) -> list[Placement]:
@@ -189,7 +223,10 @@ class VolumeSearcher:
             request.watch(VolumeStep(stage, placements[0].points, self.candidates(placements)))
 
     def candidates(self, placements: list[Placement]) -> tuple[VolumeCandidate, ...]:
-        return tuple(VolumeCandidate(each.points, self.calibration.confidence(each) if each.scores else 0.0) for each in placements)
+        return tuple(
+            VolumeCandidate(each.points, self.calibration.confidence(each) if each.scores else 0.0)
+            for each in placements
+        )
 
 
 def separation(first: Placement, second: Placement) -> float:
@@ -207,8 +244,13 @@ class _Taken:
 
     def add(self, points: np.ndarray) -> None:
         # Points on a sphere have a third of its squared radius as their variance along each axis.
-        ellipsoid = points.mean(axis=0), np.linalg.inv(3 * np.cov(points.T) + (0.05 * self._size) ** 2 * np.eye(3))
-        low, high = (np.floor(end / self._size).astype(int) for end in (points.min(axis=0), points.max(axis=0)))
+        ellipsoid = (
+            points.mean(axis=0),
+            np.linalg.inv(3 * np.cov(points.T) + (0.05 * self._size) ** 2 * np.eye(3)),
+        )
+        low, high = (
+            np.floor(end / self._size).astype(int) for end in (points.min(axis=0), points.max(axis=0))
+        )
         for bucket in product(*map(range, low, high + 1)):
             self._buckets.setdefault(bucket, []).append(ellipsoid)
 

@@ -45,10 +45,14 @@ def correspond_volumes(examples: Sequence[VolumeExample], progress: Progress) ->
     alignment, atlas = align(shapes), None
     if model:
         count, mean = len(model.points), alignment.mean
-        blocks = mean_distances(objects, alignment.poses, alignment.aligned[:, -count:], mean[-count:], _atlas_step(mean, step))
+        blocks = mean_distances(
+            objects, alignment.poses, alignment.aligned[:, -count:], mean[-count:], _atlas_step(mean, step)
+        )
         turn = fit_pose_3d(model.points, mean[-count:]).rotation
         distances, affine = np.array([block.values for block in blocks]), blocks[0].affine
-        atlas = Atlas(objects[0].values, distances, affine[:3, 3], affine[0, 0], model.parts, model.normals @ turn.T)
+        atlas = Atlas(
+            objects[0].values, distances, affine[:3, 3], affine[0, 0], model.parts, model.normals @ turn.T
+        )
     return VolumeSet(alignment, ~np.isnan(shapes[..., 0]), objects, atlas)
 
 
@@ -75,7 +79,11 @@ def _surface_points(
         shapes.append(register(prior, model, each, pose.apply(model.points), pose.mirrored))
 
     rough = align(np.array(shapes))
-    model = _spread(surface_points(mean_distances(objects, rough.poses, rough.aligned, rough.mean, _atlas_step(rough.mean, step))))
+    model = _spread(
+        surface_points(
+            mean_distances(objects, rough.poses, rough.aligned, rough.mean, _atlas_step(rough.mean, step))
+        )
+    )
     starts = np.array([SpaceWarp(rough.mean, points)(model.points) for points in rough.aligned])
     prior, shapes = learn_prior(model.points, starts), []
     for index, (each, pose) in enumerate(zip(objects, rough.poses, strict=True)):
@@ -136,7 +144,9 @@ def _landmarks(examples: Sequence[VolumeExample]) -> np.ndarray:
         raise AamError(f"{marked[0][0].name} has {count} landmarks, and a model may have {MOST_LANDMARKS}.")
     for example, points in marked:
         if len(points) != count:
-            raise AamError(f"{example.name} has {len(points)} landmarks, but {marked[0][0].name} has {count}.")
+            raise AamError(
+                f"{example.name} has {len(points)} landmarks, but {marked[0][0].name} has {count}."
+            )
         present = ~np.isnan(points[:, 0])
         if example.labels is None and not _spans_space(points[present], 2):
             raise AamError(f"{example.name} needs at least three landmarks that are not on one line.")
@@ -147,7 +157,9 @@ def _landmarks(examples: Sequence[VolumeExample]) -> np.ndarray:
                 "are in the same unit and the same coordinates, LPS or RAS."
             )
     nowhere = np.full((count, 3), np.nan)
-    landmarks = np.array([nowhere if example.landmarks is None else example.landmarks for example in examples])
+    landmarks = np.array(
+        [nowhere if example.landmarks is None else example.landmarks for example in examples]
+    )
     if (never := np.isnan(landmarks[..., 0]).all(axis=0)).any():
         raise AamError(f"Landmark {never.argmax() + 1} is missing in every example. Place it in one.")
     return landmarks
@@ -156,7 +168,8 @@ def _landmarks(examples: Sequence[VolumeExample]) -> np.ndarray:
 def _check_sizes(examples: Sequence[VolumeExample], shapes: np.ndarray) -> None:
     sizes = np.array([diagonal(points) for points in shapes])
     if sizes.max() > MOST_SIZE_RATIO * sizes.min():
+        large, small = examples[int(sizes.argmax())], examples[int(sizes.argmin())]
         raise AamError(
-            f"The object in {examples[sizes.argmax()].name} is {sizes.max() / sizes.min():.0f} times the size "
-            f"of that in {examples[sizes.argmin()].name}. Check their voxel sizes and units."
+            f"The object in {large.name} is {sizes.max() / sizes.min():.0f} times the size of that in "
+            f"{small.name}. Check their voxel sizes and units."
         )

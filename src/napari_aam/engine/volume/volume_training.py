@@ -22,7 +22,13 @@ from napari_aam.engine.volume.volume_model import VolumeModel
 from napari_aam.engine.volume.volume_refinement import Placement, refine
 from napari_aam.engine.volume.volume_search import SURROUNDINGS, VolumeSearcher
 from napari_aam.engine.volume.volume_set import VolumeSet, correspond_volumes
-from napari_aam.engine.volume.voxel_labels import TRAINING_VOXELS, PlacedAtlas, VoxelClassifier, learn_classifier, training_voxels
+from napari_aam.engine.volume.voxel_labels import (
+    TRAINING_VOXELS,
+    PlacedAtlas,
+    VoxelClassifier,
+    learn_classifier,
+    training_voxels,
+)
 from napari_aam.engine.volume.voxels import canonical
 
 FOLDS = 5  # of examples that are left out in turn; each costs a prior
@@ -33,16 +39,22 @@ MOST_ACROSS = 128  # the voxel classifier's steps over the diagonal; finer ones 
 
 
 @one_blas_thread()
-def build_volume_model(examples: Sequence[VolumeExample], settings: TrainSettings, progress: Progress = silent) -> VolumeModel:
+def build_volume_model(
+    examples: Sequence[VolumeExample], settings: TrainSettings, progress: Progress = silent
+) -> VolumeModel:
     if settings.method == "classic":
         raise AamError("The classic method is for 2D images. Train on volumes with the default method.")
     ready = correspond_volumes(examples, progress)
     alignment, mean = ready.alignment, ready.alignment.mean
-    voxel = np.median([each.volume.spacing.min() / pose.scale for each, pose in zip(examples, alignment.poses, strict=True)])
+    voxel = np.median(
+        [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, alignment.poses, strict=True)]
+    )
     steps, channels = detector_steps(mean, voxel), _channels(examples)
     statistics = [PatchStatistics(mean, step, len(examples)) for step in steps]
     pyramids, views = [], []
-    for index, (example, pose, aligned) in enumerate(zip(examples, alignment.poses, alignment.aligned, strict=True)):
+    for index, (example, pose, aligned) in enumerate(
+        zip(examples, alignment.poses, alignment.aligned, strict=True)
+    ):
         progress(index, len(examples), "Learning the detectors")
         volume = canonical(example.volume)
         window = volume.window_around(pose.apply(aligned), SURROUNDINGS * diagonal(mean) * pose.scale)
@@ -55,7 +67,10 @@ def build_volume_model(examples: Sequence[VolumeExample], settings: TrainSetting
 
     prior = learn_prior(mean, alignment.aligned)
     fits = _left_out_fits(ready, pyramids, statistics, progress)
-    truths = [np.where(placed[:, None], pose.apply(points), np.nan) for pose, points, placed in zip(alignment.poses, alignment.aligned, ready.placed, strict=True)]
+    truths = [
+        np.where(placed[:, None], pose.apply(points), np.nan)
+        for pose, points, placed in zip(alignment.poses, alignment.aligned, ready.placed, strict=True)
+    ]
     searcher = VolumeSearcher(
         channels,
         prior,
@@ -63,23 +78,44 @@ def build_volume_model(examples: Sequence[VolumeExample], settings: TrainSetting
         tuple(level.detectors(range(len(examples))) for level in statistics),
         calibrate(fits, truths, prior, len(examples) > 1),
     )
-    classifier = _classifier(ready, pyramids, fits, prior, max(steps[-1], diagonal(mean) / MOST_ACROSS), progress)
+    classifier = _classifier(
+        ready, pyramids, fits, prior, max(steps[-1], diagonal(mean) / MOST_ACROSS), progress
+    )
     appearance = learn_appearance(pyramids, alignment, ready.atlas, steps[-1], settings)
     count = len(mean) - (len(ready.atlas.parts) if ready.atlas else 0)
-    names = next((each.landmark_names for each in examples if each.landmark_names), tuple(str(n + 1) for n in range(count)))
+    names = next(
+        (each.landmark_names for each in examples if each.landmark_names),
+        tuple(str(n + 1) for n in range(count)),
+    )
     progress(1, 1, "Trained")
-    return VolumeModel(settings, tuple(each.name for each in examples), tuple(names), examples[0].volume.channels, searcher, appearance, ready.atlas, classifier)
+    return VolumeModel(
+        settings,
+        tuple(each.name for each in examples),
+        tuple(names),
+        examples[0].volume.channels,
+        searcher,
+        appearance,
+        ready.atlas,
+        classifier,
+    )
 
 
 def _channels(examples: Sequence[VolumeExample]) -> tuple[int, ...]:
     count = examples[0].volume.channels
     for example in examples:
         if example.volume.channels != count:
-            raise AamError(f"{example.name} has {example.volume.channels} channels, but {examples[0].name} has {count}.")
+            raise AamError(
+                f"{example.name} has {example.volume.channels} channels, but {examples[0].name} has {count}."
+            )
     return tuple(range(count))
 
 
-def _left_out_fits(ready: VolumeSet, pyramids: Sequence[VolumePyramid], statistics: Sequence[PatchStatistics], progress: Progress) -> list[Placement]:
+def _left_out_fits(
+    ready: VolumeSet,
+    pyramids: Sequence[VolumePyramid],
+    statistics: Sequence[PatchStatistics],
+    progress: Progress,
+) -> list[Placement]:
     """Each example refined from a rough start, by a model of the others. A lone one has only itself."""
     alignment, count, rng = ready.alignment, len(pyramids), np.random.default_rng(0)
     fits: dict[int, Placement] = {}
@@ -91,14 +127,24 @@ def _left_out_fits(ready: VolumeSet, pyramids: Sequence[VolumePyramid], statisti
             progress(len(fits), count, "Trying left-out examples")
             pose = alignment.poses[index]
             shift = rng.normal(0, START_ERROR[1] * diagonal(prior.mean) * pose.scale / np.sqrt(3), 3)
-            fit = Placement(Pose3D(pose.rotation @ random_turn(rng, START_ERROR[0]), pose.scale, pose.shift + shift), prior.mean)
+            fit = Placement(
+                Pose3D(pose.rotation @ random_turn(rng, START_ERROR[0]), pose.scale, pose.shift + shift),
+                prior.mean,
+            )
             for level in levels:
                 fit = refine(fit, level, prior, pyramids[index], {})
             fits[index] = fit
     return [fits[index] for index in range(count)]
 
 
-def _classifier(ready: VolumeSet, pyramids: Sequence[VolumePyramid], fits: Sequence[Placement], prior: ElasticPrior, step: float, progress: Progress) -> VoxelClassifier | None:
+def _classifier(
+    ready: VolumeSet,
+    pyramids: Sequence[VolumePyramid],
+    fits: Sequence[Placement],
+    prior: ElasticPrior,
+    step: float,
+    progress: Progress,
+) -> VoxelClassifier | None:
     """Trained on shapes that are as wrong as the search's: the left-out fits, and bent copies of them."""
     if ready.atlas is None:
         return None
@@ -111,7 +157,9 @@ def _classifier(ready: VolumeSet, pyramids: Sequence[VolumePyramid], fits: Seque
         for copy in range(copies):
             bend = modes @ rng.normal(size=modes.shape[2])
             bend *= bool(copy) * DISTURBANCE * diagonal(mean) / np.sqrt(np.square(bend).sum(axis=1).mean())
-            pose = Pose3D(fit.pose.rotation @ random_turn(rng, 5 * bool(copy)), fit.pose.scale, fit.pose.shift)
+            pose = Pose3D(
+                fit.pose.rotation @ random_turn(rng, 5 * bool(copy)), fit.pose.scale, fit.pose.shift
+            )
             points = fit.pose.apply(fit.aligned + bend)
             placed = PlacedAtlas(ready.atlas, mean, pyramid, pose, pose.undo(points), step)
             voxels.append(training_voxels(placed, truth, ready.atlas.on_surfaces(points), count, rng))

@@ -35,14 +35,18 @@ class Volume:
     [40.0, 30.0, 10.0]
     """
 
-    def __init__(self, data: Any, affine: ArrayLike | None = None, *, spacing: ArrayLike | None = None):
+    def __init__(
+        self, data: Any, affine: ArrayLike | None = None, *, spacing: ArrayLike | None = None
+    ) -> None:
         self.data = data if hasattr(data, "shape") else np.asarray(data)
         shape = tuple(int(length) for length in self.data.shape)
         if len(shape) not in (3, 4) or min(shape[:3]) < 2 or not math.prod(shape):
             raise AamError(f"A volume needs at least 2 slices, rows and columns, but its shape is {shape}.")
         self.size, self.channels = shape[:3], math.prod(shape[3:])
         if math.prod(self.size) > MOST_VOXELS:
-            raise AamError(f"A volume may have {MOST_VOXELS:,} voxels, but this is {self.size}. Crop or bin it.")
+            raise AamError(
+                f"A volume may have {MOST_VOXELS:,} voxels, but this is {self.size}. Crop or bin it."
+            )
         self.affine = _checked_affine(affine, spacing)
         self.spacing = np.linalg.norm(self.affine[:3, :3], axis=0)
         self.inverse = np.linalg.inv(self.affine)
@@ -114,7 +118,9 @@ def canonical(volume: Volume) -> Volume:
     """
     directions = (volume.affine[:3, :3] / volume.spacing)[::-1]
     # The unequal weights settle a turn of exactly 45° alike for every order of storage.
-    order = max(permutations(range(3)), key=lambda axes: np.abs(directions[range(3), axes]) @ (1.002, 1.001, 1))
+    order = max(
+        permutations(range(3)), key=lambda axes: np.abs(directions[range(3), axes]) @ (1.002, 1.001, 1)
+    )
     flipped = directions[range(3), order] < 0
     if order == (0, 1, 2) and not flipped.any():
         return volume

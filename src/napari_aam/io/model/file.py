@@ -37,7 +37,7 @@ _DAMAGE = (
 )
 
 
-def load_model(file: FileName) -> Model:
+def load_model(file: FileName) -> Model | Any:
     """Open a model that `Model.save` wrote, in this release or an earlier one.
 
     Parameters
@@ -47,7 +47,8 @@ def load_model(file: FileName) -> Model:
 
     Returns
     -------
-    Model
+    Model or VolumeModel
+        The second if it was trained on volumes.
 
     Raises
     ------

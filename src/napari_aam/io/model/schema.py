@@ -22,6 +22,7 @@ from napari_aam.engine.search.refined.validation import Calibration
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.io.model.fields import Array, Arrays, Json, Levels, Number, Part, Step, Unpacking
+from napari_aam.io.model.volume_schema import VOLUME_MODEL
 
 MOST_STEPS = 20_000  # samples across the shape, which bounds the memory of a search
 
@@ -132,7 +133,7 @@ def _planar(searcher: Part) -> Part:
     )
 
 
-METHODS = {"classic": _planar(CLASSIC), "refined": _planar(REFINED)}
+METHODS = {"classic": _planar(CLASSIC), "refined": _planar(REFINED), "volume": VOLUME_MODEL}
 
 
 def pack(model: Any) -> tuple[dict[str, Any], Arrays]:

@@ -24,9 +24,9 @@ _OUTLINE_SHARE = 0.7  # of the convex hull of all points: an outline spans more,
 
 
 def measure(
-    shape: Shape, pixels: np.ndarray, info: Image, model: "Model | None", pose: Pose | None = None
+    shape: Shape, pixels: np.ndarray | None, info: Image, model: "Model | None", pose: Pose | None = None
 ) -> Row:
-    """`pixels` are (rows, columns, channels).
+    """`pixels` are (rows, columns, channels), or None to leave the intensities empty.
 
     The place is in pixels; lengths and areas are in `info.unit`. Pose and scores need the model.
     """
@@ -84,13 +84,15 @@ def _with_measurements(shape: Shape, model: "Model | None") -> Shape:
     return adopted(identified(shape, model.template), model.template) or shape
 
 
-def _within(area: shapely.Geometry, pixels: np.ndarray, info: Image) -> Row:
+def _within(area: shapely.Geometry, pixels: np.ndarray | None, info: Image) -> Row:
     """Intensities are of the finite pixels whose centres lie inside."""
+    found: Row = {"area": float(area.area * np.prod(info.spacing or 1)), "mean_intensity": None}
+    if pixels is None:
+        return found
     window, inside = pixels_inside(area, pixels.shape)
     planes = np.moveaxis(pixels[window], 2, 0)
     if pixels.dtype.kind == "f":
         inside &= np.isfinite(planes).all(axis=0)
-    found = {"area": float(area.area * np.prod(info.spacing or 1)), "mean_intensity": None}
     if inside.any():
         means = [float(plane[inside].mean(dtype=float)) for plane in planes]
         found["mean_intensity"] = sum(means) / len(means)

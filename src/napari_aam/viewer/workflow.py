@@ -16,11 +16,13 @@ from napari_aam.viewer.controllers.annotation_import import AnnotationImport
 from napari_aam.viewer.controllers.dragging import Dragging
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.evaluating import Evaluating
+from napari_aam.viewer.controllers.measuring import Measuring
 from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.replay import Replay
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.reviewing import Reviewing
 from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.controllers.series_view import SeriesView
 from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.controllers.template_editing import TemplateEditing
 from napari_aam.viewer.controllers.tracker import Tracker
@@ -31,6 +33,7 @@ from napari_aam.viewer.layers.folder_slider import FolderSlider
 from napari_aam.viewer.layers.framing import Framing
 from napari_aam.viewer.layers.image_display import ImageDisplay
 from napari_aam.viewer.layers.keys import Keys
+from napari_aam.viewer.layers.measurement_layers import MeasurementLayers
 from napari_aam.viewer.layers.mouse import Mouse
 from napari_aam.viewer.layers.open_layers import drawn_on, image_of
 from napari_aam.viewer.layers.overlays import Overlays
@@ -49,6 +52,8 @@ class Workflow:
         self.editing = Editing(session)
         self.outlining = Outlining(self.editing)
         self.templating = TemplateEditing(self.editing)
+        self.measuring = Measuring(self.templating)
+        self.series = SeriesView(session)
         self.dragging = Dragging(self.editing)
         self.training = Training(session)
         self.evaluating = Evaluating(session)
@@ -65,7 +70,8 @@ class Workflow:
         self.folder_slider = FolderSlider(canvas)
         self.layers = AnnotationLayers(DrawingLayer(canvas, self.outlining), self.dragging)
         self.overlays = Overlays(canvas, self.editing, self.replay)
-        self.mouse = Mouse(canvas, self.outlining, self.dragging, self.searching)
+        self.mouse = Mouse(canvas, self.outlining, self.dragging, self.searching, self.measuring)
+        self.measurement_layers = MeasurementLayers(canvas, self.measuring)
         self.framing = Framing(canvas)
         self.keys = Keys(canvas, self.outlining)
         self.painting = WeightPainting(canvas, self.editing)

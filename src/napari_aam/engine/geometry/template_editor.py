@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -118,8 +118,8 @@ class TemplateEditor:
         self,
         name: str,
         kind: MeasurementKind,
-        *of: str,
-        axis: str | Sequence[str] = "vertical",
+        *of: str | Spot,
+        axis: str | Sequence[str | Spot] = "vertical",
         statistic: Statistic = "mean",
     ) -> None:
         """Define a measurement, which becomes a column of the results.
@@ -149,9 +149,11 @@ class TemplateEditor:
         if kind == "ratio":
             fields["of"] = of
         elif kind in ("width", "extent"):
-            fields["parts"] = [self.template.part(each).id for each in of]
-        elif kind == "thickness" or (len(of) == 1 and kind not in ("distance", "angle")):
-            fields["parts"] = [self._path(each).id for each in of]
+            fields["parts"] = [self.template.part(cast(str, each)).id for each in of]
+        elif kind == "thickness" or (
+            len(of) == 1 and isinstance(of[0], str) and kind not in ("distance", "angle")
+        ):
+            fields["parts"] = [self._path(cast(str, each)).id for each in of]
         else:
             fields["points"] = [self._spot(point) for point in of]
         self._change(measurements=[*self.template.measurements, _validated(Measurement, **fields)])
@@ -161,9 +163,11 @@ class TemplateEditor:
             raise AamError(f"{name!r} is a landmark, but a path is needed.")
         return part
 
-    def _spot(self, name: str) -> Spot:
+    def _spot(self, name: str | Spot) -> Spot:
         """A landmark's name comes before a point's number, since files may name their landmarks 0, 1, 2."""
         template = self.template
+        if isinstance(name, Spot):
+            return name
         if name and name in template.point_names:
             return template.spot(template.point_names.index(name))
         if isinstance(name, str) and (number := name.removeprefix("point").strip()).isdecimal():

@@ -40,6 +40,13 @@ class TemplateEditing:
         self._keep_selection(editing.template, Template.of(first.shape))
         return TemplateEditor(Template.of(first.shape), lambda changed: editing.store(first, changed))
 
+    def settle(self) -> None:
+        """Make a first drawing the template now, so that its points and ids stay as they are."""
+        self._need_shape()
+        if self._is_first_drawing:
+            template = self.editor().template
+            self.editing.store(as_first(self.editing.specimen), template)
+
     def change(self, action: Callable[..., None], *arguments: object, **keywords: object) -> None:
         """Call a method of `TemplateEditor` on the selected part."""
         self._need_selected()
@@ -67,10 +74,8 @@ class TemplateEditing:
     def place(self) -> None:
         """Pick up the tool that places the selected part on this image, anew or for the first time."""
         part = self._need_selected()
-        self._need_shape()
         tool: Tool = "landmarks" if part.kind == "landmark" else "outline" if part.closed else "open path"
-        if self._is_first_drawing:
-            self.editor().rename(self.editing.selected_part or "", part.name)  # so that its id lasts
+        self.settle()
         self.editing.use(tool, self.editing.selected_part)
 
     def leave_out(self) -> None:

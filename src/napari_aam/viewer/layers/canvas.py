@@ -28,10 +28,19 @@ OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "uncertainty": ("vectors", _LINES | {"edge_color": "#ff66ff"}),
     "search": ("vectors", _LINES | {"edge_color": "#00e5ff"}),
     "outline": ("vectors", _LINES),
+    "measurements": ("vectors", _LINES),
+    "values": ("points", {"data": np.empty((0, 2)), "face_color": "transparent", "border_width": 0}),
     "drawing": ("shapes", {"data": None, "ndim": 2, "face_color": "transparent", "edge_color": "#ffd633"}),
     "points": ("points", {"data": np.empty((0, 2)), "border_color": "black", "canvas_size_limits": (3, 16)}),
 }
-LINE_WIDTHS = {"mesh": 1.0, "candidates": 1.6, "uncertainty": 1.2, "search": 2.0, "outline": 1.6}  # on screen
+LINE_WIDTHS = {
+    "mesh": 1.0,
+    "candidates": 1.6,
+    "uncertainty": 1.2,
+    "search": 2.0,
+    "outline": 1.6,
+    "measurements": 1.6,
+}  # on screen
 OWNER = "napari_aam_owner"  # the key in a layer's metadata that tells the dock's layers from a widget's
 
 

@@ -8,6 +8,7 @@ import shapely
 
 from napari_aam.project.drawing import nearest_point
 from napari_aam.viewer.controllers.dragging import Dragging
+from napari_aam.viewer.controllers.measuring import Measuring
 from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.layers import lines
@@ -19,10 +20,16 @@ WOBBLE = 2  # screen pixels that the mouse may move during a click
 
 class Mouse:
     def __init__(
-        self, canvas: NapariCanvas, outlining: Outlining, dragging: Dragging, searching: Searching
+        self,
+        canvas: NapariCanvas,
+        outlining: Outlining,
+        dragging: Dragging,
+        searching: Searching,
+        measuring: Measuring,
     ) -> None:
         self.canvas, self.editing, self.session = canvas, outlining.editing, canvas.session
         self.outlining, self.dragging, self.searching = outlining, dragging, searching
+        self.measuring = measuring
         canvas.viewer.mouse_drag_callbacks.append(self._on_press)
         self.session.closed.connect(self._close)
 
@@ -102,6 +109,8 @@ class Mouse:
         attempt, tool = self.session.attempt, self.editing.tool
         if tool == "click":
             attempt(lambda: self.searching.search(near=tuple(position.tolist())))
+        elif tool == "measure":
+            attempt(self.measuring.click, position)
         elif tool == "anchor":
             attempt(self.outlining.anchor, position)
         elif tool == "adjust" and (shapes := [one.shape for one in self.searching.replay.visible_candidates]):

@@ -6,6 +6,7 @@ from napari_aam.project.conforming import absent_parts
 from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing
+from napari_aam.viewer.controllers.measuring import RECIPES
 from napari_aam.viewer.workflow import Workflow
 
 ENOUGH = 3  # accepted images, after which Run all is worth suggesting
@@ -31,12 +32,8 @@ def advice(work: Workflow) -> str:
         return "Loading…" if project.images.planes else "This folder has no images. Open another."
     if not work.canvas.shows_planes:
         return "Shapes lie on the last two axes. Put napari's view back to those, in 2D."
-    if work.editing.placing:
-        return _placing(work.editing)
-    if work.editing.tool == "landmarks":
-        return _landmark(work.editing)
     if work.editing.tool != "adjust":
-        return _TOOLS[work.editing.tool]
+        return _for_tool(work)
     if session.plane.pixels is None:
         return "This image cannot be shown. Go on to the next (N)."
     if work.overlays.deviations is not None:
@@ -46,6 +43,15 @@ def advice(work: Workflow) -> str:
     if work.replay.is_unused:
         return "The search (blue) left your work as it is. Use this result would replace it."
     return _pending(work.editing) or _for_status(work, project)
+
+
+def _for_tool(work: Workflow) -> str:
+    editing = work.editing
+    if editing.tool == "measure":
+        return RECIPES[work.measuring.title].prompt
+    if editing.placing:
+        return _placing(editing)
+    return _landmark(editing) if editing.tool == "landmarks" else _TOOLS[editing.tool]
 
 
 def _for_status(work: Workflow, project: Project) -> str:

@@ -1,0 +1,72 @@
+"""Draws the selected object's measurements on the image, and what was clicked for a new one."""
+
+import numpy as np
+
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template_parts import TemplatePart
+from napari_aam.measure.measurements import Reading
+from napari_aam.viewer.controllers.measuring import Measuring, formatted
+from napari_aam.viewer.layers import lines
+from napari_aam.viewer.layers.canvas import NapariCanvas
+
+INK, SELECTED_INK = "#ff4dd2", "#00c8ff"  # neither is a status's colour, and both read on black and on white
+_MARK = 8  # screen pixels: the radius of the ring around a clicked point
+_ARC = 26  # screen pixels from an angle's corner to its arc
+_LIFT = 11  # screen pixels from a line up to its value
+
+
+class MeasurementLayers:
+    def __init__(self, canvas: NapariCanvas, measuring: Measuring) -> None:
+        self.canvas, self.measuring = canvas, measuring
+        self.timer = canvas.session.jobs.delayed(self._redraw)
+        for signal in (measuring.values_changed, canvas.zoomed):
+            signal.connect(lambda: self.timer.start())
+
+    def _redraw(self) -> None:
+        measuring, canvas = self.measuring, self.canvas
+        if canvas.image_layer is None:
+            return
+        drawn, colours = [self._picked()], []
+        colours += [SELECTED_INK] * len(drawn[0])
+        places, texts, inks = [], [], []
+        for name, (reading, unit) in measuring.values().items() if measuring.is_drawn else ():
+            if len(reading.lines):
+                ink = SELECTED_INK if name == measuring.selected else INK
+                segments, place = self._angle(reading) if unit == "°" else self._line(reading)
+                drawn.append(lines.lines_between(segments[:, 0], segments[:, 1]))
+                colours += [ink] * len(drawn[-1])
+                places.append(place)
+                texts.append(formatted(reading.value, unit))
+                inks.append(ink)
+        canvas.draw_lines("measurements", np.concatenate(drawn), colours)
+        if texts or canvas.existing("values") is not None:
+            layer = canvas.layer("values")
+            layer.data = np.reshape(places, (-1, 2))
+            layer.text = {
+                "string": {"array": texts, "default": ""},
+                "color": {"array": inks, "default": INK},
+                "size": 10,
+            }
+
+    def _line(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+        return reading.lines, reading.lines[0].mean(axis=0) - (_LIFT * self.canvas.screen_pixel, 0)
+
+    def _angle(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+        """The two arms and an arc where the first one starts, with the value just beyond the arc."""
+        corner, radius = reading.lines[0, 0], _ARC * self.canvas.screen_pixel
+        first, second = (complex(*(end - start)) for start, end in reading.lines)
+        turns = np.angle(first) + np.linspace(0, np.angle(second * first.conjugate()), 9)
+        rays = radius * np.column_stack([np.cos(turns), np.sin(turns)])
+        arc = corner + np.stack([rays[:-1], rays[1:]], axis=1)
+        return np.concatenate([reading.lines, arc]), corner + 2 * rays[len(rays) // 2]
+
+    def _picked(self) -> np.ndarray:
+        shape, marks = self.measuring.shape, [lines.NO_LINES]
+        for one in self.measuring.picked if shape else ():
+            assert shape is not None
+            if isinstance(one, TemplatePart) and one.kind == "path":
+                marks.append(lines.path_lines([Shape(shape.points, [one.as_path()])]))
+            elif not isinstance(one, str):
+                index = one if isinstance(one, int) else one.indices[0]
+                marks.append(lines.rings(shape.points[[index]], _MARK * self.canvas.screen_pixel))
+        return np.concatenate(marks)

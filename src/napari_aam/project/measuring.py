@@ -39,12 +39,12 @@ def measured_planes(
 
 
 def series_steps(project: Project) -> SeriesSteps:
-    return SeriesSteps(**project.setting("series", {}))
+    return SeriesSteps(**project.setting("steps", {}))
 
 
 def set_series_steps(project: Project, steps: SeriesSteps) -> None:
     typed = {name: value for name, value in vars(steps).items() if value}
-    project.remember("series", typed or None, undoable=True)
+    project.remember("steps", typed or None, undoable=True)
 
 
 def series_around(project: Project, key: Key, progress: Progress = silent) -> list[Series]:

@@ -145,5 +145,9 @@ class SeriesView:
     def _take(self, found: list[Series]) -> None:
         self.found = found
         if self.column not in self.columns:
-            self.column = next(iter(self.columns), "")
+            # Of a wall, it is the cavity whose change is wanted.
+            template = self.session.need_project().template
+            paths = template.paths if template else []
+            inner = [f"{path.name or f'path{at}'}_area" for at, path in enumerate(paths, 1) if not path.outer]
+            self.column = next((title for title in (*inner, *self.columns) if title in self.columns), "")
         self.session.changed.emit()

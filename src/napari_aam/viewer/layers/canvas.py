@@ -33,14 +33,14 @@ OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "drawing": ("shapes", {"data": None, "ndim": 2, "face_color": "transparent", "edge_color": "#ffd633"}),
     "points": ("points", {"data": np.empty((0, 2)), "border_color": "black", "canvas_size_limits": (3, 16)}),
 }
-LINE_WIDTHS = {
+LINE_WIDTHS = {  # screen pixels
     "mesh": 1.0,
     "candidates": 1.6,
     "uncertainty": 1.2,
     "search": 2.0,
     "outline": 1.6,
     "measurements": 1.6,
-}  # on screen
+}
 OWNER = "napari_aam_owner"  # the key in a layer's metadata that tells the dock's layers from a widget's
 
 

@@ -73,8 +73,8 @@ def _for_status(work: Workflow, project: Project) -> str:
         if not entry.specimens or any(specimen.needs_review for specimen in entry.specimens):
             return "The model is unsure here. Drag points, search from a click or draw; then Accept (Y)."
         return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"
-    if counts["accepted"] == counts.total() and project.first_waiting():
-        return "The other images await the new part. Accept (Y) opens the next."
+    if any(map(project.awaits_parts, project.having("accepted"))):
+        return "Other accepted images await the new part. Accept (Y) opens the next."
     if counts["accepted"] == counts.total() and session.model:
         return "All are accepted. Try the model in Search, or export in Review."
     if work.training.job.is_running:

@@ -39,7 +39,8 @@ class MeasurementsPanel(Panel):
             measuring.show_on_image,
         )
         self.add(row(self.kind, self.define, shares=(3, 1)), self.values, self.of_selected, self.is_drawn)
-        measuring.values_changed.connect(self.session.jobs.delayed(self._show_values).start)
+        timer = self.session.jobs.delayed(self._show_values)
+        measuring.values_changed.connect(lambda: timer.start())
 
     def refresh(self) -> None:
         super().refresh()

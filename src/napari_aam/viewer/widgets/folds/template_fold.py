@@ -69,6 +69,9 @@ class TemplateFold(Panel):
             return
         if not self.name.native.hasFocus() or part.id != self._shown_part:
             show_value(self.name, part.name)
+        if part.id != self._shown_part:
+            self.parts.doItemsLayout()  # so that a row that was just added can be scrolled to
+            self.parts.scrollTo(self.parts.currentIndex())
         self._shown_part = part.id
         if not self.count.native.hasFocus():
             show_value(self.count, min(len(part.indices), MAX_POINTS))

@@ -28,6 +28,7 @@ from .io.annotations.shapes import write_shapes as write_shapes
 from .io.images.reading import open_image as open_image
 from .io.images.reading import read_image as read_image
 from .io.model.file import load_model as load_model
+from .project.colleagues import merge as merge
 from .samples import sample as sample
 from .viewer.console import open_dock as open_dock
 from .viewer.console import show as show

@@ -23,10 +23,12 @@ from napari_aam.project.conforming import conformed
 from napari_aam.project.encoding import Stored
 from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.project.history import Change, History
+from napari_aam.project.image_checks import ImageChecks
 from napari_aam.project.images import FolderImages, Images
 from napari_aam.project.merging import content, now
 from napari_aam.project.placing import with_part
 from napari_aam.project.project_file import ProjectFile
+from napari_aam.project.ratings import Ratings
 from napari_aam.project.references import References
 from napari_aam.project.store import Store
 from napari_aam.project.template_changes import entries_to_rewrite
@@ -44,6 +46,8 @@ class Project:
     patience : float, optional
         The seconds that a change waits for the disk before saving goes on in the background.
         By default it waits until the file is written.
+    rater : str, optional
+        The name to record with whatever is edited or accepted through this object.
 
     Attributes
     ----------
@@ -60,15 +64,18 @@ class Project:
 
     changed = Signal(list)
 
-    def __init__(self, images: Images | FileName, patience: float | None = None) -> None:
+    def __init__(self, images: Images | FileName, patience: float | None = None, rater: str = "") -> None:
         self.images = images if isinstance(images, Images) else FolderImages(images)
-        self.patience = patience
+        self.patience, self.rater = patience, rater
         with about(self.images.folder or self.images.title):
             self._store = Store(self.images.folder, self.images.spare, self.changed.emit)
         self._history = History(self._store)
         self._references = References(self._store, self.accepted)
         self._keys: list[Key] = []
         self._by_status: tuple[int, dict[Status, list[Key]]] = (-1, {})
+        self.checks = ImageChecks(self.images, self._store)
+        self.ratings = Ratings(self._store, lambda: self.template)
+        self.check_images()
 
     # Reading
 
@@ -92,7 +99,8 @@ class Project:
         return key
 
     def __getitem__(self, name: KeyLike) -> Entry:
-        return self._decode(self.key(name), self._store[self.key(name)])
+        key = self.key(name)
+        return self._decode(key, self._store[key])
 
     def label(self, key: Key) -> str:
         return key.image if self.images.planes.get(key.image, 1) == 1 else f"{key.image} [{key.plane}]"
@@ -113,12 +121,25 @@ class Project:
         return next(waiting, None)
 
     def status(self, key: Key) -> Status:
-        return self._store[key]["status"]
+        record = self._store[key]
+        return "held" if self.checks.is_held(key, record) else record["status"]
+
+    def is_users_work(self, key: Key) -> bool:
+        return self.status(key) in USERS_WORK
+
+    def check_images(self, *keys: Key) -> None:
+        """Hold the accepted shapes whose image was replaced or turned. By default every image is checked."""
+        records = {key: self._store[key] for key in keys or self.having("accepted", "held")}
+        accepted = {key: record for key, record in records.items() if record["status"] == "accepted"}
+        if flipped := self.checks.update(accepted):
+            self.changed.emit(flipped)
 
     def confidence(self, key: Key) -> tuple[float | None, bool]:
         """The lowest confidence on an image, and whether it needs review. Quick: no shape is parsed."""
         record = self._store[key]
         if record["status"] == "proposed" and not record["objects"]:
+            return 0.0, True
+        if self.status(key) == "held":
             return 0.0, True
         values = [item["confidence"] for item in record["objects"] if "confidence" in item]
         flagged = any(item.get("needs_review") for item in record["objects"])
@@ -170,8 +191,8 @@ class Project:
     # Changing
 
     def edit(self, name: KeyLike, specimens: Sequence[Specimen | Shape]) -> None:
-        """Stored the user's unfinished work. Without any specimens, the image is empty again."""
-        entry = Entry("edited" if specimens else "empty", _as_specimens(specimens))
+        """Record the user's unfinished work. Without any specimens, the image is empty again."""
+        entry = Entry("edited", _as_specimens(specimens), rater=self.rater) if specimens else Entry()
         self._change({self.key(name): encoding.encode(entry, self.template)})
 
     def accept(
@@ -184,25 +205,41 @@ class Project:
         key = self.key(name)
         if specimens is None and self.status(key) == "empty":
             raise AamError(f"There is nothing to accept on {key}. Draw or search first.")
-        given = self[key].specimens if specimens is None else _as_specimens(specimens)
+        before = self[key]
+        given = before.specimens if specimens is None else _as_specimens(specimens)
         with about(str(key)):
             stored = self._references.stored()
             like = (adopted(like, stored) if like and stored else None) or like
             entry = Entry("accepted", conformed(given, self.reference(besides=key) or like, stored))
-        self.put({key: entry})
+        # A second look at a colleague's shapes leaves them hers.
+        is_unchanged = before.status in ("accepted", "held") and before.has_shapes(entry.shapes)
+        rater = before.rater if is_unchanged else self.rater
+        self.put({key: replace(entry, rater=rater)})
 
     def put(
-        self, entries: Mapping[Key, Entry], undoable: bool = True, template: Template | None = None
+        self,
+        entries: Mapping[Key, Entry],
+        undoable: bool = True,
+        template: Template | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
-        """Store entries, even over the user's work, and any changed `template`, as one step."""
-        moment, contents = now(), dict[Key | str, Stored]()
+        """Store entries, even over the user's work, with any changed `template` and `settings`, at once."""
+        moment = now()
+        contents: dict[Key | str, Stored] = {
+            name: {"value": value} for name, value in (settings or {}).items()
+        }
         if template:
             entries = {**entries_to_rewrite(self, template), **entries}
             contents["template"] = {"value": template.model_dump(mode="json", exclude_defaults=True)}
         template = template or self.template
         for key, entry in entries.items():
             since = {"accepted": self._store[key].get("accepted", moment)}
-            contents[key] = encoding.encode(entry, template) | (since if entry.status == "accepted" else {})
+            if entry.status == "accepted" and not entry.pixels:
+                entry = replace(entry, pixels=self.checks.as_shown(key))
+            record = encoding.encode(entry, template)
+            contents[key] = record | (since if record["status"] == "accepted" else {})
+            if (entry.status == "held") != self.checks.is_held(key, record):
+                self.checks.has_changed(key, entry.pixels)  # so that its status is right from the start
         self._change(contents, undoable)
 
     def propose(self, proposals: Mapping[Key, Entry], step: Change | None = None) -> list[Key]:
@@ -211,7 +248,9 @@ class Project:
         They are undone with `step`: `last_step`, or an empty dict that is passed with each part of a run.
         """
         contents = {
-            key: encoding.encode(replace(one, status="proposed"), self.template)
+            key: encoding.encode(
+                replace(one, status="proposed", pixels=one.pixels or self.checks.of_file(key)), self.template
+            )
             for key, one in proposals.items()
         }
         with self._store.lock:
@@ -244,8 +283,8 @@ class Project:
             raise AamError(f"{self.key(name)} has no finished object {number}. Accept or search it first.")
         held = specimens[number - 1]
         specimens[number - 1] = with_part(held, Template.of(held.shape).part(part), points, self.reference())
-        status: Status = "accepted" if self.status(self.key(name)) == "accepted" else "edited"
-        self.put({self.key(name): Entry(status, tuple(specimens))})
+        base = entry if entry.status == "accepted" else Entry("edited", rater=self.rater)
+        self.put({self.key(name): replace(base, specimens=tuple(specimens))})
 
     # Settings
 
@@ -345,9 +384,10 @@ class Project:
     def _decode(self, key: Key, record: Stored) -> Entry:
         template = self.template
         try:
-            return encoding.decode(record, template)
+            entry = encoding.decode(record, template)
         except encoding.DAMAGE as error:
             raise AamError(f"{self.file}: the line of {key} is damaged ({error}). Repair it.") from None
+        return (replace(entry, status="held") if self.checks.is_held(key, record) else entry).with_origins()
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count} {status}" for status, count in sorted(self.counts().items()) if count)

@@ -32,7 +32,7 @@ _DECIMALS = 4  # of a pixel or a confidence; finer than any click
 def encode(entry: Entry, template: Template | None) -> Stored:
     objects = [_encode_specimen(without_proposal(recognised(one, template))) for one in entry.specimens]
     texts = {name: text for name in _ENTRY_TEXTS if (text := getattr(entry, name))}
-    return {"status": entry.status, "objects": objects} | texts
+    return {"status": "accepted" if entry.status == "held" else entry.status, "objects": objects} | texts
 
 
 def decode(record: Stored, template: Template | None) -> Entry:

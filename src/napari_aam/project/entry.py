@@ -1,12 +1,16 @@
 """What a project holds for one plane of one image."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import numpy as np
 
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import USERS_WORK, Origin, Status
 from napari_aam.engine.search.fit import Fit
+
+_SAME_PLACE = 0.01  # pixels; a round trip through a file moves a point by less
 
 
 class Key(NamedTuple):
@@ -62,14 +66,14 @@ class Entry:
 
     @property
     def origins(self) -> list[Origin]:
-        """One for each shape. Accepting a shape lifts its flag."""
+        """One for each shape. Accepting a shape lifts its flag, and being held raises it."""
         return [
             Origin(
                 self.status,
                 self.rater,
                 self.pixels,
                 specimen.confidence,
-                specimen.needs_review and self.status != "accepted",
+                self.status == "held" or (specimen.needs_review and self.status != "accepted"),
             )
             for specimen in self.specimens
         ]
@@ -77,6 +81,22 @@ class Entry:
     @property
     def is_users_work(self) -> bool:
         return self.status in USERS_WORK
+
+    def with_origins(self) -> "Entry":
+        """With shapes that know their origin, and so keep it in any file or layer."""
+        both = zip(self.specimens, self.origins, strict=True)
+        return replace(self, specimens=tuple(replace(one, shape=one.shape.with_origin(o)) for one, o in both))
+
+    def has_shapes(self, shapes: Sequence[Shape]) -> bool:
+        """Whether it has just these points, as far as files keep them."""
+        return len(shapes) == len(self.specimens) and all(
+            one.points.shape == other.points.shape
+            and np.allclose(one.points, other.points, rtol=0, atol=_SAME_PLACE, equal_nan=True)
+            for one, other in zip(self.shapes, shapes, strict=True)
+        )
+
+    def is_like(self, other: "Entry") -> bool:
+        return self.status == other.status and self.has_shapes(other.shapes)
 
     def __repr__(self) -> str:
         return f"Entry({', '.join([self.status, *map(repr, self.shapes)])})"

@@ -1,4 +1,4 @@
-"""Annotations made elsewhere come into a project as accepted shapes, never over the user's work."""
+"""Annotations made elsewhere come into a project with their origin, and never over the user's work."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,12 +10,13 @@ import numpy as np
 from napari_aam.engine.correspondence.outlines import put_in_correspondence
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.origin import USERS_WORK
+from napari_aam.engine.origin import Origin, least_trusted, trust
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
+from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.annotations.pairs import PairingResult
-from napari_aam.io.files import JOURNAL, FileName
+from napari_aam.io.files import FileName, grouped
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
@@ -39,61 +40,109 @@ def read_annotations(
     annotations: FileName | None = None,
     masks: FileName | None = None,
     progress: Progress = silent,
+    reference: Shape | None = None,
 ) -> Import:
-    """From a file or folder of annotations, or from a folder of masks."""
-    return _from_pairing(
-        project,
-        pair_annotations(
-            _folder(project), masks, annotations=annotations, y_up=y_up(project), progress=progress
-        ),
-        progress,
+    """From a file or folder of annotations, or from a folder of masks.
+
+    They follow the project's reference shape, or `reference` if it has none.
+    """
+    pairing = pair_annotations(
+        _folder(project), masks, annotations=annotations, y_up=y_up(project), progress=progress
     )
+    if pairing.left_out:
+        pairing.problems.append(left_out_message(pairing.left_out))
+    return _from_pairing(project, pairing, progress, reference)
 
 
 def read_beside(project: Project, progress: Progress = silent) -> Import:
-    """From the files beside images that are new to the project. Results of a search are not accepted."""
+    """From the files beside the images, as far as the project takes them unasked."""
     folder = _folder(project)
     found = pair_annotations(folder, y_up=y_up(project), progress=progress)
-    new = [pair for pair in found.pairs if project.is_new(Key(pair.image.path.name, pair.plane))]
+    new = [
+        pair
+        for pair in found.pairs
+        if _takes_unasked(
+            project,
+            Key(pair.image.path.name, pair.plane),
+            any(record.origin.is_users_work for record in pair.records),
+        )
+    ]
     hints = [
         f"{place} has annotations. To use them, import that folder."
         for place in dict.fromkeys(pair.file.parent for pair in new)
         if place != folder
     ]
     beside = [pair for pair in new if pair.file.parent == folder]
-    read = _from_pairing(project, PairingResult(beside, hints + found.problems, found.errors), progress)
-    if (folder / JOURNAL).exists():
-        read.entries.update({key: replace(entry, status="proposed") for key, entry in read.entries.items()})
-    return read
+    return _from_pairing(project, PairingResult(beside, hints + found.problems, found.errors), progress)
+
+
+def opened(project: Project | FileName, progress: Progress = silent) -> Project:
+    """A folder's project as the dock would open it, with the annotation files beside its images taken in."""
+    if not isinstance(project, Project):
+        project = Project(project)
+        take_in(project, read_beside(project, progress), asked=False)
+    return project
 
 
 def from_drawings(
     project: Project, shapes: Mapping[Key, Sequence[Shape]], progress: Progress = silent
 ) -> Import:
-    """From outlines that the user drew in other layers, with any vertex count, start and direction."""
+    """From outlines in other layers, with any vertex count, start and direction."""
     every = [shape for group in shapes.values() for shape in group]
-    if len(every) < 2 or project.reference() is not None:
-        return _prepared(project, shapes, True, progress)
-    images = [partial(project.images.read, key) for key, group in shapes.items() for _ in group]
-    alike = iter(put_in_correspondence(every, images))
-    return _prepared(project, {key: [next(alike) for _ in group] for key, group in shapes.items()}, False)
+    freehand = len(every) < 2 or project.reference() is not None
+    if not freehand:
+        images = [partial(project.images.read, key) for key, group in shapes.items() for _ in group]
+        every = put_in_correspondence(every, images)
+    alike = iter(every)
+    entries = {
+        key: _entry([next(alike) for _ in group], [shape.origin for shape in group], freehand)
+        for key, group in shapes.items()
+    }
+    return prepared(project, entries, progress)
 
 
 def take_in(project: Project, found: Import, asked: bool = True) -> list[Key]:
-    """Returns the images that took their annotation. Unless `asked`, only new images do."""
+    """Returns the images that took their annotation."""
     taken = {
         key: entry
         for key, entry in found.entries.items()
-        if (_may_replace(project, key, entry) if asked else project.is_new(key))
+        if (_may_replace(project, key, entry) if asked else _takes_unasked(project, key, entry.is_users_work))
     }
     project.put(taken, undoable=asked)
     return list(taken)
 
 
+def prepared(
+    project: Project,
+    entries: Mapping[Key, Entry],
+    progress: Progress = silent,
+    reference: Shape | None = None,
+) -> Import:
+    """The entries, following the template. A person's shape that cannot is kept as an edit."""
+    found, reference = Import(), project.reference() or reference
+    # People's work comes first, so that a proposal never becomes the reference for it.
+    for done, key in enumerate(sorted(entries, key=lambda key: entries[key].status != "accepted")):
+        progress(done, len(entries), "Matching annotations to the template")
+        entry = entries[key]
+        if entry.status == "accepted" and not entry.pixels:
+            entry = replace(entry, pixels=project.checks.present(key))
+        elif entry.status == "accepted" and project.checks.has_changed(key, entry.pixels):
+            entry = replace(entry, status="held")
+        try:
+            if entry.status != "edited" or not any(one.drawn for one in entry.specimens):
+                entry = replace(entry, specimens=conformed(entry.specimens, reference))
+                reference = reference or next(iter(entry.shapes), None)
+        except AamError as error:
+            entry = replace(entry, status="edited") if entry.is_users_work else entry
+            found.problems.append(f"{key}: {error}")
+        found.entries[key] = entry
+    return found
+
+
 def _may_replace(project: Project, key: Key, entry: Entry) -> bool:
     """The user's work stays, unless it is just this annotation, imported earlier with y the other way."""
     old, new = project[key].shapes, entry.shapes
-    if project.status(key) not in USERS_WORK:
+    if not project.is_users_work(key):
         return True
     if not old or [shape.points.shape for shape in old] != [shape.points.shape for shape in new]:
         return False
@@ -102,36 +151,47 @@ def _may_replace(project: Project, key: Key, entry: Entry) -> bool:
     return np.allclose(before, flipped, atol=0.01, equal_nan=True)
 
 
+def _takes_unasked(project: Project, key: Key, is_users_work: bool) -> bool:
+    """A new image takes any file, and a result that was read from a file takes a person's correction of it.
+
+    Other images take none, or shapes that the user deleted would come back.
+    """
+    return project.is_new(key) or (
+        is_users_work and project.status(key) == "proposed" and not project[key].model
+    )
+
+
 def _folder(project: Project) -> Path:
     if project.images.folder is None:
         raise AamError("Annotation files pair with a folder. For layers, drag the file onto napari instead.")
     return project.images.folder
 
 
-def _from_pairing(project: Project, pairing: PairingResult, progress: Progress) -> Import:
-    problems, shapes = [*pairing.errors, *pairing.problems], {}
+def _from_pairing(
+    project: Project, pairing: PairingResult, progress: Progress, reference: Shape | None = None
+) -> Import:
+    problems, entries = [*pairing.errors, *pairing.problems], {}
     progress(0, 0, "Putting annotations in correspondence")
-    for pair in make_consistent(pairing.pairs) if pairing.pairs else ():
+    # Proposals follow their model and need not match people's files, so each kind is made consistent alone.
+    by_kind = grouped(pairing.pairs, lambda pair: bool(pair.accepted))
+    for pair in (pair for pairs in by_kind.values() for pair in make_consistent(pairs)):
         if pair.image.path.parent == project.images.folder:
-            shapes[Key(pair.image.path.name, pair.plane)] = pair.shapes
+            origins = [record.origin for record in pair.records]
+            entries[Key(pair.image.path.name, pair.plane)] = _entry(pair.shapes, origins)
         else:
             problems.append(f"{pair.image.path} is not directly in {project.images.folder}.")
-    prepared = _prepared(project, shapes, False, progress)
-    return Import(prepared.entries, problems + prepared.problems)
+    found = prepared(project, entries, progress, reference)
+    return Import(found.entries, problems + found.problems)
 
 
-def _prepared(
-    project: Project, shapes: Mapping[Key, Sequence[Shape]], freehand: bool, progress: Progress = silent
-) -> Import:
-    """A shape that cannot follow the template is kept as an edit, for the user to finish."""
-    found, reference = Import(), project.reference()
-    for done, (key, group) in enumerate(shapes.items()):
-        progress(done, len(shapes), "Matching annotations to the template")
-        specimens = tuple(Specimen(shape, freehand) for shape in group)
-        try:
-            found.entries[key] = Entry("accepted", conformed(specimens, reference))
-            reference = reference or found.entries[key].shapes[0]
-        except AamError as error:
-            found.entries[key] = Entry("edited", specimens)
-            found.problems.append(f"{key}: {error}")
-    return found
+def _entry(shapes: Sequence[Shape], origins: Sequence[Origin], freehand: bool = False) -> Entry:
+    """A plane on which a person corrected only some of the proposals is unfinished."""
+    least, most = least_trusted(origins), max(origins, key=trust)
+    status = "edited" if most.is_users_work and not least.is_users_work else least.status
+    specimens = tuple(
+        Specimen(
+            shape, freehand and origin.trains, confidence=origin.confidence, needs_review=origin.needs_review
+        )
+        for shape, origin in zip(shapes, origins, strict=True)
+    )
+    return Entry(status, specimens, rater=most.rater, pixels=least.pixels)

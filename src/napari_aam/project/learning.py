@@ -36,7 +36,12 @@ def accepted_shapes(project: Project) -> dict[str, tuple[Key, Shape]]:
 
 def examples(project: Project, first: Key | None = None) -> list[Example]:
     """The accepted shapes that follow the template, with their images still unread."""
+    project.check_images()
     shapes = accepted_shapes(project)
+    if not shapes and project.having("held"):
+        raise AamError(
+            "The images of all accepted shapes were replaced or turned. Look at each again and accept it."
+        )
     if not shapes:
         raise AamError("Nothing is accepted yet. Outline an image and accept it first.")
     template = project.template
@@ -91,6 +96,8 @@ def set_weights(project: Project, weights: Weights | None) -> None:
 def training_data(project: Project) -> tuple[list[Example], np.ndarray | None]:
     """The examples, and the painted weights on the first of them, for training and cross-validation alike."""
     weights = weights_of(project)
+    if weights is not None:
+        project.check_images(weights.key)
     if weights is None or weights.key not in project.accepted():
         return examples(project), None
     return examples(project, weights.key), np.where(

@@ -83,6 +83,14 @@ class ProjectFile:
         return status.st_mtime_ns, status.st_size, status.st_ino
 
 
+def is_project_file(path: Path) -> bool:
+    """By its first words, so that a copy may have any name."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return FORMAT.encode() in stream.read(200)
+
+
 def read_records(path: Path) -> StoredByKey:
     return _read(path)[1]
 

@@ -60,6 +60,12 @@ class Store:
             self._unsaved |= bool(contents)
             self.revision += bool(contents)
 
+    def amend(self, key: Key, record: Stored, fields: Stored) -> None:
+        """Add to a record that is still current. That is no edit, and is saved only along with the next."""
+        with self.lock:
+            if self.records.get(key) is record:
+                self.records[key] = record | fields
+
     def synchronize(self) -> Future:
         """Take in other windows' changes and write ours, on the saving thread."""
         return self._saver.submit(self._synchronize)

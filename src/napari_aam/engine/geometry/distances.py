@@ -33,7 +33,11 @@ def hausdorff(found: Shape, true: Shape) -> float:
 
 
 def dice(found: Shape, true: Shape) -> float:
-    first, second = found.surface(), true.surface()
+    return overlap(found.surface(), true.surface())
+
+
+def overlap(first: shapely.Geometry, second: shapely.Geometry) -> float:
+    """The Dice coefficient of two areas: 1 if they are the same, and 0 if they do not touch."""
     total = first.area + second.area
     return 2 * first.intersection(second).area / total if total else float("nan")
 

@@ -1,5 +1,6 @@
 """Generalised Procrustes analysis (paper, 2.2), in 2D or 3D, with mirror images and missing points."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,26 @@ def align(shapes: np.ndarray) -> Alignment:
         if np.abs(mean - previous).max() < 1e-9 * np.abs(mean).max():
             break
     return Alignment(previous, _fill_in(aligned, previous), tuple(poses))
+
+
+def variance_share(shapes: np.ndarray, others: np.ndarray) -> float:
+    """The Procrustes variance of `shapes` as a share of that of `others`, the same specimens' (count, n, d).
+
+    Both are aligned together at unit centroid size. A point that either lacks counts for neither. It is
+    NaN for fewer than three specimens.
+    """
+    placed = ~np.isnan(shapes[..., 0] + others[..., 0])
+    specimens = placed.sum(axis=1) > 2
+    points = placed[specimens].sum(axis=0) > 1
+    if specimens.sum() < 3 or points.sum() < 3:
+        return math.nan
+    both = np.where(placed[..., None], [shapes, others], np.nan)[:, specimens][:, :, points]
+    aligned = align(both.reshape(-1, *both.shape[2:])).aligned.reshape(both.shape)
+    aligned -= aligned.mean(axis=2, keepdims=True)
+    aligned /= np.linalg.norm(aligned, axis=(2, 3), keepdims=True)
+    aligned[np.isnan(both)] = np.nan
+    own, other = np.nanvar(aligned, axis=1).sum(axis=(1, 2))
+    return float(own / other) if other > 1e-20 else math.nan
 
 
 def _average_pose(poses: list[Pose]) -> Pose:

@@ -6,11 +6,13 @@ when only the file's tags or its compression have changed.
 """
 
 import hashlib
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from napari_aam.engine.origin import Bulk, Origin
+from napari_aam.io import limits
 from napari_aam.io.files import about
 from napari_aam.io.images.image import Image
 
@@ -21,15 +23,20 @@ _DIGITS = 12
 
 def fingerprint(image: Image, plane: int, values: np.ndarray | None = None) -> str:
     """`values` are those of `image.read_values(plane)`, if they are at hand."""
-    return f"{_of_file(image)}-{_of_pixels(image.read_values(plane) if values is None else values)}"
+    return f"{_of_file(image)}-{_of_plane(image, plane) if values is None else _of_pixels(values)}"
+
+
+def file_fingerprint(image: Image) -> str:
+    """Only the quick half, or nothing for a stack or an array."""
+    return (of_file := _of_file(image)) and f"{of_file}-"
 
 
 def has_changed(known: str, image: Image, plane: int) -> bool:
     """Whether the image is not the one with the `known` fingerprint. Without one, it is taken to be."""
     of_file, _, of_pixels = known.partition("-")
-    if not known or (of_file and of_file == _of_file(image)):
+    if not (of_file or of_pixels) or (of_file and of_file == _of_file(image)):
         return False
-    return plane >= image.planes or of_pixels != _of_pixels(image.read_values(plane))
+    return not of_pixels or plane >= image.planes or of_pixels != _of_plane(image, plane)
 
 
 def checked(origin: Origin, image: Image, plane: int, accept: Bulk | None = None) -> Origin:
@@ -51,6 +58,12 @@ def _of_file(image: Image) -> str:
             stream.seek(start)
             digest.update(stream.read(_BLOCK_BYTES))
     return digest.hexdigest()[:_DIGITS]
+
+
+def _of_plane(image: Image, plane: int) -> str:
+    """Empty for a plane that is too large to read whole, such as a slide's."""
+    is_huge = math.prod(image.part_at(plane).size or ()) > limits.PLANE_PIXELS
+    return "" if is_huge else _of_pixels(image.read_values(plane))
 
 
 def _of_pixels(values: np.ndarray) -> str:

@@ -152,7 +152,8 @@ class Editing:
         specimens[self.active : self.active + 1] = [specimen] if len(specimen.shape.points) else []
         usable = all(not one.drawn and one.shape.present.sum() > 2 for one in specimens)
         status: Status = "accepted" if project.status(plane.key) == "accepted" and usable else "edited"
-        project.put({plane.key: Entry(status if specimens else "empty", tuple(specimens))}, template=template)
+        entry = Entry(status, tuple(specimens), rater=project.rater) if specimens else Entry()
+        project.put({plane.key: entry}, template=template)
 
     # Accepting and undoing
 

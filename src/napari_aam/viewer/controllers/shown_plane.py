@@ -25,6 +25,8 @@ def read_plane(project: Project, key: Key) -> ShownPlane:
     try:
         project[key]  # a damaged line of the project file is reported once, here
         pixels = project.images.read(key)
+        project.checks.note_shown(key, pixels)
+        project.check_images(key)
         return ShownPlane(
             key, pixels, project.images.info(key.image).part_at(key.plane), contrast_limits(pixels)
         )

@@ -14,7 +14,13 @@ from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.canvas import assign
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
 
-STATUS_COLOURS = {"empty": "#ffd633", "proposed": "#ff9933", "edited": "#ffd633", "accepted": "#4ddb6b"}
+STATUS_COLOURS = {
+    "empty": "#ffd633",
+    "proposed": "#ff9933",
+    "edited": "#ffd633",
+    "held": "#ff9933",
+    "accepted": "#4ddb6b",
+}
 PINNED, SELECTED, DARK_INK = "#ff3355", "#ffffff", "#0b2fa8"
 NO_POINTS = np.empty((0, 2), int)
 LABEL_OFFSET = (-11, 11)  # screen pixels

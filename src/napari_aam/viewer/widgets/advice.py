@@ -64,6 +64,8 @@ def _for_status(work: Workflow, project: Project) -> str:
             if session.model
             else "Annotate: draw an outline or place landmarks."
         )
+    if entry.status == "held":
+        return "This image was replaced or turned after you accepted it. Check the shape, then Accept (Y)."
     if entry.status == "edited":
         drawn = any(specimen.drawn for specimen in entry.specimens)
         return (

@@ -1,0 +1,190 @@
+"""Merges a colleague's work into a project, and settles the images on which the two differ."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.files import PROJECT_FILE, FileName, about, summary
+from napari_aam.project import encoding, importing
+from napari_aam.project.document import KeyLike, Project
+from napari_aam.project.entry import Entry, Key
+from napari_aam.project.importing import Import
+from napari_aam.project.project_file import is_project_file, read_records
+from napari_aam.project.ratings import Rating
+
+UNNAMED = "unnamed"  # stands for a rater who typed no name
+
+
+@dataclass(frozen=True, repr=False)
+class Merge:
+    """The images that took the colleague's shapes, those in conflict, and what was left out."""
+
+    taken: list[Key] = field(default_factory=list)
+    conflicts: list[Key] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        taken = f"Took in {len(self.taken)} image{'s' * (len(self.taken) != 1)}."
+        return taken + f" On {len(self.conflicts)} both of you worked: both versions are kept." * bool(
+            self.conflicts
+        )
+
+
+def merge(
+    project: Project | FileName, other: FileName, rater: str = "", progress: Progress = silent
+) -> Merge:
+    """Merge a colleague's work into a project, as one step that can be undone.
+
+    Images on which you have no work take the colleague's shapes, with their status and rater. Where you
+    both worked, yours stay and the colleague's are kept beside them, to choose from and to compare.
+
+    Parameters
+    ----------
+    project : Project or path
+        Your project, or the folder of your images.
+    other : path
+        The colleague's project file, a folder that has one, or a file or folder of annotations.
+    rater : str, optional
+        The name for shapes that carry none. By default it is the name of `other`.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+
+    Returns
+    -------
+    Merge
+        The images `taken`, the `conflicts`, and the `problems` of whatever was left out.
+
+    Examples
+    --------
+    >>> aam.merge("scans", "from-ben/aam-project.json", rater="Ben")  # doctest: +SKIP
+    Took in 12 images. On 20 both of you worked: both versions are kept.
+    """
+    project = importing.opened(project, progress)
+    found, template = read_work(project, Path(other), progress)
+    outcome, entries, ratings = Merge(problems=found.problems), {}, {}
+    fallback = rater.strip() or name_of(Path(other))
+    for key, theirs in found.entries.items():
+        ours = project[key]
+        if not theirs.is_users_work:
+            if ours.status == "empty":
+                entries[key] = theirs
+        elif not _is_known(project, key, ours, theirs):
+            name = theirs.rater or fallback
+            if ours.is_users_work and name == rater_of(ours) and not ours.has_shapes(theirs.shapes):
+                name = f"{name} ({name_of(Path(other))})"  # a second version by one rater, such as a repeat
+            theirs = replace(theirs, rater=name)
+            is_same = ours.has_shapes(theirs.shapes)
+            ratings[name, key] = Rating(theirs, ours.is_users_work and not is_same)
+            if not ours.is_users_work or (is_same and ours.status == "edited"):
+                entries[key] = theirs
+            elif not is_same:
+                outcome.conflicts.append(key)
+    outcome.taken.extend(entries)
+    project.put(
+        entries, template=None if project.template else template, settings=project.ratings.changed(ratings)
+    )
+    return outcome
+
+
+def choose(project: Project, name: KeyLike, rater: str | None = None) -> None:
+    """Settle an image's conflict with a rater's version, or by default with the present one.
+
+    Only the chosen version trains and is exported. The others are kept for comparing.
+    """
+    key = project.key(name)
+    ours, others = project[key], project.ratings.on(key)
+    ratings = {(other, key): Rating(rating.entry) for other, rating in others.items()}
+    entries = {}
+    if rater is not None and not (ours.is_users_work and rater == rater_of(ours)):
+        if rater not in others:
+            raise AamError(f"{rater} has no version of {key}. It has: {', '.join(others) or 'only yours'}.")
+        entries[key] = others[rater].entry
+        if ours.is_users_work:
+            ratings[rater_of(ours), key] = Rating(ours)
+    project.put(entries, settings=project.ratings.changed(ratings))
+    project.check_images(key)
+
+
+def other_versions(project: Project, key: Key) -> dict[str, Rating]:
+    """By rater, the versions that differ from the one that counts."""
+    ours = project[key]
+    return {
+        rater: one for rater, one in project.ratings.on(key).items() if not ours.has_shapes(one.entry.shapes)
+    }
+
+
+def rater_of(entry: Entry) -> str:
+    return entry.rater or UNNAMED
+
+
+def name_of(source: Path) -> str:
+    """What to call the rater of a file or folder, if its shapes name nobody."""
+    source = source.resolve()
+    return (
+        source.parent.name if source.name == PROJECT_FILE else source.name if source.is_dir() else source.stem
+    )
+
+
+def read_work(
+    project: Project, source: Path, progress: Progress, reference: Shape | None = None
+) -> tuple[Import, Template | None]:
+    """The entries of another project or of annotation files, and that project's edited template, if any."""
+    file = source / PROJECT_FILE if (source / PROJECT_FILE).is_file() else source
+    with about(file):
+        file.stat()
+        records = read_records(file) if is_project_file(file) else None
+    if records is None:
+        found, template = importing.read_annotations(project, file.resolve(), None, progress, reference), None
+    else:
+        project.images.count_planes(progress)
+        try:
+            stored = records.get("template", {}).get("value")
+            template = Template.model_validate(stored) if stored else None
+            keys = [key for key, one in records.items() if isinstance(key, Key) and one["status"] != "empty"]
+            keys.sort(key=lambda key: records[key].get("accepted", "~"))  # the first one is the reference
+            entries = {key: encoding.decode(records[key], template) for key in keys}
+        except encoding.DAMAGE as error:
+            raise AamError(f"{file} is damaged ({error}), so nothing was taken from it.") from None
+        here = {
+            key: one for key, one in entries.items() if key.plane < project.images.planes.get(key.image, 0)
+        }
+        found = importing.prepared(project, here, progress, reference)
+        if absent := [str(key) for key in entries if key not in here and entries[key].is_users_work]:
+            found.problems.append(
+                f"Left out, since {project.images.title} lacks their images: {_some(absent)}."
+            )
+        if template and project.template and (new := _parts_lacking(project.template, template)):
+            found.problems.append(
+                f"Left out, since your template lacks them: {_some(new)}. Add them and merge again."
+            )
+    if not found.entries:
+        raise AamError(
+            summary([f"{source} has no work on the images of {project.images.title}.", *found.problems])
+        )
+    return found, template
+
+
+def _is_known(project: Project, key: Key, ours: Entry, theirs: Entry) -> bool:
+    """Whether the colleague's entry is only a copy of ours, or was merged before."""
+    known = [rating.entry for rating in project.ratings.on(key).values()] + [ours] * ours.is_users_work
+    return any(
+        one.has_shapes(theirs.shapes)
+        and one.rater.startswith(theirs.rater)
+        and (one.status != "edited" or theirs.status == "edited")
+        for one in known
+    )
+
+
+def _parts_lacking(ours: Template, theirs: Template) -> list[str]:
+    return [
+        label
+        for id, label in theirs.labels.items()
+        if id not in ours.labels and label not in ours.labels.values()
+    ]
+
+
+def _some(names: list[str]) -> str:
+    return summary(names).replace("\n", ", ").rstrip(".")

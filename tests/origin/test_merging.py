@@ -1,0 +1,111 @@
+import shutil
+
+import pytest
+
+import napari_aam as aam
+from napari_aam.project import colleagues
+from napari_aam.project.document import Project
+from napari_aam.project.entry import Entry, Key, Specimen
+
+FIRST, SECOND, THIRD = (Key(f"ring0{number}.bmp") for number in (7, 8, 9))
+
+
+@pytest.fixture
+def both(images, rings, nudged, tmp_path):
+    """Ana accepted one image. Ben took a copy, then changed it, accepted a second and searched the third."""
+    ana = Project(images, rater="Ana")
+    ana.accept(FIRST, [rings[6].shape])
+    ben = Project(shutil.copytree(images, tmp_path / "copy"), rater="Ben")
+    ben.accept(FIRST, [nudged(rings[6].shape)])
+    ben.accept(SECOND, [rings[7].shape])
+    ben.propose({THIRD: Entry("proposed", (Specimen(rings[8].shape, confidence=0.25, needs_review=True),))})
+    return ana, ben
+
+
+@pytest.mark.parametrize("way", ["folder", "file", "export"])
+def test_a_merge_keeps_statuses_raters_and_both_sides_of_a_conflict(both, rings, nudged, out, way):
+    ana, ben = both
+    ben.save_copy(out / "anything.json")
+    aam.export(
+        [aam.Item(ben.images.folder / key.image, ben[key].shapes) for key in ben.keys],
+        out,
+        contact_sheet=False,
+    )
+    source = {"folder": ben.images.folder, "file": out / "anything.json", "export": out}[way]
+    outcome = aam.merge(ana, source)
+    assert (sorted(outcome.taken), outcome.conflicts, outcome.problems) == ([SECOND, THIRD], [FIRST], [])
+    again = Project(ana.images.folder)
+    assert [(again[key].status, again[key].rater) for key in again.keys] == [
+        ("accepted", "Ana"),
+        ("accepted", "Ben"),
+        ("proposed", ""),
+    ]
+    assert again[FIRST].has_shapes([rings[6].shape])
+    assert colleagues.other_versions(again, FIRST)["Ben"].entry.has_shapes([nudged(rings[6].shape)])
+    assert (again.ratings.open_keys(), colleagues.other_versions(again, SECOND)) == ([FIRST], {})
+
+    repeated = aam.merge(ana, source)
+    assert (repeated.taken, repeated.conflicts) == ([], [])
+    ana.undo()
+    assert (ana.accepted(), ana.ratings.names) == ([FIRST], [])
+
+
+def test_choosing_loses_neither_version(both, rings, nudged):
+    ana, ben = both
+    aam.merge(ana, ben.file)
+    colleagues.choose(ana, FIRST, "Ben")
+    assert (ana[FIRST].rater, ana.ratings.open_keys()) == ("Ben", [])
+    assert ana[FIRST].has_shapes([nudged(rings[6].shape)])
+    assert list(colleagues.other_versions(ana, FIRST)) == ["Ana"]
+    colleagues.choose(ana, FIRST, "Ana")
+    assert ana[FIRST].has_shapes([rings[6].shape])
+    with pytest.raises(aam.AamError, match="Cy has no version"):
+        colleagues.choose(ana, FIRST, "Cy")
+
+
+def test_unnamed_work_is_named_as_typed_and_a_copy_of_ours_is_no_second_opinion(images, rings, tmp_path):
+    Project(images).accept(FIRST, [rings[6].shape])
+    Project(shutil.copytree(images, tmp_path / "copy")).accept(SECOND, [rings[7].shape])
+    aam.merge(images, tmp_path / "copy", rater=" Ben ")
+    project = Project(images)
+    assert ([project[key].rater for key in (FIRST, SECOND)], project.ratings.keys_of("Ben")) == (
+        ["", "Ben"],
+        [SECOND],
+    )
+
+
+def test_a_repeat_by_the_same_rater_is_kept_apart(both, rings, nudged):
+    ana, ben = both
+    ben.rater = "Ana"
+    ben.accept(FIRST, [nudged(nudged(rings[6].shape))])
+    aam.merge(ana, ben.file)
+    assert list(colleagues.other_versions(ana, FIRST)) == ["Ana (copy)"]
+
+
+def test_work_on_other_pixels_is_held_and_on_absent_images_named(both, images, turn):
+    _, ben = both
+    ben.accept(THIRD)
+    turn(images / SECOND.image)
+    (images / THIRD.image).unlink()
+    outcome = aam.merge(project := Project(images), ben.file)
+    assert project[SECOND].status == "held"
+    assert [THIRD.image in problem for problem in outcome.problems] == [True]
+
+
+def test_a_second_look_leaves_a_colleagues_shape_hers(both, nudged):
+    ana, ben = both
+    aam.merge(ana, ben.file)
+    ana.accept(SECOND)
+    assert ana[SECOND].rater == "Ben"
+    ana.accept(SECOND, [nudged(ana[SECOND].shapes[0])])
+    assert (ana[SECOND].rater, list(colleagues.other_versions(ana, SECOND))) == ("Ana", ["Ben"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [(None, "No such file"), ('{"format": "napari-aam project", "vers', "damaged")]
+)
+def test_what_cannot_be_merged_is_named(images, tmp_path, text, cause):
+    if text:
+        (tmp_path / "theirs.json").write_text(text)
+    with pytest.raises(aam.AamError, match=rf"theirs\.json.*{cause}"):
+        aam.merge(images, tmp_path / "theirs.json")

@@ -171,7 +171,7 @@ def test_paths_are_named_described_previewed_and_edited_with_napari_tools(hands,
     hands.press("Mesh")
     hands.press("Numbers")
     solid = len(viewer.layers["AAM mesh"].data)
-    assert list(viewer.layers["AAM points"].text.values) == list("1234567")
+    assert list(viewer.layers["AAM numbers"].text.values) == list("1234567")
     step.parts.flags["hole"].value = True
     dock.project.train_settings = dock.project.train_settings.updated(region="neighborhood")
     hands.settle()

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
@@ -42,7 +41,7 @@ class Editing:
         self.review_order = False  # whether accepting moves to the least confident image, or to the next
         self.has_unfinished_path = False
         self.is_hidden = False  # while a search's steps or the model's modes are drawn in the shapes' place
-        self._point_to_select: dict[Key | None, int | None] = {}
+        self._to_select: dict[Key | None, tuple[int, int | None]] = {}
         session.shown.connect(self._on_shown)
         session.edited.connect(self._on_edit)
         session.setting_changed.connect(self._on_setting)
@@ -89,12 +88,6 @@ class Editing:
         loaded = model.mean_shape if model and project.setting("model") else None
         return project.reference(besides=plane.key) or loaded
 
-    def shown_points(self) -> np.ndarray:
-        """(k, 2): the object's number and the point's, for each point that is drawn and can be dragged."""
-        shapes = [] if self.is_hidden else [specimen.shape for specimen in self.specimens]
-        owners = [(n, point) for n, shape in enumerate(shapes) for point in np.flatnonzero(shape.present)]
-        return np.array(owners, int).reshape(-1, 2)
-
     def use(self, tool: Tool, placing: str | None = None) -> None:
         """Pick up a tool. With `placing`, it places that one part of the template, or a NEW_PART."""
         if tool != "adjust":
@@ -120,9 +113,9 @@ class Editing:
             self.is_hidden = hidden
             self.changed.emit()
 
-    def open_at(self, key: Key, point: int | None) -> None:
-        """Open an image with one of its points selected."""
-        self._point_to_select = {key: point}
+    def open_at(self, key: Key, point: int | None = None, active: int = 0) -> None:
+        """Open an image with one of its objects, and maybe one of that object's points, selected."""
+        self._to_select = {key: (active, point)}
         self.session.go_to(key)
 
     # Objects
@@ -182,9 +175,9 @@ class Editing:
             self.use("adjust")
 
     def _on_shown(self) -> None:
-        self.tool, self.placing, self.active, self._completed = "adjust", None, 0, ()
+        self.tool, self.placing, self._completed = "adjust", None, ()
+        self.active, self.point = self._to_select.pop(self.session.wanted, (0, None))
         self.entry_changed.emit()
-        self.point = self._point_to_select.pop(self.session.wanted, None)
         self.specimen_changed.emit()
         self.changed.emit()
 

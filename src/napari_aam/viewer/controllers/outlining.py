@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path
 from napari_aam.engine.geometry.template import Template
-from napari_aam.project import drawing, placing
+from napari_aam.project import drawing, instances, placing
 from napari_aam.project.conforming import as_first, conformed
 from napari_aam.project.entry import Specimen
 from napari_aam.viewer.controllers.editing import NEW_PART, PATH_TOOLS, Editing
@@ -24,10 +25,15 @@ class Outlining:
         editing = self.editing
         for path, corners in strokes:
             hole = path.hole or editing.tool == "hole"
+            if not editing.placing:
+                self._select_under(corners)
             if editing.placing == NEW_PART:
                 self._extend(placing.with_new_path(self._conformed(), corners, path.closed, hole))
             elif editing.placing:
                 self._place(corners)
+            elif self._starts_object(corners, path.closed and not hole):
+                editing.active = len(editing.specimens)
+                editing.store(drawing.with_stroke(drawing.BLANK, corners, True))
             elif not self._redraw_path(corners, path.closed, hole):
                 self._draw(Path((), path.closed, hole=hole), corners)
         if editing.tool in PATH_TOOLS:
@@ -81,6 +87,36 @@ class Outlining:
             raise AamError(f"The template has only {len(reference.points)} points.")
         editing.store(drawing.with_anchor(editing.specimen, self.anchor_point, position))
         editing.use("adjust")
+
+    @property
+    def may_regroup(self) -> bool:
+        """Whether the first image's outlines could be one object or several, as the user decides."""
+        editing = self.editing
+        outlines = [
+            path for one in editing.specimens for path in one.shape.paths if path.outer and path.closed
+        ]
+        return len(outlines) > 1 and self.session.entry.status == "edited" and editing.reference is None
+
+    def regroup(self, as_one: bool) -> None:
+        """Make the outlines on show the parts of one object, or an object each."""
+        whole = instances.as_one_object(self.editing.specimens)
+        self.editing.active = 0
+        self.session.need_project().edit(
+            self.session.need_image()[0], [whole] if as_one else instances.as_separate_objects(whole)
+        )
+
+    def _select_under(self, corners: np.ndarray) -> None:
+        """A stroke within an object belongs to that one, unless New object was pressed."""
+        editing, middle = self.editing, shapely.MultiPoint(corners).centroid
+        number = instances.object_at([specimen.shape for specimen in editing.specimens], middle)
+        if number is not None and editing.active < len(editing.specimens):
+            editing.active = number
+
+    def _starts_object(self, corners: np.ndarray, is_outline: bool) -> bool:
+        """Later images follow the template. On the first, an outline beside its like is a second object."""
+        editing = self.editing
+        is_first = editing.reference is None and self.session.entry.is_users_work
+        return is_outline and is_first and instances.is_another_object(editing.specimen.shape, corners)
 
     def _redraw_path(self, corners: np.ndarray, closed: bool, hole: bool) -> bool:
         """On a finished object, a stroke replaces one path and keeps the others. Says whether it did."""

@@ -10,20 +10,12 @@ from napari_aam.engine.errors import AamError
 from napari_aam.project import drawing
 from napari_aam.project.entry import Key, Specimen
 from napari_aam.viewer.controllers.dragging import Dragging
+from napari_aam.viewer.layers import annotation_style as style
 from napari_aam.viewer.layers import lines
-from napari_aam.viewer.layers.canvas import assign
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
 
-STATUS_COLOURS = {
-    "empty": "#ffd633",
-    "proposed": "#ff9933",
-    "edited": "#ffd633",
-    "held": "#ff9933",
-    "accepted": "#4ddb6b",
-}
-PINNED, SELECTED, DARK_INK = "#ff3355", "#ffffff", "#0b2fa8"
-NO_POINTS = np.empty((0, 2), int)
-LABEL_OFFSET = (-11, 11)  # screen pixels
+POINT_SIZE = 7  # screen pixels
+LABEL_SIZE = 9, 6  # screen pixels: the width of a number's dark disc, and what each character adds
 
 
 class AnnotationLayers:
@@ -31,9 +23,9 @@ class AnnotationLayers:
         self.paths, self.dragging, self.outlining = paths, dragging, paths.outlining
         self.canvas, self.editing, self.session = paths.canvas, paths.editing, paths.canvas.session
         self.show_numbers, self.show_mesh = False, False
-        self._owners = NO_POINTS  # the object and the point of each row of the Points layer
         self._key: Key | None = None  # whose shapes the layers hold
-        self._look: tuple = ()  # what the points were last styled with
+        self._rows: list[int] = []  # the selected object's point in each row of the Points layer
+        self._drawn: dict[str, tuple] = {}  # what each layer was last given
         # napari is still at work when it reports an edit, so the layers are rewritten a moment later.
         self.timer = self.session.jobs.delayed(self._redraw)
         for signal in (self.editing.changed, self.canvas.zoomed):
@@ -51,15 +43,60 @@ class AnnotationLayers:
         self.redraw_soon()
 
     def draw(self, specimens: Sequence[Specimen]) -> None:
-        """Points and lines only, which is all that a drag changes."""
-        shapes = [specimen.shape for specimen in specimens]
-        points = np.concatenate([np.empty((0, 2)), *(shape.points[shape.present] for shape in shapes)])
-        arrows = lines.start_arrows(shapes, 14 * self.canvas.screen_pixel)
+        """The selected object with its points. The others are thin lines, with rings for landmarks."""
+        editing, pixel = self.editing, self.canvas.screen_pixel
+        specimen = specimens[editing.active] if editing.active < len(specimens) else drawing.BLANK
+        shape, colour = specimen.shape, style.STATUS_COLOURS[self.session.entry.status]
+        outline = np.concatenate([lines.path_lines([shape]), lines.start_arrows([shape], 14 * pixel)])
+        others = lines.shape_lines([one.shape for one in specimens if one is not specimen], 2.5 * pixel)
+        selected = style.path_lines(shape, style.selected_path(editing, specimen))
+        shades = np.repeat(
+            [style.SHADOW, style.HIGHLIGHT], [len(others) + len(outline), len(selected)], axis=0
+        )
+        self._rows = np.flatnonzero(shape.present).tolist()
         with self.canvas.writing():
-            self.canvas.draw_lines("outline", np.concatenate([lines.path_lines(shapes), arrows]))
-            layer = self.canvas.layer("points")
-            if not np.array_equal(layer.data, points):
-                layer.data = points
+            self._fill("shadow", np.concatenate([others, outline, selected]), edge_color=shades)
+            self._fill("others", others, edge_color=colour)
+            self._fill("outline", outline, edge_color=colour)
+            self.canvas.layer("points")  # which holds the keys and the landmark tool, even while empty
+            colours = style.point_colours(editing, specimen)
+            self._fill("points", shape.points[self._rows], face_color=colours, size=POINT_SIZE * pixel)
+            self._draw_numbers(specimens, specimen)
+
+    def _draw_numbers(self, specimens: Sequence[Specimen], selected: Specimen) -> None:
+        """Light text on dark discs, which reads on any image."""
+        pixel, numbered = (
+            self.canvas.screen_pixel,
+            style.point_labels(self.editing, selected, self.show_numbers),
+        )
+        offset = np.multiply(style.LABEL_OFFSET, pixel)
+        labels = [(selected.shape.points[index] + offset, text) for index, text in sorted(numbered.items())]
+        labels += [
+            (at + offset * (1, 0), text) for at, text in style.object_labels([s.shape for s in specimens])
+        ]
+        texts = [text for _, text in labels]
+        self._fill(
+            "numbers",
+            np.reshape([place for place, _ in labels], (-1, 2)),
+            size=np.array([LABEL_SIZE[0] + LABEL_SIZE[1] * len(text) for text in texts]) * pixel,
+            text={"string": {"array": texts, "default": ""}, "size": 8, "color": "white"},
+        )
+
+    def _fill(self, role: str, data: np.ndarray, **look: Any) -> None:
+        """Assign only what changed, since each assignment costs a refresh."""
+        if not len(data) and self.canvas.existing(role) is None:
+            return
+        layer = self.canvas.layer(role)
+        drawn_in, old_data, old_look = self._drawn.get(role, (None, None, {}))
+        is_kept = drawn_in is layer and len(layer.data) == len(data)
+        if not (is_kept and np.array_equal(data, old_data)):
+            if not is_kept and role == "points":
+                layer.selected_data = set()
+            layer.data = data.copy()  # napari's own tools change it in place
+        for name, value in look.items() if len(data) else ():
+            if not (is_kept and np.array_equal(value, old_look.get(name))):
+                setattr(layer, name, value)
+        self._drawn[role] = layer, data, look
 
     def _on_setting(self, name: str) -> None:
         if name == "train" and self.show_mesh:
@@ -75,59 +112,10 @@ class AnnotationLayers:
         is_shown = plane is not None and plane.pixels is not None and not self.editing.is_hidden
         specimens = self.editing.specimens if is_shown else ()
         self._key = plane.key if plane else None
-        self._owners = self.editing.shown_points() if is_shown else NO_POINTS
         self.draw(specimens)
         with self.canvas.writing():
-            self._style(specimens)
             self.paths.show(self.editing.specimen if specimens else drawing.BLANK)
         self.canvas.draw_lines("mesh", self._mesh(specimens) if self.show_mesh else lines.NO_LINES)
-
-    def _style(self, specimens: Sequence[Specimen]) -> None:
-        colour = STATUS_COLOURS[self.session.entry.status]
-        labels, colours = [], []
-        is_bright = self._is_bright_under(self.canvas.layer("points").data)
-        for number, specimen in enumerate(specimens):
-            marked = _marked_points(specimen, self.editing.reference if specimen.drawn else None)
-            selected = self.editing.point if number == self.editing.active else None
-            for index in np.flatnonzero(specimen.shape.present).tolist():
-                numbered = self.show_numbers or index == selected
-                labels.append(marked.get(index, str(index + 1) if numbered else ""))
-                colours.append(
-                    PINNED if index in specimen.pins else SELECTED if index == selected else colour
-                )
-        points, outline, pixel = (
-            self.canvas.layer("points"),
-            self.canvas.existing("outline"),
-            self.canvas.screen_pixel,
-        )
-        look = (points, outline, outline and len(outline.data), labels, colours, pixel, is_bright)
-        if look == self._look:
-            return
-        self._look = look
-        if outline is not None and len(outline.data):
-            outline.edge_color = colour
-        points.selected_data = set()
-        if colours:
-            points.face_color = colours
-            assign(points, size=np.full(len(colours), 7 * pixel))
-        text = {
-            "string": {"array": labels, "default": ""},
-            "size": 9,
-            "color": {"array": [DARK_INK if bright else colour for bright in is_bright], "default": colour},
-            "visible": any(labels),
-        }
-        points.text = text | {"translation": np.multiply(LABEL_OFFSET, pixel)}
-
-    def _is_bright_under(self, points: np.ndarray) -> list[bool]:
-        """Where these points' labels lie on pixels too bright for light ink."""
-        plane = self.session.plane
-        if plane is None or plane.pixels is None or not len(points):
-            return []
-        around = np.add(LABEL_OFFSET, [(-4, -4), (-4, 4), (0, 0), (4, -4), (4, 4)])
-        places = (points[:, None] + around * self.canvas.screen_pixel).reshape(-1, 2)
-        rows, columns = places.clip(0, np.subtract(plane.pixels.shape[:2], 1)).astype(int).T
-        under = plane.pixels[rows, columns].reshape(len(points), -1).mean(axis=1)
-        return (under > np.interp(0.6, (0, 1), plane.limits)).tolist()
 
     def _mesh(self, specimens: Sequence[Specimen]) -> np.ndarray:
         from napari_aam.engine.geometry.mesh import build_mesh  # SciPy is slow to import
@@ -157,7 +145,7 @@ class AnnotationLayers:
                 self.session.attempt(read, layer, action, event.data_indices)
             else:
                 self.paths.forget()
-            self._look = ()
+            self._drawn.pop("points", None)
             self.redraw_soon()
 
     def _read_points(self, layer: Any, action: str, rows: Sequence[int]) -> None:
@@ -165,29 +153,12 @@ class AnnotationLayers:
         if action == "added":
             self.outlining.place_landmark(layer.data[-1])
             return
-        if action == "changed" and len(layer.data) != len(self._owners):
-            return
-        owners = self._owners[list(rows)]
-        for number in sorted(set(owners[:, 0].tolist()), reverse=True):
-            indices = owners[owners[:, 0] == number, 1].tolist()
-            if action == "removed":
-                self.outlining.remove_points(number, indices)
-                continue
-            editing.select(number)
-            specimen = editing.specimen
-            for index, position in zip(indices, layer.data[list(rows)][owners[:, 0] == number], strict=True):
-                if not np.allclose(position, editing.specimen.shape.points[index]):
-                    specimen = self.dragging.dragged(specimen, index, position)
-            if specimen.pins:
+        if action == "removed":
+            self.outlining.remove_points(editing.active, [self._rows[row] for row in rows])
+        elif len(layer.data) == len(self._rows):
+            specimen = before = editing.specimen
+            for row in rows:
+                if not np.allclose(layer.data[row], before.shape.points[self._rows[row]]):
+                    specimen = self.dragging.dragged(specimen, self._rows[row], layer.data[row])
+            if specimen is not before:
                 self.dragging.drop(specimen)
-
-
-def _marked_points(specimen: Specimen, reference: Any) -> dict[int, str]:
-    """The labels that always show: lone landmarks and anchors, numbered as in the template."""
-    shape = specimen.shape
-    lone = shape.lone.tolist()
-    numbers = reference.lone.tolist() if reference is not None and len(lone) <= len(reference.lone) else lone
-    marked = {index: str(number + 1) for index, number in zip(lone, numbers, strict=False)}
-    for point, *position in specimen.anchors:
-        marked[drawing.nearest_point(shape.points, position)] = f"={point + 1}"
-    return marked

@@ -27,10 +27,13 @@ OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "candidates": ("vectors", _LINES | {"opacity": 0.8}),
     "uncertainty": ("vectors", _LINES | {"edge_color": "#ff66ff"}),
     "search": ("vectors", _LINES | {"edge_color": "#00e5ff"}),
+    "shadow": ("vectors", _LINES),
+    "others": ("vectors", _LINES),
     "outline": ("vectors", _LINES),
     "measurements": ("vectors", _LINES),
     "values": ("points", {"data": np.empty((0, 2)), "face_color": "transparent", "border_width": 0}),
     "drawing": ("shapes", {"data": None, "ndim": 2, "face_color": "transparent", "edge_color": "#ffd633"}),
+    "numbers": ("points", {"data": np.empty((0, 2)), "face_color": "#000000b0", "border_width": 0}),
     "points": ("points", {"data": np.empty((0, 2)), "border_color": "black", "canvas_size_limits": (3, 16)}),
 }
 LINE_WIDTHS = {  # screen pixels
@@ -38,6 +41,8 @@ LINE_WIDTHS = {  # screen pixels
     "candidates": 1.6,
     "uncertainty": 1.2,
     "search": 2.0,
+    "shadow": 4.0,
+    "others": 1.0,
     "outline": 1.6,
     "measurements": 1.6,
 }

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from napari_aam.project.drawing import nearest_point
+from napari_aam.project.instances import object_at
 from napari_aam.viewer.controllers.dragging import Dragging
 from napari_aam.viewer.controllers.measuring import Measuring
 from napari_aam.viewer.controllers.outlining import Outlining
@@ -64,12 +65,13 @@ class Mouse:
                 self._click(start)
 
     def _point_at(self, position: np.ndarray) -> tuple[int, int] | None:
-        layer, owners = self.canvas.existing("points"), self.editing.shown_points()
-        if layer is None or not layer.visible or not 0 < len(layer.data) == len(owners):
+        """The selected object's number and its point there. Only that object's points are drawn."""
+        layer, shape = self.canvas.existing("points"), self.editing.specimen.shape
+        if layer is None or not layer.visible or not len(layer.data) or not shape.present.any():
             return None
-        row = nearest_point(layer.data, position)
-        near = np.linalg.norm(layer.data[row] - position) <= REACH * self.canvas.screen_pixel
-        return tuple(owners[row].tolist()) if near else None
+        point = nearest_point(shape.points, position)
+        near = np.linalg.norm(shape.points[point] - position) <= REACH * self.canvas.screen_pixel
+        return (self.editing.active, point) if near else None
 
     def _drag_point(self, event: Any, start: np.ndarray, number: int, point: int) -> Iterator[None]:
         editing, plane, pressed = self.editing, self.session.plane, np.array(event.pos)
@@ -113,10 +115,21 @@ class Mouse:
             attempt(self.measuring.click, position)
         elif tool == "anchor":
             attempt(self.outlining.anchor, position)
-        elif tool == "adjust" and (shapes := [one.shape for one in self.searching.replay.visible_candidates]):
-            gaps = [shapely.distance(shapely.Point(position), _traces(shape)) for shape in shapes]
-            if min(gaps) <= REACH * self.canvas.screen_pixel:
-                attempt(lambda: self.searching.search(start=shapes[int(np.argmin(gaps))]))
+        elif tool == "adjust":
+            attempt(self._pick, shapely.Point(position))
+
+    def _pick(self, place: shapely.Point) -> None:
+        """A click on another object selects it, and one on a candidate searches on from there."""
+        reach, editing = REACH * self.canvas.screen_pixel, self.editing
+        number = object_at([specimen.shape for specimen in editing.specimens], place, reach)
+        candidates = [candidate.shape for candidate in self.searching.replay.visible_candidates]
+        gaps = [shapely.distance(place, _traces(shape)) for shape in candidates]
+        if number is not None and number != editing.active:
+            editing.select(number)
+        elif gaps and min(gaps) <= reach:
+            self.searching.search(start=candidates[int(np.argmin(gaps))])
+        elif editing.point is not None:
+            editing.select(editing.active)
 
 
 def _traces(shape: Any) -> shapely.Geometry:

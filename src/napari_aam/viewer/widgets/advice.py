@@ -66,15 +66,15 @@ def _for_status(work: Workflow, project: Project) -> str:
         )
     if entry.status == "held":
         return "This image was replaced or turned after you accepted it. Check the shape, then Accept (Y)."
+    if work.outlining.may_regroup and (count := len(entry.specimens)) > 1:
+        return f"These are {count} objects. Outline any others, then Accept (Y)."
     if entry.status == "edited":
         drawn = any(specimen.drawn for specimen in entry.specimens)
         return (
             f"{'Draw any other paths or holes' if drawn else 'Drag any point that is off'}, then Accept (Y)."
         )
     if entry.status == "proposed":
-        if not entry.specimens or any(specimen.needs_review for specimen in entry.specimens):
-            return "The model is unsure here. Drag points, search from a click or draw; then Accept (Y)."
-        return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"
+        return _for_proposal(work, counts)
     if any(map(project.awaits_parts, project.having("accepted"))):
         return "Other accepted images await the new part. Accept (Y) opens the next."
     if counts["accepted"] == counts.total() and session.model:
@@ -84,6 +84,17 @@ def _for_status(work: Workflow, project: Project) -> str:
     if session.model is None:
         return "This image is accepted. Press Train, or go on to the next (N)."
     return "This image is accepted. Go on to the next (N), or Run all in Review."
+
+
+def _for_proposal(work: Workflow, counts: Counter[str]) -> str:
+    entry = work.session.entry
+    if not entry.specimens:
+        return "No object was found here. Search or draw it, or go on (N)."
+    if len(entry.specimens) > 1:
+        return "Click an object to select it, drag any point that is off, then Accept (Y)."
+    if entry.specimens[0].needs_review:
+        return "The model is unsure here. Drag points, search from a click or draw; then Accept (Y)."
+    return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"
 
 
 def _what_follows(work: Workflow, counts: Counter[str]) -> str:

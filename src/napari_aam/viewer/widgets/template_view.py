@@ -15,7 +15,7 @@ from napari_aam.project.entry import Key
 from napari_aam.project.images import Images
 from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.controllers.shown_plane import contrast_limits
-from napari_aam.viewer.layers.annotation_layers import PINNED
+from napari_aam.viewer.layers.annotation_style import PINNED
 
 MARGIN, MOST_NUMBERS, BACKDROP_PIXELS = 20, 16, 400
 Backdrop = tuple[QImage, np.ndarray]  # a part of an image, and its two corners there

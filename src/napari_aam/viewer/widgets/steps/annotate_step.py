@@ -25,6 +25,12 @@ class AnnotateStep(Panel):
             "Two windows changed this image at once. Both versions were kept.",
             self._take_other_version,
         )
+        self.one_object = self.toggle(
+            "These outlines are one object",
+            "Tick it for parts that belong together, such as two lungs. Untick it for separate cells.",
+            lambda: len(editing.specimens) == 1,
+            work.outlining.regroup,
+        )
         self.add(
             row(
                 self.tool(
@@ -67,6 +73,7 @@ class AnnotateStep(Panel):
                     lambda value: layers.set("show_mesh", value),
                 ),
             ),
+            self.one_object,
             self.other_version,
         )
         self.parts = self.add_fold("Template", TemplateFold)
@@ -82,6 +89,7 @@ class AnnotateStep(Panel):
         problems = self.work.training.problems
         self.checks.fill([((key, problem.point), problem.message) for key, problem in problems])
         self.checks.setVisible(bool(problems))
+        self.one_object.visible = self.work.outlining.may_regroup
         self.other_version.visible = bool(project and plane and project.set_aside(plane.key))
         first = next(iter(project.accepted()), None) if project else None
         reference = (project and project.reference()) or editing.reference
@@ -108,7 +116,9 @@ class AnnotateStep(Panel):
                     "New object", "What you draw next is another object on this image.", editing.new_object
                 ),
                 self.button(
-                    "Delete object", "Remove the object that you touched last.", editing.remove_object
+                    "Delete object",
+                    "Remove the selected object, which shows its points.",
+                    editing.remove_object,
                 ),
                 self.button(
                     "None here", "Accept that this image has no object.", lambda: editing.accept(True)

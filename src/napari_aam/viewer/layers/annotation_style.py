@@ -1,0 +1,82 @@
+"""How annotations look: their colours, and the numbers beside them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.geometry.template import Template
+from napari_aam.project import drawing
+from napari_aam.project.entry import Specimen
+from napari_aam.project.pending import pending_points
+from napari_aam.viewer.controllers.editing import Editing
+from napari_aam.viewer.layers import lines
+
+STATUS_COLOURS = {
+    "empty": "#ffd633",
+    "proposed": "#ff9933",
+    "edited": "#ffd633",
+    "held": "#ff9933",
+    "accepted": "#4ddb6b",
+}
+PINNED, SELECTED = "#ff3355", "#ffffff"
+SHADOW, HIGHLIGHT = (0, 0, 0, 0.65), (0.1, 0.45, 1, 1)  # beside every line, and beside the selected path
+LABEL_OFFSET = (-13, 13)  # screen pixels, from a point to the middle of its number
+
+
+def point_colours(editing: Editing, specimen: Specimen) -> list[str]:
+    """Of the selected object's points that are present."""
+    colours = np.full(len(specimen.shape.points), STATUS_COLOURS[editing.session.entry.status], object)
+    colours[pending_points(specimen)] = STATUS_COLOURS["proposed"]
+    colours[[index for index in _selected_points(editing, specimen) if index < len(colours)]] = SELECTED
+    colours[list(specimen.pins)] = PINNED
+    return colours[specimen.shape.present].tolist()
+
+
+def selected_path(editing: Editing, specimen: Specimen) -> Path | None:
+    """The path of the selected point, or else the one that is selected in the template."""
+    chosen = _selected_points(editing, specimen) or _selected_part(editing, specimen)
+    return next((path for path in specimen.shape.paths if chosen and chosen[0] in path.indices), None)
+
+
+def path_lines(shape: Shape, path: Path | None) -> np.ndarray:
+    return lines.path_lines([Shape(shape.points, (path,))] if path else [])
+
+
+def point_labels(editing: Editing, specimen: Specimen, every: bool) -> dict[int, str]:
+    """Lone landmarks, anchors and the selected point are always numbered, as in the template."""
+    shape, reference = specimen.shape, editing.reference if specimen.drawn else None
+    lone = shape.lone.tolist()
+    numbers = reference.lone.tolist() if reference is not None and len(lone) <= len(reference.lone) else lone
+    wanted = range(len(shape.points)) if every else _selected_points(editing, specimen)
+    labels = {index: str(index + 1) for index in wanted}
+    labels |= {index: str(number + 1) for index, number in zip(lone, numbers, strict=False)}
+    for point, *position in specimen.anchors:
+        labels[drawing.nearest_point(shape.points, position)] = f"={point + 1}"
+    return {
+        index: text for index, text in labels.items() if index < len(shape.points) and shape.present[index]
+    }
+
+
+def object_labels(shapes: Sequence[Shape]) -> list[tuple[Any, str]]:
+    """Each object's number, as in the table of results, at its uppermost point. One object has none."""
+    return [
+        (shape.points[np.nanargmin(shape.points[:, 0])], f"#{number}")
+        for number, shape in enumerate(shapes, 1)
+        if len(shapes) > 1 and shape.present.any()
+    ]
+
+
+def _selected_points(editing: Editing, specimen: Specimen) -> Sequence[int]:
+    if editing.point is not None:
+        return [editing.point]
+    part = _selected_part(editing, specimen)
+    return part if len(part) == 1 else ()
+
+
+def _selected_part(editing: Editing, specimen: Specimen) -> Sequence[int]:
+    if editing.selected_part is None or not len(specimen.shape.points):
+        return ()
+    parts = Template.of(specimen.shape).parts
+    return next((part.indices for part in parts if part.id == editing.selected_part), ())

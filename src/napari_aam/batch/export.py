@@ -8,7 +8,7 @@ from functools import cache, partial
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-from napari_aam.batch.inputs import ImageInput, absolute, gather
+from napari_aam.batch.inputs import ImageInput, absolute, doubts, gather
 from napari_aam.batch.job import Result, Task
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.engine.errors import AamError
@@ -100,6 +100,7 @@ def export(
     if not by_image:
         raise AamError("There is nothing to export yet. Outline or search some images first.")
     sources, summary = gather([group[0].image for group in by_image.values()], progress), Summary()
+    summary.notes += doubts(sources)
     total = sum(map(len, by_image.values()))
     with closing(Output(out, "export", sources, format, Extras(labels, procrustes, contact_sheet))) as output:
         for source, group in zip(sources, by_image.values(), strict=True):

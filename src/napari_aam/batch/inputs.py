@@ -4,8 +4,9 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,17 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.files import FileName, about, numbered
+from napari_aam.io.annotations.known_sizes import KnownSizes, known_sizes
+from napari_aam.io.files import FileName, about, grouped, numbered
 from napari_aam.io.images.arrays import from_plane
 from napari_aam.io.images.image import Image, valid_spacing
-from napari_aam.io.images.reading import list_images, open_file, split_suffix
+from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, listed_sizes
+from napari_aam.io.images.reading import is_zarr, list_images, open_file, split_suffix
 
 ImageInput = FileName | Image | np.ndarray | tuple
 """A file, a folder, an Image, a plane's pixels, or (name, pixels or a function for them, spacing, unit)."""
 
+_HEADERS_ONLY = (".mhd", ".nhdr")  # their pixels lie in another file
 _RESERVED_STEMS = ("results", "procrustes")
 _UNFIT_FOR_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.')
 
@@ -40,7 +44,7 @@ class Source:
 
     def digest(self) -> str:
         """A hash of the file's content, since a changed file may keep its size and date."""
-        if self.file is None or self.error:
+        if self.file is None or self.error or self.file.is_dir() or self.file.suffix.lower() in _HEADERS_ONLY:
             return ""
         with about(self.file), self.file.open("rb") as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()
@@ -51,8 +55,22 @@ class Source:
         return hashlib.sha256(os.fsencode(self.file or self.name)).hexdigest()[:16]
 
 
-def gather(images: ImageInput | Iterable[ImageInput], progress: Progress = silent) -> list[Source]:
-    """Every image once, with its header read. One that cannot be opened carries its `error`."""
+def gather(
+    images: ImageInput | Iterable[ImageInput],
+    progress: Progress = silent,
+    pixel_size: float | tuple[float, float] | FileName | None = None,
+    unit: str = "mm",
+) -> list[Source]:
+    """Every image once, with its header read. One that cannot be opened carries its `error`.
+
+    A file gets the pixel size that its folder knows, unless `pixel_size` gives one, or a table of them.
+    """
+    given: PixelSizes | ListedSizes = PixelSizes()
+    if isinstance(pixel_size, str | os.PathLike):
+        given = listed_sizes(pixel_size, unit)
+    elif pixel_size is not None:
+        given = PixelSizes(rest=PixelSize.of(pixel_size, unit))
+    sizes_in = cache(known_sizes)
     single = isinstance(images, str | os.PathLike | Image) or _is_plane(images)
     inputs = list(_expanded([images] if single else images))  # type: ignore[arg-type,list-item]
     if not inputs:
@@ -63,16 +81,24 @@ def gather(images: ImageInput | Iterable[ImageInput], progress: Progress = silen
     sources = []
     for number, item in enumerate(inputs):
         progress(number, len(inputs), "Reading image headers")
-        sources.append(_source(item, root, number + 1))
+        source = _source(item, root, number + 1)
+        if size := given.of(source.name):
+            source = replace(source, image=size.applied_to(source.image))
+        elif isinstance(item, Path):
+            source = replace(source, image=_with_known_size(source.image, root, sizes_in))
+        sources.append(source)
+    if isinstance(given, ListedSizes) and not any(given.of(one.name) for one in sources):
+        raise AamError(f"{pixel_size} names none of these images. Give their file names in its first column.")
     return _with_stems(sources)
 
 
-def calibrated(sources: list[Source], pixel_size: float | tuple[float, float], unit: str) -> list[Source]:
-    """With a pixel size, one number or (row, column), in place of their own."""
-    spacing = valid_spacing(*np.broadcast_to(pixel_size, 2)) if np.shape(pixel_size) in ((), (2,)) else None
-    if spacing is None:
-        raise AamError(f"The pixel size must be a number above 0, or two of them, not {pixel_size}.")
-    return [replace(source, image=source.image.with_spacing(spacing, unit, "typed")) for source in sources]
+def doubts(sources: Iterable[Source]) -> list[str]:
+    """Why images that seemed to have a pixel size are measured in pixels."""
+    doubtful = (one for one in sources if one.image.geometry_note and not one.image.spacing)
+    return [
+        f"{group[0].name}{f' and {len(group) - 1} more' * (len(group) > 1)}: measured in pixels. {note}"
+        for note, group in grouped(doubtful, lambda one: one.image.geometry_note).items()
+    ]
 
 
 def absolute(file: FileName) -> Path:
@@ -95,7 +121,7 @@ def _expanded(images: Iterable[ImageInput]) -> Iterator[Any]:
             yield replace(item, file=absolute(item.file)) if isinstance(item, Image) and item.file else item
             continue
         path = absolute(item)
-        files = list_images(path) if path.is_dir() else [path]
+        files = list_images(path) if path.is_dir() and not is_zarr(path) else [path]
         if not files:
             raise AamError(f"{path} holds no images. Name the folder that has them directly in it.")
         yield from (file for file in files if file not in seen)
@@ -120,6 +146,14 @@ def _source(item: Any, root: Path | None, number: int) -> Source:
     )
     spacing = None if spacing is None else valid_spacing(*np.broadcast_to(spacing, 2))
     return Source(name, from_plane(pixels, name, spacing, unit or "px"))
+
+
+def _with_known_size(image: Image, root: Path | None, sizes_in: Callable[[Path], KnownSizes]) -> Image:
+    """What the image's own folder knows beats what the folder above all the inputs does."""
+    for folder in dict.fromkeys([root or image.path.parent, image.path.parent]):
+        if folder.is_dir():
+            image = sizes_in(folder).applied_to(image, image.path.relative_to(folder).as_posix())
+    return image
 
 
 def _with_stems(sources: list[Source]) -> list[Source]:

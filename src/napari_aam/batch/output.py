@@ -160,7 +160,7 @@ class Output:
             row
             for source, image in self._images.items()
             for _, result in self._results([source])
-            for row in tables.rows_of(result, source.name, image.annotation, image.error)
+            for row in tables.rows_of(result, source, image.annotation, image.error)
         )
         summary.table = self._folder.write_numbered("results", ".csv", tables.results_csv(rows))
         if self._extras.procrustes:

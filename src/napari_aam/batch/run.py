@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from napari_aam.batch.cluster import ClusterWorkers
-from napari_aam.batch.inputs import ImageInput, Source, calibrated, gather
+from napari_aam.batch.inputs import ImageInput, Source, doubts, gather
 from napari_aam.batch.job import Result, SearchJob, Task
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.batch.workers import LocalWorkers, usable_workers
@@ -33,7 +33,7 @@ def segment(
     format: str = "asf",
     settings: SearchSettings | None = None,
     all_objects: bool = False,
-    pixel_size: float | tuple[float, float] | None = None,
+    pixel_size: float | tuple[float, float] | FileName | None = None,
     unit: str = "mm",
     labels: bool = False,
     procrustes: bool = False,
@@ -64,8 +64,9 @@ def segment(
         How to search.
     all_objects : bool
         Find every object on a plane, not only the best.
-    pixel_size : float or (float, float), optional
-        A pixel's size, or its height and width. It replaces every image's own.
+    pixel_size : float, (float, float) or path, optional
+        A pixel's size, its height and width, or a table with a size for each image. It replaces the size
+        that an image's header, its folder's tables or its project give.
     unit : str
         The unit of `pixel_size`.
     labels, procrustes, contact_sheet : bool
@@ -100,9 +101,8 @@ def segment(
         raise AamError(f"There must be at least one worker, not {workers}.")
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
-    sources, summary = gather(images, progress), Summary()
-    if pixel_size is not None:
-        sources = calibrated(sources, pixel_size, unit)
+    sources, summary = gather(images, progress, pixel_size, unit), Summary()
+    summary.notes += doubts(sources)
     total = sum(source.image.planes for source in sources)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())  # for the measuring too: the workers fill the cores

@@ -5,24 +5,48 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from napari_aam.batch.inputs import Source
 from napari_aam.batch.job import Result
 from napari_aam.io.files import csv_text
+from napari_aam.io.images.axes import CHANNEL_PLANES, TIME
+from napari_aam.io.images.image import Image
 from napari_aam.measure.shape_statistics import procrustes_coordinates
 from napari_aam.measure.sizes import Row
 
 _FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review")
+_AXIS_COLUMNS = {TIME: "time_point", CHANNEL_PLANES: "channel"}
 _LAST_COLUMNS = ("annotation", "error")
 # Scanners name files so, and a spreadsheet would make 00123 a number and 1.2.3 a date.
 _LIKE_A_NUMBER = re.compile(r"[-+.]?\d[-+\d.,:/ %]*([eE][-+]?\d+)?")
 
 
-def rows_of(result: Result, image: str, annotation: str, error: str) -> Iterator[Row]:
+def rows_of(result: Result, source: Source, annotation: str, error: str) -> Iterator[Row]:
     """A row for each object. A plane without any still gets one, so that no image goes unmentioned."""
-    where = {"image": f"./{image}" if _LIKE_A_NUMBER.fullmatch(image) else image, "plane": result.plane}
+    name = f"./{source.name}" if _LIKE_A_NUMBER.fullmatch(source.name) else source.name
+    where = {"image": name, "plane": result.plane} | _place_in_stack(source.image, result.plane)
     for number, row in enumerate(result.rows, 1):
-        yield where | {"object": number, "annotation": annotation, "error": error} | row
+        yield (
+            where
+            | {"object": number, "annotation": annotation, "error": error}
+            | row
+            | _pixel_size(source.image.part_at(result.plane))
+        )
     if not result.rows:
         yield where | {"needs_review": True, "error": result.error}
+
+
+def _place_in_stack(image: Image, plane: int) -> Row:
+    """A plane's index along each named axis, and which of its file's images it belongs to."""
+    if plane >= image.planes:
+        return {}
+    ends = np.cumsum([part.planes for part in image.parts])
+    series = {"series": int(np.searchsorted(ends, plane, "right"))} if image.parts else {}
+    indices = image.indices_of(plane).items()
+    return series | {_AXIS_COLUMNS.get(name, re.sub(r"\W", "_", name)): index for name, index in indices}
+
+
+def _pixel_size(image: Image) -> Row:
+    return dict(zip(("pixel_height", "pixel_width"), map(float, image.spacing or ()), strict=False))
 
 
 def results_csv(rows: Iterable[Row]) -> bytes:

@@ -1,20 +1,22 @@
 """The images of a project: the files of a folder, or arrays that are open already."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.annotations.known_sizes import KnownSizes, sizes_in_files
 from napari_aam.io.files import FileName
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
-from napari_aam.io.images.reading import list_images, open_file
+from napari_aam.io.images.reading import TIFF_SUFFIXES, list_images, open_file
 from napari_aam.project.entry import Key
+from napari_aam.project.layer_identity import content_digest, version1_digest
 from napari_aam.project.places import spare_for_arrays, spare_for_folder
 
 NEVER_STACKS = (".png", ".jpg", ".jpeg", ".bmp")
@@ -28,9 +30,20 @@ class FolderImages:
         self.title = self.folder.name
         self.planes = {file.name: 1 for file in list_images(self.folder)}
         self.spare = spare_for_folder(self.folder, list(self.planes))
+        self.sizes = sizes_in_files(self.folder)
+        self._has_channel_planes = False
+
+    def keep_planes(self, keys: Iterable[Key]) -> None:
+        """Version 1 gave each of five or more channels its own planes. With work on those, it stays so."""
+        for name, last in dict(sorted(keys)).items():
+            if last and name in self.planes and name.lower().endswith(TIFF_SUFFIXES):
+                with suppress(AamError):  # reported when that image is shown
+                    image = open_file(self.folder / name)
+                    self._has_channel_planes |= image.planes <= last < image.with_channels_as_planes().planes
 
     def info(self, name: str) -> Image:
-        return self._open(name)
+        """With the pixel size that counts: from the project, the folder's files or the header."""
+        return self.sizes.applied_to(self._open(name), name)
 
     def read(self, key: Key) -> np.ndarray:
         """Every channel, for the search: (rows, columns) or (rows, columns, channels)."""
@@ -51,6 +64,7 @@ class FolderImages:
 
     def _open(self, name: str) -> Image:
         image = open_file(self.folder / name)
+        image = image.with_channels_as_planes() if self._has_channel_planes else image
         if name in self.planes:
             self.planes[name] = image.planes
         return image
@@ -62,20 +76,42 @@ class ArrayImages:
     folder = None
 
     def __init__(self, images: Mapping[str, Image]) -> None:
-        digests = {name: _digest(image) for name, image in images.items()}
-        self.spare = spare_for_arrays({digest: name for name, digest in reversed(digests.items())})
+        digests = {name: content_digest(image) for name, image in images.items()}
+        self.spare = spare_for_arrays(
+            {digest: name for name, digest in reversed(digests.items())},
+            {digests[name]: version1_digest(image) for name, image in images.items()},
+        )
         self.name_of = {name: self.spare.names_by_digest[digest] for name, digest in digests.items()}
-        self._images = {
-            self.name_of[name]: replace(one, name=self.name_of[name]) for name, one in images.items()
-        }
-        self.planes = {name: image.planes for name, image in self._images.items()}
         self.title = next(iter(images)) if len(images) == 1 else f"{len(images)} layers"
+        self.sizes = KnownSizes()
+        self.planes: dict[str, int] = {}
+        self._images: dict[str, Image] = {}
+        for name, image in images.items():
+            self.update(name, image)
+
+    def update(self, given_name: str, image: Image) -> None:
+        """Take an array as it is now, such as after its layer got another scale or other data."""
+        name = self.name_of[given_name]
+        if self.spare.unnamed_axes and not _is_numbered_as_stored(image):
+            axes = tuple(replace(axis, name=f"axis-{at}") for at, axis in enumerate(image.axes))
+            image = replace(image, axes=axes, channel_names=(), seconds=(), depths=())
+        self._images[name], self.planes[name] = replace(image, name=name), image.planes
+
+    def learn_pixels(self, given_name: str) -> None:
+        """Let an array's present pixels find this project too."""
+        name = self.name_of[given_name]
+        self.spare.names_by_digest.setdefault(content_digest(self._images[name]), name)
+        if self.spare.directory.exists():
+            self.spare.create()
 
     def info(self, name: str) -> Image:
-        return self._images[name]
+        return self.sizes.applied_to(self._images[name], name)
 
     def read(self, key: Key) -> np.ndarray:
         return plain_if_grey(self.info(key.image).read_channels(key.plane))
+
+    def keep_planes(self, keys: Iterable[Key]) -> None:
+        """The spare folder tells how they are numbered."""
 
     def count_planes(self, progress: Progress = silent) -> None:
         """They are known from the start."""
@@ -95,14 +131,8 @@ def _planes_along(image: Image, key: Key, axis: int) -> list[Key]:
     return [Key(key.image, plane_of(image.axes, fixed | {along.name: at})) for at in range(along.length)]
 
 
-def _digest(image: Image) -> str:
-    """Of a few planes spread over the stack, since any one may be blank."""
-    extent = (*(axis.length for axis in image.axes), *image.known_size)
-    digest, last = sha256(repr(extent).encode()), image.planes - 1
-    for plane in sorted({last * quarter // 4 for quarter in range(5)}):
-        pixels = image.read_channels(plane)
-        digest.update(pixels[:: max(1, len(pixels) // 512), :: max(1, pixels.shape[1] // 512)].tobytes())
-    return digest.hexdigest()
+def _is_numbered_as_stored(image: Image) -> bool:
+    return plane_axes(image.axes) == list(image.axes)
 
 
 Images = FolderImages | ArrayImages

@@ -7,13 +7,13 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from napari_aam.io.files import write_atomically
+from napari_aam.io.files import PROJECT_FILE, write_atomically
 
 KNOWN_IMAGES = 5  # images that a spare folder knows by content; enough to survive a few being deleted
 _SAMPLE_BYTES = 1 << 16  # read from the middle of each
@@ -21,16 +21,25 @@ _SAMPLE_BYTES = 1 << 16  # read from the middle of each
 
 @dataclass(frozen=True)
 class SpareFolder:
-    """`directory` holds the project of the images in `folder`, which is None for open layers."""
+    """`directory` holds the project of the images in `folder`, which is None for open layers.
+
+    Layers that a version 1 project knew have `unnamed_axes`: their channels count as planes, as they did.
+    """
 
     directory: Path
     folder: str | None
-    names_by_digest: Mapping[str, str]
+    names_by_digest: dict[str, str]
+    unnamed_axes: bool = False
+    is_version1: bool = False
 
     def create(self) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
-        label = json.dumps({"folder": self.folder, "witnesses": self.names_by_digest}, indent=1)
-        write_atomically(self.directory / "images.json", label.encode())
+        label = {
+            "folder": self.folder,
+            "images": dict(self.names_by_digest),
+            "unnamed_axes": self.unnamed_axes,
+        }
+        write_atomically(self.directory / "images.json", json.dumps(label, indent=1).encode())
 
 
 def spare_root() -> Path:
@@ -56,16 +65,29 @@ def spare_for_folder(folder: Path, names: list[str]) -> SpareFolder:
     return SpareFolder(found.directory, str(folder), names_by_digest or found.names_by_digest)
 
 
-def spare_for_arrays(names_by_digest: Mapping[str, str]) -> SpareFolder:
-    """The spare folder that knows most of these arrays. Those keep the names they had there."""
-    known = [
-        spare for spare in _spares() if not spare.folder and spare.names_by_digest.keys() & names_by_digest
-    ]
-    best = max(known, key=lambda spare: len(spare.names_by_digest.keys() & names_by_digest), default=None)
+def spare_for_arrays(names_by_digest: Mapping[str, str], version1_digests: Mapping[str, str]) -> SpareFolder:
+    """The spare folder that knows most of these arrays. Those keep the names they had there.
+
+    Version 1 hashed only five planes, which other stacks may share. So its project is copied, not taken
+    over. `version1_digests` has that hash for each of `names_by_digest`.
+    """
+    digests = {*names_by_digest, *version1_digests.values()}
+    known = [spare for spare in _spares() if not spare.folder and spare.names_by_digest.keys() & digests]
+    best = max(
+        known, key=lambda one: (not one.is_version1, len(one.names_by_digest.keys() & digests)), default=None
+    )
     named = dict(best.names_by_digest) if best else {}
     for digest, name in names_by_digest.items():
-        named.setdefault(digest, f"{name} ({digest[:6]})" if name in named.values() else name)
-    return SpareFolder(best.directory if best else spare_root() / min(names_by_digest)[:16], None, named)
+        if digest not in named:
+            unique = f"{name} ({digest[:6]})" if name in named.values() else name
+            named[digest] = named.pop(version1_digests[digest], unique)
+    if best and not best.is_version1:
+        return replace(best, names_by_digest=named)
+    spare = SpareFolder(spare_root() / min(names_by_digest)[:16], None, named, unnamed_axes=best is not None)
+    if best and (best.directory / PROJECT_FILE).exists():
+        write_atomically(spare.directory / PROJECT_FILE, (best.directory / PROJECT_FILE).read_bytes())
+        spare.create()
+    return spare
 
 
 def _unused(name: str, known: list[SpareFolder]) -> Path:
@@ -78,7 +100,10 @@ def _spares() -> Iterator[SpareFolder]:
     for label in sorted(spare_root().glob("*/images.json")):
         try:
             stored = json.loads(label.read_bytes())
-            yield SpareFolder(label.parent, stored["folder"], stored["witnesses"])
+            if "images" in stored:
+                yield SpareFolder(label.parent, stored["folder"], stored["images"], stored["unnamed_axes"])
+            else:
+                yield SpareFolder(label.parent, stored["folder"], stored["witnesses"], is_version1=True)
         except (OSError, ValueError, LookupError, TypeError):
             continue  # one damaged label must not keep every other project from opening
 

@@ -13,7 +13,7 @@ from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import FileName
 from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.layers.layer_data import OURS, to_layer_data
-from napari_aam.viewer.layers.open_layers import image_of, placement, plane_under_sliders
+from napari_aam.viewer.layers.layer_images import image_of, placement, plane_under_sliders
 from napari_aam.viewer.layers.overlays import candidate_lines
 from napari_aam.viewer.widgets.dock import dock_of
 

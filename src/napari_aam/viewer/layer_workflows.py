@@ -27,7 +27,8 @@ from napari_aam.viewer.controllers.replay import Replay, SearchRun, find
 from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.controllers.shown_plane import ShownPlane
 from napari_aam.viewer.layers.canvas import NapariCanvas
-from napari_aam.viewer.layers.open_layers import drawn_on, image_of, plane_under_sliders, world_matrix
+from napari_aam.viewer.layers.layer_images import image_of, plane_under_sliders, world_matrix
+from napari_aam.viewer.layers.open_layers import drawn_on
 from napari_aam.viewer.layers.overlays import Overlays
 from napari_aam.viewer.layers.result_layers import add_results, result_data
 
@@ -49,7 +50,7 @@ class LayerTraining:
         if isinstance(labels := annotations[0], Labels):
             shapes_on = partial(_traced, image, _masks_on(layer, image, labels, shown))
         else:
-            drawn = drawn_on(layer, Key(image.name, shown), annotations, separate)
+            drawn = drawn_on(layer, image, Key(image.name, shown), annotations, separate)
             shapes_on = partial(_matched, image, {key.plane: shapes for key, shapes in drawn.items()})
 
         def work(progress: Progress) -> "Model":

@@ -33,9 +33,10 @@ from napari_aam.viewer.layers.folder_slider import FolderSlider
 from napari_aam.viewer.layers.framing import Framing
 from napari_aam.viewer.layers.image_display import ImageDisplay
 from napari_aam.viewer.layers.keys import Keys
+from napari_aam.viewer.layers.layer_images import image_of
 from napari_aam.viewer.layers.measurement_layers import MeasurementLayers
 from napari_aam.viewer.layers.mouse import Mouse
-from napari_aam.viewer.layers.open_layers import drawn_on, image_of
+from napari_aam.viewer.layers.open_layers import drawn_on
 from napari_aam.viewer.layers.overlays import Overlays
 from napari_aam.viewer.layers.plane_slider import PlaneSlider
 from napari_aam.viewer.layers.result_layers import ResultLayers
@@ -100,6 +101,10 @@ class Workflow:
         if not layers or image is None:
             raise AamError("There is no Shapes or Points layer to take. Draw one, or use the Annotate step.")
         on_sliders = self.folder_slider.key_at if self.folder_slider.keys else None
-        self.importing.from_shapes(drawn_on(image, key, layers, separate, on_sliders))
+        self.importing.from_shapes(
+            drawn_on(
+                image, self.session.need_project().images.info(key.image), key, layers, separate, on_sliders
+            )
+        )
         for layer in layers:
             layer.visible = False

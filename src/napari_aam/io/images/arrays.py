@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.images.axes import Axis
+from napari_aam.io.images.axes import CHANNEL, Axis
 from napari_aam.io.images.image import Image
-from napari_aam.io.images.pixels import Index
+from napari_aam.io.images.pixels import Index, RegionPixels, decoding
 from napari_aam.io.images.units import PIXELS, UNNAMED
 
 _LEVEL_ROUNDING = 1.02  # factor by which a level's reduction may be off, its size being a whole number
@@ -78,6 +78,29 @@ class _OnePlane:
             opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "ui" else 1
             pixels = pixels[..., :-1] if (pixels[..., -1] == opaque).all() else pixels
         yield pixels
+
+
+@dataclass(frozen=True, eq=False)
+class _PlaneOf:
+    image: Image
+    stored: list[Index]  # of each channel
+
+    def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
+        assert self.image.pixels is not None
+        with decoding(self.image.file):
+            yield from self.image.pixels.read([self.stored[sum(index)] for index in indices])
+
+    def read_region(self, index: Index, rows: slice, columns: slice) -> np.ndarray:
+        assert isinstance(self.image.pixels, RegionPixels)
+        return self.image.pixels.read_region(self.stored[sum(index)], rows, columns)
+
+
+def one_plane(image: Image, plane: int, name: str) -> Image:
+    """A plane of a stack, still unread, as an image of its own."""
+    part, within = image.locate(plane)
+    axes = tuple(axis for axis in part.axes if axis.name == CHANNEL)
+    pixels = _PlaneOf(part, part.stored_indices(within))
+    return replace(part, name=name, axes=axes, seconds=(), depths=(), file=None, pixels=pixels)
 
 
 def from_array(

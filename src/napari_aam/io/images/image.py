@@ -49,7 +49,7 @@ class Image:
     calibration : From stored numbers to measured values.
     inverted_about : Where low values are white, the sum of a value and its inverse.
     affine : The rows of the 4 x 4 matrix from (slice, row, column) to LPS millimetres, if the file has one.
-    geometry_note : Why a stack has no affine, if its header contradicts itself or its slices are uneven.
+    geometry_note : Why it has no pixel size or no affine, if what is known of them is contradictory.
     seconds, depths : Of each time point, and of each slice in `unit`, if the file lists them.
     parts : The images of a file that has several. Their planes are numbered one after another.
     """
@@ -107,11 +107,11 @@ class Image:
 
     def part_at(self, plane: int) -> "Image":
         """The image with the size, pixel size and axes that hold for a plane. Planes keep their numbers."""
-        return replace(self._locate(plane)[0], parts=self.parts, file=self.file) if self.parts else self
+        return replace(self.locate(plane)[0], parts=self.parts, file=self.file) if self.parts else self
 
     def indices_of(self, plane: int) -> dict[str, int]:
         """A plane's index along each axis but the channels, by the axis's name."""
-        part, within = self._locate(plane)
+        part, within = self.locate(plane)
         return named.indices_of(part.axes, within)
 
     def stored_indices(self, plane: int) -> list[Index]:
@@ -165,7 +165,7 @@ class Image:
     ) -> Iterator[np.ndarray]:
         """As `read_channels` for each plane, opening the file once. `channel` reads only that one."""
         if self.parts:
-            for part, within in map(self._locate, planes):
+            for part, within in map(self.locate, planes):
                 yield from part.read_planes([within], invert, alpha, channel)
             return
         wanted = [self.stored_indices(plane) for plane in planes]
@@ -200,7 +200,13 @@ class Image:
         factor = conversion_factor(self.unit, unit) if self.depths else None
         depths = tuple(depth * factor for depth in self.depths) if factor else ()
         parts = tuple(part.with_spacing(spacing, unit, source) for part in self.parts)
-        return replace(self, spacing=spacing, unit=unit, spacing_source=source, depths=depths, parts=parts)
+        note = self.geometry_note if self.spacing or not spacing else ""  # a new size settles a doubt
+        sizes: dict[str, Any] = {"spacing": spacing, "unit": unit, "spacing_source": source, "depths": depths}
+        return replace(self, **sizes, geometry_note=note, parts=parts)
+
+    def without_spacing(self, reason: str) -> "Image":
+        """To be measured in pixels, since its pixel size is in doubt."""
+        return replace(self.with_spacing(None, PIXELS, ""), geometry_note=reason)
 
     def with_channels_as_planes(self) -> "Image":
         """Where channels do not fit into one picture, with a whole stack of planes for each in turn."""
@@ -224,7 +230,8 @@ class Image:
         spacing = f", spacing={self.spacing} {self.unit}" if self.spacing else ""
         return f"Image({self.name!r}, size={self.size}, planes={self.planes}{axes}{spacing})"
 
-    def _locate(self, plane: int) -> tuple["Image", int]:
+    def locate(self, plane: int) -> tuple["Image", int]:
+        """The part that holds a plane, and the plane's number within it."""
         within = plane
         for part in self.parts or (self,):
             if 0 <= within < part.planes:

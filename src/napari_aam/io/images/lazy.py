@@ -42,6 +42,15 @@ class LazyPlane:
         """With a change applied to whatever gets read."""
         return replace(self, read=lambda rows, columns: change(self.read(rows, columns)))
 
+    def reduced(self, step: int) -> "LazyPlane":
+        """Every `step`-th row and column."""
+
+        def wider(part: slice) -> slice:
+            return slice(part.start * step, part.stop * step, (part.step or 1) * step)
+
+        rows, columns = (-(-length // step) for length in self.extent)
+        return LazyPlane((rows, columns), lambda down, across: self.read(wider(down), wider(across)))
+
     def __getitem__(self, key: Any) -> Any:
         key = key if isinstance(key, tuple) else (key,)
         if key[0] is Ellipsis:

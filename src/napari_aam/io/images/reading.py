@@ -101,7 +101,7 @@ def open_file(file: FileName) -> Image:
     """An image file or a folder of one DICOM series, with any number of channels as an axis of their own."""
     file = Path(file)
     with decoding(file):
-        image = _open_series(file) if file.is_dir() and not _is_zarr(file) else _reader_of(file)(file)
+        image = _open_series(file) if file.is_dir() and not is_zarr(file) else _reader_of(file)(file)
         parts = tuple(replace(part, name=file.name, file=part.file or file) for part in image.parts)
         image = replace(image, name=file.name, file=file, parts=parts)
         for part in parts or (image,):
@@ -123,7 +123,7 @@ def list_images(folder: FileName) -> list[Path]:
         names = [
             entry.name
             for entry in entries
-            if is_image(entry) and (entry.is_file() or _is_zarr(entry) or not os.path.exists(entry))
+            if is_image(entry) and (entry.is_file() or is_zarr(entry) or not os.path.exists(entry))
         ]
     return [folder / name for name in sorted(names, key=natural_key)]
 
@@ -147,14 +147,14 @@ def split_suffix(name: str) -> tuple[str, str]:
     return (name[:-7], name[-7:]) if name.lower().endswith(".nii.gz") else os.path.splitext(name)
 
 
-def _is_zarr(file: FileName) -> bool:
+def is_zarr(file: FileName) -> bool:
     """An OME-Zarr image is a folder."""
     return os.fspath(file).lower().endswith(".zarr")
 
 
 def _reader_of(file: Path) -> Callable[[Path], Image]:
     """Imported on first use, since the libraries are slow to import, and some may not be installed."""
-    module = "ome_zarr" if _is_zarr(file) else _module_of(file)
+    module = "ome_zarr" if is_zarr(file) else _module_of(file)
     try:
         return getattr(import_module(f"napari_aam.io.images.{module}"), f"open_{module}")
     except ModuleNotFoundError as error:

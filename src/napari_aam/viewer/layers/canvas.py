@@ -12,7 +12,7 @@ from psygnal import Signal
 from napari_aam.viewer.controllers.jobs import timer
 from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.layers.layer_data import OURS
-from napari_aam.viewer.layers.open_layers import placement
+from napari_aam.viewer.layers.layer_images import placement
 
 _LINES = {"data": np.empty((0, 2, 2)), "vector_style": "line", "opacity": 1.0}
 _NO_PIXELS = np.zeros((2, 2, 4), np.uint8)

@@ -4,7 +4,7 @@ from napari.layers import Image
 
 from napari_aam.project.entry import Key
 from napari_aam.viewer.layers.image_display import ImageDisplay
-from napari_aam.viewer.layers.open_layers import plane_under_sliders
+from napari_aam.viewer.layers.layer_images import plane_under_sliders
 
 
 class PlaneSlider:

@@ -14,7 +14,7 @@ from napari_aam.engine.progress import Progress
 from napari_aam.io.images.image import Image
 from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.layer_data import RESULT, LayerData, to_layer_data
-from napari_aam.viewer.layers.open_layers import placement
+from napari_aam.viewer.layers.layer_images import placement
 
 
 class ResultLayers:

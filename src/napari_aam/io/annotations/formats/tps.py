@@ -11,12 +11,12 @@ from napari_aam.io.annotations.formats import notes
 from napari_aam.io.annotations.formats.rings import without_repeat
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.images.image import Image, valid_spacing
+from napari_aam.io.images.units import UNNAMED
 from napari_aam.io.tables import text
 
 _FIELD = re.compile(r'"?([A-Za-z][A-Za-z0-9_]{0,20})\s*=(.*)')
 _START = re.compile(rb"LM3?\s*=", re.IGNORECASE)
 _MISSING = -1.0
-_UNIT = "unit"  # SCALE does not say which
 
 _Field = tuple[str, str, text.Line, list[text.Line]]
 """A KEY=value line: its key, its value, the line itself, and the rows under it."""
@@ -87,7 +87,7 @@ def _specimen(fields: list[_Field]) -> ShapeRecord:
     points[(points == _MISSING).all(axis=1) | (len(points) > 1 and not points.any())] = np.nan
     scale = text.as_number(values.get("SCALE", ""))
     spacing = valid_spacing(scale, scale)
-    image = Image(values.get("IMAGE", ""), None, spacing, _UNIT if spacing else "px")
+    image = Image(values.get("IMAGE", "")).with_spacing(spacing, UNNAMED, "TPS SCALE")
     label = values.get("ID") or "".join(values["LM"].split(None, 1)[1:])
     freehand = any(path.closed for path in paths)
     record = ShapeRecord(

@@ -1,0 +1,109 @@
+"""Every pixel size that is known for a folder's images, and which of them counts."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from napari_aam.engine.errors import AamError
+from napari_aam.io import limits
+from napari_aam.io.annotations.formats import tps
+from napari_aam.io.annotations.shape_record import ShapeRecord
+from napari_aam.io.files import PROJECT_FILE, about, is_hidden
+from napari_aam.io.images.image import Image
+from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, read_size_table
+from napari_aam.io.tables.text import to_utf8
+
+CHOSEN, IMPORTED = "pixel_sizes", "imported_pixel_sizes"  # the project's settings
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+_TITLE_BYTES = 1 << 13  # at the start of a table, within which its titles stand
+_SIZE_WORDS = re.compile(rb"pix|px|spacing|dpi", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class KnownSizes:
+    """Each beats those before it, and all beat the header, unless an annotation only repeats that.
+
+    `annotated` and `tabled` are from files in the folder. `imported` came into a project with annotations,
+    and `chosen` were set there by the user. `problem` says why a table could not be read.
+    """
+
+    annotated: ListedSizes = field(default_factory=ListedSizes)
+    imported: PixelSizes = field(default_factory=PixelSizes)
+    tabled: ListedSizes = field(default_factory=ListedSizes)
+    chosen: PixelSizes = field(default_factory=PixelSizes)
+    problem: str = ""
+
+    def applied_to(self, image: Image, name: str) -> Image:
+        """`name` is the image's path from the folder. A size that is in doubt is left out, with a note."""
+        if size := self.chosen.of(name):
+            return size.applied_to(image)
+        try:
+            if self.problem:
+                raise AamError(self.problem)
+            if size := self.tabled.of(name):
+                return size.applied_to(image)
+            size = self.imported.of(name) or self.annotated.of(name)
+        except AamError as error:
+            return image.without_spacing(str(error))
+        return image.completed_by(size.applied_to(Image())) if size else image
+
+
+def sizes_in_files(folder: Path) -> KnownSizes:
+    """From the tables and TPS files directly in a folder."""
+    with about(folder), os.scandir(folder) as entries:
+        files = sorted(Path(entry) for entry in entries if not is_hidden(entry.name) and entry.is_file())
+    annotated = ListedSizes(tuple(entry for file in files for entry in _scales(file)))
+    try:
+        tables = [read_size_table(file) for file in files if _may_list_sizes(file)]
+    except AamError as error:
+        return KnownSizes(annotated, problem=str(error))
+    return KnownSizes(annotated, tabled=ListedSizes(sum((one.entries for one in tables if one), ())))
+
+
+def known_sizes(folder: Path) -> KnownSizes:
+    """As `sizes_in_files`, with those of the project that lies in the folder."""
+    known, file = sizes_in_files(folder), folder / PROJECT_FILE
+    if not file.is_file():
+        return known
+    with about(file):
+        try:
+            settings = {one["name"]: one["value"] for one in json.loads(file.read_bytes())["settings"]}
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return replace(
+                known, problem=f"{file} is damaged, and may hold pixel sizes. Repair or rename it."
+            )
+        imported, chosen = (PixelSizes.from_json(settings.get(name)) for name in (IMPORTED, CHOSEN))
+    return replace(known, imported=imported, chosen=chosen)
+
+
+def stated_sizes(records: Iterable[ShapeRecord]) -> Iterator[tuple[str, PixelSize]]:
+    """The pixel sizes that records give, each with the name of its image."""
+    for record in records:
+        if size := PixelSize.of_image(record.image):
+            yield record.image.name, size
+
+
+def _scales(file: Path) -> list[tuple[str, PixelSize]]:
+    """Of specimens without landmarks too: a TPS file often gets its scales before any are placed."""
+    if file.suffix.lower() != ".tps" or file.stat().st_size > limits.ANNOTATION_BYTES:
+        return []
+    try:
+        with about(file):
+            data = to_utf8(file.read_bytes())
+            records = tps.decode(data) if b"scale" in data.lower() else []
+    except AamError:
+        return []  # reported when it is read as an annotation
+    return [(name or file.stem, size) for name, size in stated_sizes(records)]
+
+
+def _may_list_sizes(file: Path) -> bool:
+    """A quick look, since a folder may hold thousands of tables of points."""
+    if file.suffix.lower() not in _TABLE_SUFFIXES:
+        return False
+    with about(file), file.open("rb") as stream:
+        start = stream.read(_TITLE_BYTES).replace(b"\0", b"")
+    return file.suffix.lower() in _TABLE_SUFFIXES[3:] or bool(_SIZE_WORDS.search(start))

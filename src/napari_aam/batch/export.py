@@ -42,6 +42,8 @@ class Item:
         One for each shape.
     status : str, optional
         "proposed", "edited" or "accepted", in place of the shapes' own origins. Only accepted shapes train.
+    not_outlined : int, optional
+        How many further objects the plane is known to have. The table then has a column for it.
 
     Examples
     --------
@@ -55,6 +57,7 @@ class Item:
     confidence: Sequence[float | None] = ()
     needs_review: Sequence[bool] = ()
     status: str = ""
+    not_outlined: int = 0
 
 
 def export(
@@ -139,8 +142,10 @@ def _measured(task: Task, item: Item, model: "Model | None") -> Result:
             for shape, confidence, flagged in zip_longest(item.shapes, item.confidence, item.needs_review)
             if shape.present.any()
         )
+        incomplete = {"not_outlined": item.not_outlined} if item.not_outlined else {}
         rows = tuple(
-            _about(shape.origin, item.status) | measure(shape, pixels, image, model) for shape in shapes
+            _about(shape.origin, item.status) | incomplete | measure(shape, pixels, image, model)
+            for shape in shapes
         )
     except AamError as error:
         return task.failed(error)

@@ -145,6 +145,11 @@ class Project:
         flagged = any(item.get("needs_review") for item in record["objects"])
         return min(values, default=None), flagged and record["status"] != "accepted"
 
+    def confidences(self, key: Key) -> list[tuple[float | None, bool]]:
+        """Each object's confidence, and whether its search flagged it. As quick as `confidence`."""
+        objects = self._store[key]["objects"]
+        return [(item.get("confidence"), bool(item.get("needs_review"))) for item in objects]
+
     def having(self, *statuses: Status, missing: bool = False) -> list[Key]:
         """The keys with these statuses, among the images that are present or else those `missing`."""
         with self._store.lock:

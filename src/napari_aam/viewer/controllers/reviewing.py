@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from napari_aam.engine.errors import Cancelled
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
+from napari_aam.project import completeness
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.history import Change
@@ -55,7 +56,8 @@ class Reviewing:
 
     def _take(self, summary: "Summary") -> None:
         self._summary = summary
-        self.session.say(str(summary) if summary.planes else "Every image has a result already.")
+        outcome = f"{summary}." if summary.planes else "Every image has a result already."
+        self.session.say(f"{outcome} {completeness.describe(self.session.need_project())}".strip())
 
     def export(self, folder: FileName, format: str) -> None:
         """Every image's shapes as they are now, each with its status."""
@@ -64,15 +66,34 @@ class Reviewing:
         def work(progress: Progress) -> str:
             from napari_aam.batch.export import Item, export
 
+            if model:
+                completeness.count_objects(project, model, progress)
             items = []
             for key in project.keys:
                 if (entry := project[key]).status != "empty":
                     confidence = [specimen.confidence for specimen in entry.specimens]
                     flags = [one.needs_review and entry.status != "accepted" for one in entry.specimens]
                     image = _file_or_image(project, key)
-                    items.append(Item(image, entry.shapes, key.plane, confidence, flags, entry.status))
+                    items.append(
+                        Item(
+                            image,
+                            entry.shapes,
+                            key.plane,
+                            confidence,
+                            flags,
+                            entry.status,
+                            completeness.not_outlined(project, key),
+                        )
+                    )
             summary = export(items, folder, model, format=format, progress=progress)
-            return " ".join([str(summary), *summary.notes, *(message for _, message in summary.errors)])
+            return " ".join(
+                [
+                    str(summary),
+                    completeness.describe(project),
+                    *summary.notes,
+                    *(message for _, message in summary.errors),
+                ]
+            )
 
         self._exporting.start(work, session.say)
 
@@ -84,6 +105,7 @@ def _run_all(
     from napari_aam.batch.run import Summary, segment
 
     project.images.count_planes(progress)
+    completeness.count_objects(project, model, progress)
     keys = {project.label(key): key for key in project.keys if _wants_a_search(project, key, model, every)}
     if not keys:
         return Summary()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.project import drawing
 from napari_aam.project.entry import Key, Specimen
 from napari_aam.viewer.controllers.dragging import Dragging
@@ -14,7 +15,7 @@ from napari_aam.viewer.layers import annotation_style as style
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
 
-POINT_SIZE = 7  # screen pixels
+POINT_SIZE, ARROW_SIZE = 7, 14  # screen pixels
 LABEL_SIZE = 9, 6  # screen pixels: the width of a number's dark disc, and what each character adds
 
 
@@ -47,7 +48,8 @@ class AnnotationLayers:
         editing, pixel = self.editing, self.canvas.screen_pixel
         specimen = specimens[editing.active] if editing.active < len(specimens) else drawing.BLANK
         shape, colour = specimen.shape, style.STATUS_COLOURS[self.session.entry.status]
-        outline = np.concatenate([lines.path_lines([shape]), lines.start_arrows([shape], 14 * pixel)])
+        arrow = min(ARROW_SIZE * pixel, diagonal(shape.points) / 8) if shape.present.any() else 0
+        outline = np.concatenate([lines.path_lines([shape]), lines.start_arrows([shape], arrow)])
         others = lines.shape_lines([one.shape for one in specimens if one is not specimen], 2.5 * pixel)
         selected = style.path_lines(shape, style.selected_path(editing, specimen))
         shades = np.repeat(
@@ -57,7 +59,8 @@ class AnnotationLayers:
         with self.canvas.writing():
             self._fill("shadow", np.concatenate([others, outline, selected]), edge_color=shades)
             self._fill("others", others, edge_color=colour)
-            self._fill("outline", outline, edge_color=colour)
+            inks = [colour] * len(outline) + [style.SELECTED] * len(selected)
+            self._fill("outline", np.concatenate([outline, selected]), edge_color=inks)
             self.canvas.layer("points")  # which holds the keys and the landmark tool, even while empty
             colours = style.point_colours(editing, specimen)
             self._fill("points", shape.points[self._rows], face_color=colours, size=POINT_SIZE * pixel)
@@ -65,22 +68,24 @@ class AnnotationLayers:
 
     def _draw_numbers(self, specimens: Sequence[Specimen], selected: Specimen) -> None:
         """Light text on dark discs, which reads on any image."""
-        pixel, numbered = (
-            self.canvas.screen_pixel,
-            style.point_labels(self.editing, selected, self.show_numbers),
-        )
-        offset = np.multiply(style.LABEL_OFFSET, pixel)
-        labels = [(selected.shape.points[index] + offset, text) for index, text in sorted(numbered.items())]
-        labels += [
-            (at + offset * (1, 0), text) for at, text in style.object_labels([s.shape for s in specimens])
-        ]
-        texts = [text for _, text in labels]
-        self._fill(
-            "numbers",
-            np.reshape([place for place, _ in labels], (-1, 2)),
-            size=np.array([LABEL_SIZE[0] + LABEL_SIZE[1] * len(text) for text in texts]) * pixel,
-            text={"string": {"array": texts, "default": ""}, "size": 8, "color": "white"},
-        )
+        pixel, points = self.canvas.screen_pixel, selected.shape.points
+        offset, always = np.multiply(style.LABEL_OFFSET, pixel), style.point_labels(self.editing, selected)
+        objects = style.object_labels([specimen.shape for specimen in specimens], self.editing.active)
+        labels = [(points[index] + offset, text) for index, text in sorted(always.items())]
+        labels += [(place + offset * (1, 0), text) for place, text in objects]
+        if self.show_numbers:
+            labels += [
+                (points[index] + offset, str(index + 1)) for index in self._rows if index not in always
+            ]
+        places = np.reshape([place for place, _ in labels], (-1, 2))
+        widths = np.array([LABEL_SIZE[0] + LABEL_SIZE[1] * len(text) for _, text in labels]) * pixel
+        shown = style.uncrowded(places, widths, len(always) + bool(objects))
+        text = {
+            "string": {"array": [labels[n][1] for n in shown], "default": ""},
+            "size": 8,
+            "color": "white",
+        }
+        self._fill("numbers", places[shown], size=widths[shown], text=text)
 
     def _fill(self, role: str, data: np.ndarray, **look: Any) -> None:
         """Assign only what changed, since each assignment costs a refresh."""

@@ -44,13 +44,12 @@ def path_lines(shape: Shape, path: Path | None) -> np.ndarray:
     return lines.path_lines([Shape(shape.points, (path,))] if path else [])
 
 
-def point_labels(editing: Editing, specimen: Specimen, every: bool) -> dict[int, str]:
+def point_labels(editing: Editing, specimen: Specimen) -> dict[int, str]:
     """Lone landmarks, anchors and the selected point are always numbered, as in the template."""
     shape, reference = specimen.shape, editing.reference if specimen.drawn else None
     lone = shape.lone.tolist()
     numbers = reference.lone.tolist() if reference is not None and len(lone) <= len(reference.lone) else lone
-    wanted = range(len(shape.points)) if every else _selected_points(editing, specimen)
-    labels = {index: str(index + 1) for index in wanted}
+    labels = {index: str(index + 1) for index in _selected_points(editing, specimen)}
     labels |= {index: str(number + 1) for index, number in zip(lone, numbers, strict=False)}
     for point, *position in specimen.anchors:
         labels[drawing.nearest_point(shape.points, position)] = f"={point + 1}"
@@ -59,13 +58,24 @@ def point_labels(editing: Editing, specimen: Specimen, every: bool) -> dict[int,
     }
 
 
-def object_labels(shapes: Sequence[Shape]) -> list[tuple[Any, str]]:
+def object_labels(shapes: Sequence[Shape], first: int) -> list[tuple[Any, str]]:
     """Each object's number, as in the table of results, at its uppermost point. One object has none."""
     return [
         (shape.points[np.nanargmin(shape.points[:, 0])], f"#{number}")
-        for number, shape in enumerate(shapes, 1)
+        for number, shape in sorted(enumerate(shapes, 1), key=lambda item: item[0] != first + 1)
         if len(shapes) > 1 and shape.present.any()
     ]
+
+
+def uncrowded(places: np.ndarray, widths: np.ndarray, always: int) -> list[int]:
+    """The first `always` labels, and each later one that touches none before it. Zooming in shows more."""
+    from scipy.spatial import KDTree  # SciPy is slow to import
+
+    shown = np.ones(len(places), bool)
+    if len(places) > always:
+        for number, near in enumerate(KDTree(places).query_ball_point(places, 0.9 * widths)):
+            shown[number] = number < always or not any(shown[other] for other in near if other < number)
+    return np.flatnonzero(shown).tolist()
 
 
 def _selected_points(editing: Editing, specimen: Specimen) -> Sequence[int]:

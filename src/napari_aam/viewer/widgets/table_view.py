@@ -69,6 +69,7 @@ class Table(QTableView):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the canvas
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # names differ at their ends
         self.setMinimumHeight(90)
         across, down = self.horizontalHeader(), self.verticalHeader()
         assert across is not None
@@ -95,11 +96,11 @@ class Table(QTableView):
         self._rows.fill(rows)
         self._select(current)
 
-    def follow(self, state: Any, rows: Callable[[], list[TableRow]], current: Any) -> None:
+    def follow(self, state: Any, rows: Callable[[], Sequence[TableRow]], current: Any) -> None:
         """Like `fill`, for rows that are slow to make and change only when `state` does."""
         if state != self._state:
             self._state = state
-            self.fill(rows(), current)
+            self.fill(list(rows()), current)
         elif current != self._current:
             self._select(current)
 

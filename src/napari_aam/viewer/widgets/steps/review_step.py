@@ -1,14 +1,15 @@
 """Step 5: run every image, look at the doubtful ones, and take the results away."""
 
+from collections import Counter
 from functools import partial
 
 from magicgui.widgets import ComboBox
 
 from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS
-from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
+from napari_aam.viewer.controllers.review_rows import TO_REVIEW, ObjectKey, review_rows
 from napari_aam.viewer.widgets.panel import Panel, row, text_label
-from napari_aam.viewer.widgets.table_view import Table, TableRow
+from napari_aam.viewer.widgets.table_view import Table
 
 
 class ReviewStep(Panel):
@@ -16,7 +17,7 @@ class ReviewStep(Panel):
         work = self.work
         self.table = Table(
             ["Image", "Status", "Confidence"],
-            lambda key: self.session.attempt(self.session.go_to, key),
+            lambda key: self.session.attempt(self._open, key),
             sorted_by=2,
         )
         self.summary = text_label()
@@ -49,30 +50,30 @@ class ReviewStep(Panel):
         if project is None:
             return
         self.table.follow(
-            (project, project.revision, len(errors)), partial(_rows, project, errors), self.session.wanted
+            (project, project.revision, len(errors)), partial(review_rows, project, errors), self._current()
         )
-        doubtful, failed = (
-            sum(row[2] == status for row in self.table.rows) for status in ("review", "error")
-        )
+        statuses = Counter(row[2] for row in self.table.rows)
+        doubtful, failed = sum(statuses[status] for status in TO_REVIEW), statuses["error"]
+        without = project.counts()["empty"] + statuses["no object"]
         failures = f", {failed} failed" if failed else ""
-        self.summary.setText(f"{doubtful} to review{failures}, {project.counts()['empty']} without a result.")
+        self.summary.setText(f"{doubtful} to review{failures}, {without} without a result.")
 
     def set_current(self, is_current: bool) -> None:
         super().set_current(is_current)
         self.work.editing.review_order = is_current
 
+    def _current(self) -> Key | ObjectKey | None:
+        plane, editing = self.session.plane, self.work.editing
+        if plane and plane.key == self.session.wanted and len(editing.specimens) > 1:
+            return ObjectKey(plane.key, editing.active)
+        return self.session.wanted
+
+    def _open(self, chosen: Key | ObjectKey) -> None:
+        if isinstance(chosen, Key):
+            self.session.go_to(chosen)
+        else:
+            self.work.editing.open_at(chosen.key, active=chosen.number)
+
     def _export(self) -> None:
         self.session.need_project()
         self.with_folder("Export into", lambda folder: self.work.reviewing.export(folder, self.format.value))
-
-
-def _rows(project: Project, errors: dict[Key, str]) -> list[TableRow]:
-    rows: list[TableRow] = []
-    for key in project.keys:
-        (confidence, flagged), status = project.confidence(key), project.status(key)
-        if status != "empty":
-            shown = None if status == "accepted" else confidence
-            rows.append((key, project.label(key), "review" if flagged else status, shown))
-        elif key in errors:
-            rows.append((key, errors[key], "error", 0.0))
-    return rows

@@ -1,0 +1,62 @@
+"""The rows of the Review table: one for each object, and one for each image without any."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from napari_aam.project.completeness import not_outlined
+from napari_aam.project.document import Project
+from napari_aam.project.entry import Key
+
+TO_REVIEW = ("review", "held", "new part", "partly outlined")
+
+
+@dataclass(frozen=True)
+class ObjectKey:
+    """One of several objects on an image, counted from 0."""
+
+    key: Key
+    number: int
+
+
+class ReviewRow(NamedTuple):
+    opens: Key | ObjectKey
+    name: str
+    status: str
+    confidence: float | None
+
+
+def review_rows(project: Project, errors: dict[Key, str]) -> list[ReviewRow]:
+    return [row for key in project.keys for row in _rows_of(project, key, errors.get(key))]
+
+
+def _rows_of(project: Project, key: Key, error: str | None) -> Iterator[ReviewRow]:
+    """Objects are numbered as on the image and in the table of results."""
+    status, name, objects = project.status(key), project.label(key), project.confidences(key)
+    if status == "empty":
+        if error:
+            yield ReviewRow(key, error, "error", 0.0)
+        return
+    if not objects:
+        yield ReviewRow(key, name, "no object", None if status == "accepted" else 0.0)
+    note = _note(project, key)
+    for number, (confidence, flagged) in enumerate(objects):
+        if note or status == "accepted":
+            cells = note or status, 0.0 if status == "held" else None
+        else:
+            cells = "review" if flagged else status, confidence
+        if len(objects) == 1:
+            yield ReviewRow(key, name, *cells)
+        else:
+            yield ReviewRow(ObjectKey(key, number), f"{name} #{number + 1}", *cells)
+
+
+def _note(project: Project, key: Key) -> str:
+    """Why a person's own image needs another look."""
+    if not project.is_users_work(key):
+        return ""
+    if project.status(key) == "held":
+        return "held"
+    if project.status(key) == "accepted" and project.awaits_parts(key):
+        return "new part"
+    return "partly outlined" if not_outlined(project, key) else ""

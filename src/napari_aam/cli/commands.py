@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from napari_aam.cli import template_commands
 from napari_aam.cli.options import given, with_settings
 from napari_aam.cli.screen import why_no_window
 from napari_aam.cli.terminal import say, warn, working
@@ -22,6 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(template_commands.app, name="template")
 
 _FORMATS = "`napari-aam formats` lists the names."
 ExamplesFolder = Annotated[

@@ -1,7 +1,7 @@
 """A trained Active Appearance Model, and what can be asked of it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.appearance.overlay import Overlay, Painter
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.adoption import adopted
+from napari_aam.engine.geometry.adoption import adopted, relabelled
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
@@ -66,6 +66,24 @@ class Model(StoredModel):
     def template(self) -> Template:
         """The names of its landmarks and paths, and the measurements defined on them."""
         return Template.of(self.mean_shape)
+
+    def with_template(self, template: Template) -> "Model":
+        """The same model with other names and measurements. Other points would need another training.
+
+        Parameters
+        ----------
+        template : Template
+            An edited version of its own.
+
+        Examples
+        --------
+        >>> model = aam.train(aam.sample("ring", 3))
+        >>> editor = aam.TemplateEditor(model.template)
+        >>> editor.measure("wall thickness", "thickness", "wall", "cavity")
+        >>> model.with_template(editor.template).save("ring.aam")
+        """
+        new = relabelled(self.template, template)
+        return self if new == self.template else replace(self, mean_shape=new.shape(self.mean_shape.points))
 
     @property
     def example_count(self) -> int:

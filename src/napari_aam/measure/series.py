@@ -63,6 +63,11 @@ class Series:
         return sorted({depth for _, depth in self.planes if first <= depth <= last})
 
 
+def may_be_in_series(image: Image, steps: SeriesSteps) -> bool:
+    """False for a lone image, such as a photograph, so that a large batch of them costs nothing here."""
+    return image.planes > 1 or steps != SeriesSteps() or bool(image.seconds or image.depths)
+
+
 def series_among(planes: Iterable[MeasuredPlane], steps: SeriesSteps) -> list[Series]:
     """Each stack is a series, and so are single files that headers or `steps` put in order."""
     planes = list(planes)

@@ -77,9 +77,15 @@ def conformed(
             specimen = adapted(_corresponded(specimen, reference), template)
         else:
             specimen = replace(specimen, shape=reference.with_points(specimen.shape.points))
-        absent = absent_parts(specimen.shape)
-        done.append(replace(specimen, pending=tuple(id for id in specimen.pending if id in absent)))
+        done.append(with_proposal_settled(specimen))
     return tuple(done)
+
+
+def with_proposal_settled(specimen: Specimen) -> Specimen:
+    """The proposed parts joined to the shape for good. Parts without a proposal stay pending."""
+    specimen = with_proposal(specimen)
+    absent = absent_parts(specimen.shape)
+    return replace(specimen, pending=tuple(id for id in specimen.pending if id in absent))
 
 
 def as_first(specimen: Specimen, template: Template | None = None) -> Specimen:

@@ -1,6 +1,8 @@
 """From a project's accepted shapes to a model, and what would improve it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,9 +17,10 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template_editor import only_parts
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.project.conforming import absent_parts
+from napari_aam.project.conforming import absent_parts, with_proposal_settled
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
+from napari_aam.project.pending import completed
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -131,6 +134,54 @@ def train_project(
 
     chosen, weight_mask = training_data(project)
     return train(chosen, settings or project.train_settings, weight_mask=weight_mask, progress=progress)
+
+
+def propose_parts(
+    project: Project, model: "Model", keys: Sequence[Key] | None = None, progress: Progress = silent
+) -> list[Key]:
+    """Propose the parts that were added to the template, on the images that lack them.
+
+    On a person's shape the proposal is kept apart, and joins it with `project.accept(name)`.
+
+    Parameters
+    ----------
+    project : Project
+        It has the new parts on at least one accepted image.
+    model : Model
+        Trained since then.
+    keys : sequence of Key, optional
+        The images to look at. By default, all of them.
+    progress : callable, optional
+        Called with (done, total, activity). It may raise `Cancelled`.
+
+    Returns
+    -------
+    list of Key
+        The images that got a proposal.
+
+    Examples
+    --------
+    >>> propose_parts(project, train_project(project))  # doctest: +SKIP
+    """
+    keys, found = list(filter(project.awaits_parts, project.keys if keys is None else keys)), {}
+    for done, key in enumerate(keys):
+        progress(done, len(keys), "Proposing new parts")
+        with suppress(AamError):  # an unreadable image is reported when it is opened
+            entry, pixels = project[key], project.images.read(key)
+            specimens = tuple(
+                completed(one, model, pixels, project.search_settings) for one in entry.specimens
+            )
+            if specimens != entry.specimens:
+                found[key] = replace(entry, specimens=specimens)
+    project.propose(
+        {
+            key: replace(entry, specimens=tuple(map(with_proposal_settled, entry.specimens)))
+            for key, entry in found.items()
+            if not entry.is_users_work
+        }
+    )
+    project.put({key: entry for key, entry in found.items() if entry.is_users_work})
+    return list(found)
 
 
 def most_instructive(project: Project, model: "Model", progress: Progress = silent) -> Key:

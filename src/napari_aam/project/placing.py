@@ -23,6 +23,8 @@ from napari_aam.project.pending import with_proposal
 
 def with_part(specimen: Specimen, part: TemplatePart, clicks: ArrayLike, reference: Shape | None) -> Specimen:
     """A landmark at one click, or a path along several with any start and direction."""
+    if np.size(clicks) % 2:
+        raise AamError("Each point needs a row and a column, but an odd count of numbers was given.")
     specimen, corners = with_proposal(specimen), np.reshape(np.asarray(clicks, float), (-1, 2))
     if len(part.indices) == len(corners) == 1:
         return _with_points(specimen, part, corners)

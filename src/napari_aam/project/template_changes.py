@@ -1,17 +1,15 @@
-"""What a change of the template means for a project's shapes and its model."""
+"""What a change of the template means for a project's shapes."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.adoption import adopted, shared_parts
+from napari_aam.engine.geometry.adoption import adopted, relabelled, shared_parts
 from napari_aam.engine.geometry.template import Template
-from napari_aam.engine.geometry.template_editor import only_parts
 from napari_aam.project.conforming import adapted_drawing
 from napari_aam.project.entry import Entry, Key
 
 if TYPE_CHECKING:
-    from napari_aam.engine.model import Model
     from napari_aam.project.document import Project
 
 
@@ -43,28 +41,8 @@ def take_measurements(project: "Project", loaded: Template) -> None:
     if not loaded.measurements or project.setting("template"):
         return
     own = project.template or loaded
-    if usable := only_parts(loaded, {part.id for part, _ in shared_parts(loaded, own)}).measurements:
+    if usable := relabelled(own, loaded).measurements:
         project.put({}, template=Template(parts=own.parts, measurements=usable))
-
-
-def differs_in_points(first: Template | None, second: Template | None) -> bool:
-    """Whether a model must be trained again. Names and measurements do not count."""
-    ours, theirs = (
-        [part.model_dump(exclude={"name"}) for part in (template or Template()).parts]
-        for template in (first, second)
-    )
-    return ours != theirs
-
-
-def relabelled(model: "Model", template: Template | None) -> "Model":
-    """The model with the names and measurements of a later version of its template."""
-    own = model.template
-    names = {old.id: new.name for old, new in shared_parts(own, template)} if template else {}
-    if not (template and names):
-        return model
-    parts = tuple(part.model_copy(update={"name": names.get(part.id, part.name)}) for part in own.parts)
-    new = Template(parts=parts, measurements=only_parts(template, set(names)).measurements)
-    return model if new == own else replace(model, mean_shape=new.shape(model.mean_shape.points))
 
 
 def _check_accepted(project: "Project", old: Template, new: Template) -> None:

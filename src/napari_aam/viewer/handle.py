@@ -48,6 +48,11 @@ class Handle:
         return self._session.entry.shapes
 
     @property
+    def measurements(self) -> dict[str, float]:
+        """The values of the template's measurements on the selected object, as the Measure step shows them."""
+        return {name: reading.value for name, (reading, _) in self._work.measuring.values().items()}
+
+    @property
     def examples(self) -> list[Example]:
         """The accepted shapes with their images, for `aam.train` and `aam.cross_validate`."""
         project = self._session.need_project()

@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.geometry.template_editor import only_parts
 from napari_aam.engine.geometry.template_parts import TemplatePart
 
 
@@ -83,3 +84,21 @@ def identified(shape: Shape, template: Template) -> Shape:
         for part, old, new in zip(own.parts, ids, by_name, strict=True)
     )
     return with_ids(shape, by_name if is_sound else ids)
+
+
+def differs_in_points(first: Template | None, second: Template | None) -> bool:
+    """Whether two templates need different models. Names and measurements do not count."""
+    ours, theirs = (
+        [part.model_dump(exclude={"name"}) for part in (template or Template()).parts]
+        for template in (first, second)
+    )
+    return ours != theirs
+
+
+def relabelled(old: Template, new: Template) -> Template:
+    """The parts of `old`, with their names in `new` and those of its measurements that they allow."""
+    names = {part.id: renamed.name for part, renamed in shared_parts(old, new)}
+    if not names:
+        return old
+    parts = tuple(part.model_copy(update={"name": names.get(part.id, part.name)}) for part in old.parts)
+    return Template(parts=parts, measurements=only_parts(new, set(names)).measurements)

@@ -134,6 +134,24 @@ class Template(FrozenModel):
             raise AamError(f"There are {len(shape.points)} points, but the template has {self.point_count}.")
         return shape
 
+    def __str__(self) -> str:
+        labels, lines = self.labels, []
+        for part in self.parts:
+            kind = "landmark" if part.kind == "landmark" else "hole" if part.hole else "path"
+            lines.append(f"{part.numbers:>9}  {kind:10}{labels[part.id]}")
+        for each in self.measurements:
+            operands = [
+                *(self._spot_label(spot) for spot in each.points),
+                *map(labels.__getitem__, each.parts),
+            ]
+            lines.append(f"{'':9}  {each.kind:10}{each.name}, of {' and '.join([*operands, *each.of])}")
+        return "\n".join(lines)
+
+    def _spot_label(self, spot: Spot) -> str:
+        part = self.part(spot.part)
+        nearest = part.indices[round(spot.along * part.steps) % len(part.indices)]
+        return self.labels[part.id] if part.kind == "landmark" else f"point {nearest + 1}"
+
 
 def _plain(label: str) -> str:
     if not isinstance(label, str):

@@ -49,6 +49,11 @@ class TemplatePart(FrozenModel):
         return Path(self.indices, self.closed, self.outer, self.hole, self.artificial, self.name)
 
     @property
+    def numbers(self) -> str:
+        """The numbers of its points as users see them, from 1: "13" or "14-53"."""
+        return "-".join(dict.fromkeys(str(end(self.indices) + 1) for end in (min, max)))
+
+    @property
     def steps(self) -> int:
         """The number of steps from point to point along it, and 1 for a single point."""
         return max(len(self.indices) - (not self.closed), 1)

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.adoption import differs_in_points
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
-from napari_aam.project.template_changes import differs_in_points, relabelled, take_measurements
+from napari_aam.project.template_changes import take_measurements
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Training:
 
         def take(model: "Model") -> None:
             project.remember("model", None)
-            session.set_model(relabelled(model, project.template))
+            session.set_model(model.with_template(project.template or model.template))
 
         self._template = project.template
         self.job.start(partial(learning.train_project, project), take)
@@ -99,7 +100,11 @@ class Training:
     def _follow_template(self) -> None:
         """New names and measurements reach the model without training."""
         session, template = self.session, self.session.need_project().template
-        if session.model and (model := relabelled(session.model, template)) is not session.model:
+        if (
+            session.model
+            and template
+            and (model := session.model.with_template(template)) is not session.model
+        ):
             session.set_model(model)
         if self._accepted and differs_in_points(self._template, template):
             self._check_and_retrain()

@@ -12,7 +12,7 @@ from napari_aam.project import completeness
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.history import Change
-from napari_aam.project.learning import is_open_to_proposals
+from napari_aam.project.learning import is_open_to_proposals, propose_parts
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.session import Session
 
@@ -107,6 +107,8 @@ def _run_all(
     project.images.count_planes(progress)
     completeness.count_objects(project, model, progress)
     keys = {project.label(key): key for key in project.keys if _wants_a_search(project, key, model, every)}
+    kept = set(project.having("proposed")) - set(keys.values())
+    propose_parts(project, model, sorted(kept), progress)
     if not keys:
         return Summary()
     found: dict[Key, Entry] = {}

@@ -83,16 +83,8 @@ class TemplateFold(Panel):
         absent = set() if specimen.drawn else absent_parts(specimen.shape)
         rows: list[TableRow] = []
         for part, label in zip(template.parts, template.labels.values(), strict=True):
-            first, last = min(part.indices) + 1, max(part.indices) + 1
             states = ("to place", "proposed") if part.id in specimen.pending else ("absent", "")
-            rows.append(
-                (
-                    part.id,
-                    label,
-                    f"{first}" if first == last else f"{first}–{last}",
-                    states[part.id not in absent],
-                )
-            )
+            rows.append((part.id, label, part.numbers, states[part.id not in absent]))
         return rows
 
     def _rename(self) -> None:

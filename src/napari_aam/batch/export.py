@@ -18,6 +18,7 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, grouped
 from napari_aam.io.images.image import Image
 from napari_aam.io.provenance.fingerprint import fingerprint, has_changed
+from napari_aam.measure.series import SeriesSteps
 from napari_aam.measure.sizes import Row, measure
 
 if TYPE_CHECKING:
@@ -66,6 +67,8 @@ def export(
     model: "Model | None" = None,
     *,
     format: str = "asf",
+    frame_interval: float | None = None,
+    slice_spacing: float | None = None,
     labels: bool = True,
     procrustes: bool = True,
     contact_sheet: bool = True,
@@ -83,6 +86,9 @@ def export(
         Adds each object's pose and shape scores to the table.
     format : str
         The format of the annotation files.
+    frame_interval, slice_spacing : float, optional
+        For the tables about series, in place of the headers' values: the seconds between frames, and the
+        distance between slices in the unit of the pixel size.
     labels, procrustes, contact_sheet : bool
         Also write label images, aligned coordinates, or pictures of the shapes.
     progress : callable, optional
@@ -99,6 +105,7 @@ def export(
     >>> aam.export([aam.Item(("ring", ring.image), [ring.shape])], "measured").table.name
     'results.csv'
     """
+    steps = SeriesSteps(frame_interval, slice_spacing)
     by_image = grouped(items, _image_key)
     if not by_image:
         raise AamError("There is nothing to export yet. Outline or search some images first.")
@@ -114,7 +121,7 @@ def export(
                 summary.count(task, result)
                 output.add(task, result)
             output.write_image(source)
-        output.finish(summary, progress)
+        output.finish(summary, steps, progress)
     return summary
 
 

@@ -12,12 +12,14 @@ from napari_aam.batch import label_images, tables
 from napari_aam.batch.folder import OutputFolder
 from napari_aam.batch.inputs import Source, absolute
 from napari_aam.batch.job import Result, Task
+from napari_aam.batch.series_files import write_series
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
 from napari_aam.io.annotations.formats.catalogue import writable_format
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked
 from napari_aam.io.files import FileName, natural_key
+from napari_aam.measure.series import SeriesSteps
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ class Output:
                 else:
                     folder.remove(name)
 
-    def finish(self, summary: Summary, progress: Progress) -> None:
+    def finish(self, summary: Summary, steps: SeriesSteps, progress: Progress) -> None:
         """The files about the whole batch."""
         rows = (
             row
@@ -163,6 +165,7 @@ class Output:
             for row in tables.rows_of(result, source, image.annotation, image.error)
         )
         summary.table = self._folder.write_numbered("results", ".csv", tables.results_csv(rows))
+        write_series(self._folder, self._results(), steps)
         if self._extras.procrustes:
             self._write_procrustes()
         if self._extras.contact_sheet:

@@ -16,6 +16,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.io.files import FileName
+from napari_aam.measure.series import SeriesSteps
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -35,6 +36,8 @@ def segment(
     all_objects: bool = False,
     pixel_size: float | tuple[float, float] | FileName | None = None,
     unit: str = "mm",
+    frame_interval: float | None = None,
+    slice_spacing: float | None = None,
     labels: bool = False,
     procrustes: bool = False,
     contact_sheet: bool = False,
@@ -69,6 +72,9 @@ def segment(
         that an image's header, its folder's tables or its project give.
     unit : str
         The unit of `pixel_size`.
+    frame_interval, slice_spacing : float, optional
+        For the tables about series, in place of the headers' values: the seconds between frames, and the
+        distance between slices in the unit of the pixel size.
     labels, procrustes, contact_sheet : bool
         Also write label images, aligned coordinates, or pictures of the results.
     workers : int, optional
@@ -99,6 +105,7 @@ def segment(
 
     if workers is not None and workers < 1:
         raise AamError(f"There must be at least one worker, not {workers}.")
+    steps = SeriesSteps(frame_interval, slice_spacing)
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
     sources, summary = gather(images, progress, pixel_size, unit), Summary()
@@ -135,7 +142,7 @@ def segment(
                 summary.results.append(result)
         progress(total, total, "Segmenting")
         if output:
-            output.finish(summary, progress)
+            output.finish(summary, steps, progress)
     order = {source.file or source.name: index for index, source in enumerate(sources)}
     summary.results.sort(key=lambda result: (order[result.source], result.plane))
     return summary

@@ -25,7 +25,8 @@ def write_series(folder: OutputFolder, results: Iterable[tuple[Task, Result]], s
     planes = []
     for count, (task, result) in enumerate(results):
         source = task.source
-        if not result.error and may_be_in_series(source.image, steps):
+        is_held = any(row.get("status") == "held" for row in result.rows)
+        if not (result.error or is_held) and may_be_in_series(source.image, steps):
             place = places_in(source.file.parent).get(source.file, count) if source.file else count
             rows = [
                 {title: value for title, value in row.items() if title in _NEEDED or title.endswith("area")}

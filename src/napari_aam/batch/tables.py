@@ -68,6 +68,13 @@ def results_csv(rows: Iterable[Row]) -> bytes:
     return csv_text(lines()).encode("utf-8-sig", errors="replace")
 
 
+def table_csv(rows: Sequence[Row]) -> bytes:
+    """A small table, with its columns in the order in which they first appear."""
+    header = list(dict.fromkeys(title for row in rows for title in row))
+    lines = ([_cell(row.get(title)) for title in header] for row in rows)
+    return csv_text([header, *lines]).encode("utf-8-sig", errors="replace")
+
+
 def procrustes_files(names: Sequence[str], shapes: np.ndarray) -> dict[str, bytes]:
     """The contents of a TPS and a CSV file, by suffix, with Procrustes coordinates as x and y, y up."""
     specimens = procrustes_coordinates(shapes)[..., ::-1] * (1, -1)

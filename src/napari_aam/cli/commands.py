@@ -34,6 +34,13 @@ Annotations = Annotated[
     str | None, Option(help='Use only these annotations: a file, a folder or a pattern such as "*_left.txt".')
 ]
 InputFormat = Annotated[str | None, Option(help=f"Read only annotations of this format. {_FORMATS}")]
+FrameInterval = Annotated[
+    float | None, Option(help="The seconds between the frames of a series.", show_default="the files' own")
+]
+SliceSpacing = Annotated[
+    float | None,
+    Option(help="The distance between slices, in the pixel size's unit.", show_default="the files' own"),
+]
 YUp = Annotated[bool, Option("--y-up", help="In tables and plain text, y counts from the image's bottom.")]
 
 
@@ -127,6 +134,8 @@ def segment(
         Option(help="A pixel's width, for measurements in real units.", show_default="the image's own"),
     ] = None,
     unit: Annotated[str, Option(help="The unit of --pixel-size.")] = "mm",
+    frame_interval: FrameInterval = None,
+    slice_spacing: SliceSpacing = None,
     labels: Annotated[bool, Option("--labels", help="Also write label images.")] = False,
     procrustes: Annotated[bool, Option("--procrustes", help="Also write aligned coordinates.")] = False,
     contact_sheet: Annotated[
@@ -148,6 +157,8 @@ def segment(
             all_objects=all_objects,
             pixel_size=pixel_size,
             unit=unit,
+            frame_interval=frame_interval,
+            slice_spacing=slice_spacing,
             labels=labels,
             procrustes=procrustes,
             contact_sheet=contact_sheet,

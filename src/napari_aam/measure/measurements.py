@@ -15,8 +15,8 @@ _LENGTH_POWERS = {"angle": 0, "curvature": -1, "area": 2}
 _POWER_SIGNS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # The titles of the table's own columns, which a measurement must not replace.
 _TAKEN = re.compile(
-    r"image|plane|time|time_point|slice|object|id|group|rater|status|confidence|needs_review|reasons|uncertainty|unit"
-    r"|angle|scale|mirrored|centroid_size|missing_points|annotation|error|seconds|depth|centre_.*|pixel_.*"
+    r"image|plane|time_point|slice|series|channel|object|id|group|rater|status|confidence|needs_review|reasons|uncertainty|unit"
+    r"|angle|scale|mirrored|centroid_size|missing_points|annotation|error|centre_.*|pixel_.*"
     r"|shape_score_\d+|(.*_)?(area|volume|mean_(intensity|red|green|blue|channel_\d+))|.*_perimeter",
     re.IGNORECASE,
 )

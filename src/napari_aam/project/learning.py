@@ -163,7 +163,8 @@ def propose_parts(
     --------
     >>> propose_parts(project, train_project(project))  # doctest: +SKIP
     """
-    keys, found = list(filter(project.awaits_parts, project.keys if keys is None else keys)), {}
+    waiting, found = filter(project.awaits_parts, project.keys if keys is None else keys), {}
+    keys = [key for key in waiting if project.status(key) != "held"]
     for done, key in enumerate(keys):
         progress(done, len(keys), "Proposing new parts")
         with suppress(AamError):  # an unreadable image is reported when it is opened

@@ -16,9 +16,13 @@ def measured_planes(
 ) -> list[MeasuredPlane]:
     """The table's rows, less the intensities and the pose, for each plane that has a result.
 
-    Unfinished drawings and unreadable images are left out.
+    Unfinished drawings, unreadable images and images that changed under their shapes are left out.
     """
-    keys = [key for key in (project.keys if keys is None else keys) if project.status(key) != "empty"]
+    keys = [
+        key
+        for key in (project.keys if keys is None else keys)
+        if project.status(key) not in ("empty", "held")
+    ]
     places = {name: place for place, name in enumerate(project.images.planes)}
     images, planes = {}, []
     for done, key in enumerate(keys):

@@ -49,7 +49,7 @@ class Handle:
 
     @property
     def measurements(self) -> dict[str, float]:
-        """The values of the template's measurements on the selected object, as the Measure step shows them."""
+        """The measurements of the selected object by name, as the Measure step shows them."""
         return {name: reading.value for name, (reading, _) in self._work.measuring.values().items()}
 
     @property

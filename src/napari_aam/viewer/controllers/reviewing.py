@@ -13,6 +13,7 @@ from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.history import Change
 from napari_aam.project.learning import is_open_to_proposals, propose_parts
+from napari_aam.project.measuring import series_steps
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.session import Session
 
@@ -85,7 +86,9 @@ class Reviewing:
                             completeness.not_outlined(project, key),
                         )
                     )
-            summary = export(items, folder, model, format=format, progress=progress)
+            summary = export(
+                items, folder, model, format=format, progress=progress, **vars(series_steps(project))
+            )
             return " ".join(
                 [
                     str(summary),

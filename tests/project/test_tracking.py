@@ -6,10 +6,11 @@ from PIL import Image
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import point_to_curve
-from napari_aam.project import tracking
+from napari_aam.project import completeness, drawing, tracking
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.project.instances import merged, not_among
+from napari_aam.project.series_runs import track_all
 
 SIDE, DRIFT = 256, 3  # pixels: the sample's width, and how far its ring moves between frames
 
@@ -98,3 +99,19 @@ def test_rows_of_landmarks_and_touching_neighbours_are_told_apart():
     found = [Specimen(moved(square, 9)), Specimen(moved(square, 1)), Specimen(moved(row, 5))]
     assert not_among(found, known) == (found[0],)
     assert merged(known, found) == (found[2], found[1], found[0])
+
+
+def test_an_unattended_run_starts_where_the_object_is_clear(tmp_path, rings, model):
+    project, keys = series_of(tmp_path, rings[4], [0, 1, 1, 0])
+    [outcome] = track_all(project, model)
+    assert "Tracked through 2 of 4 frames" in outcome
+    assert [len(project[key].shapes) for key in keys] == [0, 1, 1, 0]
+
+
+def test_a_drawing_that_lacks_a_part_is_named(tmp_path, rings):
+    project, keys = series_of(tmp_path, rings[4], [1, 1])
+    shape = rings[4].shape
+    project.accept(keys[0], [shape])
+    assert completeness.describe(project) == ""
+    project.edit(keys[1], [drawing.with_stroke(drawing.BLANK, shape.along(shape.paths[0]), closed=True)])
+    assert completeness.describe(project).startswith("Unfinished: the drawing on 1.png")

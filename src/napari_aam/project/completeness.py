@@ -40,6 +40,24 @@ def not_outlined(project: Project, key: Key) -> int:
 
 def describe(project: Project) -> str:
     """A warning that names the partly outlined images, or nothing."""
+    return " ".join(filter(None, [_lacking_objects(project), _lacking_parts(project)]))
+
+
+def _lacking_parts(project: Project) -> str:
+    """A drawing that was left before all of the template's paths and landmarks were on it."""
+    if (template := project.template) is None:
+        return ""
+    names = []
+    for key in project.having("edited"):
+        with suppress(AamError):  # an export names a damaged line
+            drawn = [one.shape for one in project[key].specimens if one.drawn]
+            if any(len(shape.paths) + len(shape.lone) < len(template.parts) for shape in drawn):
+                names.append(project.label(key))
+    shown = ", ".join(names[:3]) + ", …" * (len(names) > 3)
+    return f"Unfinished: the drawing on {shown} lacks some of the template's parts." if names else ""
+
+
+def _lacking_objects(project: Project) -> str:
     missing = {key: not_outlined(project, key) for key in project.having("edited", "accepted")}
     if not (partial := [key for key in missing if missing[key]]):
         return ""

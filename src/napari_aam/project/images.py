@@ -60,7 +60,7 @@ class FolderImages:
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
         """The planes along one leading axis through `key`, or else the images as the frames of a stack."""
-        return _planes_along(self.info(key.image), key, axis) or [Key(name) for name in self.planes]
+        return _planes_along(self.info(key.image), key, axis) or _single_images(self.planes)
 
     def _open(self, name: str) -> Image:
         image = open_file(self.folder / name)
@@ -118,7 +118,11 @@ class ArrayImages:
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
         """The planes along one leading axis through `key`, or else the arrays as the frames of a stack."""
-        return _planes_along(self.info(key.image), key, axis) or [Key(name) for name in self.planes]
+        return _planes_along(self.info(key.image), key, axis) or _single_images(self.planes)
+
+
+def _single_images(planes: Mapping[str, int]) -> list[Key]:
+    return [Key(name) for name, count in planes.items() if count == 1]
 
 
 def _planes_along(image: Image, key: Key, axis: int) -> list[Key]:

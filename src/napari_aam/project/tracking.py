@@ -71,7 +71,7 @@ def update_neighbours(
     series = project.images.series(key, axis)
     place = series.index(key)
     runs = [_up_to_users_work(project, run[:REACH]) for run in (series[place + 1 :], series[:place][::-1])]
-    starts = _own_shapes(corrected(project[key]), model)
+    starts = own_shapes(corrected(project[key]), model)
     tick = _counter(progress, len(starts) * sum(map(len, runs)), "Updating the neighbouring frames")
     tracks: Tracks = {}
     for start in starts:
@@ -145,7 +145,7 @@ def _follow(
     read, settings = project.images.read, project.search_settings
 
     def sighting(key: Key, frame: np.ndarray, fit: Fit, before: Shape) -> Sighting:
-        own = _own_shapes(project[key].specimens, model) if project[key].is_users_work else []
+        own = own_shapes(project[key].specimens, model) if project[key].is_users_work else []
         same = same_objects([fit.shape, before], own)
         if not same:
             return Sighting(fit)
@@ -218,7 +218,7 @@ def _blended(new: Specimen, old: Entry, share: float) -> Specimen:
     return replace(new, shape=new.shape.with_points(points))
 
 
-def _own_shapes(specimens: Iterable[Specimen], model: "Model") -> list[Shape]:
+def own_shapes(specimens: Iterable[Specimen], model: "Model") -> list[Shape]:
     """With the model's points. A drawing that does not have all its parts yet is left out."""
     shapes = []
     for specimen in specimens:

@@ -108,7 +108,9 @@ class Overlays:
     def _make_layers(self) -> None:
         """Ahead of the first search and one at a time, since making a layer takes longer than a frame."""
         missing = [
-            role for role in ("outline", "search", "candidates", "texture") if not self.canvas.existing(role)
+            role
+            for role in ("outline", "shadow", "search", "candidates", "texture")
+            if not self.canvas.existing(role)
         ]
         if missing and self.session.model and self.canvas.image_layer and self.editing.tool == "adjust":
             self.canvas.layer(missing[0])

@@ -82,6 +82,18 @@ def test_shapes_from_before_a_reordering_land_on_the_right_landmarks(project, fo
     np.testing.assert_array_equal(shape_on(project, 3).points[:4], reordered)
 
 
+def test_a_measured_point_of_a_path_stays_when_the_path_is_opened_or_resampled(project):
+    editor, before = project.edit_template(), shape_on(project, 1)
+    editor.measure("reach", "distance", "1", "30")
+    editor.set_flags("path 1", closed=False)
+    editor.set_point_count("path 1", 2 * len(before.paths[0]) - 1)
+    after = shape_on(project, 1)
+    np.testing.assert_allclose(after.points[4::2], before.points[4:])
+    assert measured(project.template, after.points)["reach"] == pytest.approx(
+        np.linalg.norm(before.points[29] - CLICKS[0])
+    )
+
+
 def test_a_change_that_would_leave_nothing_of_an_accepted_shape_is_refused(project):
     editor = project.edit_template()
     editor.remove("path 1")

@@ -23,9 +23,9 @@ def adopted(shape: Shape, template: Template) -> Shape | None:
     pairs = shared_parts(own, template)
     points = np.full((template.point_count, 2), np.nan)
     for old, new in pairs:
-        count = len(new.indices)
-        shares = np.arange(count) / (old if len(old.indices) == count else new).steps
-        points[list(new.indices)] = points_along(shape.points, old, shares)
+        shares = np.arange(len(new.indices)) / new.steps
+        line = old.model_copy(update={"closed": new.closed})
+        points[list(new.indices)] = points_along(shape.points, line, shares)
     return template.shape(points) if pairs else None
 
 

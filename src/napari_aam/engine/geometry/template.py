@@ -44,6 +44,8 @@ class Template(FrozenModel):
         indices = sorted([*on_paths, *(index for landmark in self.landmarks for index in landmark.indices)])
         if indices != list(range(len(indices))) or any(len(one.indices) > 1 for one in self.landmarks):
             raise ValueError("each point must be one landmark, or lie on a path")
+        if self.parts != (*sorted(self.landmarks, key=lambda part: part.indices), *self.paths):
+            raise ValueError("the landmarks must come first, in the order of their points")
         ids, paths, names = {part.id for part in self.parts}, {path.id for path in self.paths}, set[str]()
         for each in self.measurements:
             if each.name in names:

@@ -191,7 +191,26 @@ class TemplateEditor:
         self._change(renumbering.with_new_part(self.template.parts, new))
 
     def _update(self, part: TemplatePart, **changes: Any) -> None:
-        self._change([vars(each) | changes if each == part else each for each in self.template.parts])
+        """Opening or closing a path changes its steps, and the spots on it must stay on their points."""
+        changed = _validated(TemplatePart, **vars(part) | changes)
+
+        def kept(spots: tuple[Spot, ...]) -> tuple[Spot, ...]:
+            factors = {part.id: part.steps / changed.steps}
+            return tuple(
+                Spot(part=one.part, along=min(one.along * factors.get(one.part, 1), 1)) for one in spots
+            )
+
+        self._change(
+            [changed if each == part else each for each in self.template.parts],
+            [
+                vars(each)
+                | {
+                    "points": kept(each.points),
+                    "axis": each.axis if isinstance(each.axis, str) else kept(each.axis),
+                }
+                for each in self.template.measurements
+            ],
+        )
 
     def _change(self, parts: Iterable[Any] | None = None, measurements: Iterable[Any] | None = None) -> None:
         template = _validated(

@@ -32,6 +32,7 @@ class SeriesView:
         self._state: tuple = ()
         self._drawn: tuple[tuple, Draw | None] = ((), None)
         self._keys: dict[float, Key] = {}  # the image at each x of the plot
+        session.opened.connect(lambda: self.found.clear())
 
     def update(self) -> None:
         project, plane = self.session.project, self.session.plane

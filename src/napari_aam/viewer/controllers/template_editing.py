@@ -36,6 +36,8 @@ class TemplateEditing:
         editing, project = self.editing, self.session.need_project()
         if project.template or editing.specimen is drawing.BLANK:
             return project.edit_template()
+        if not editing.specimen.drawn:  # such as a loaded model's proposal, which stays one
+            return TemplateEditor(editing.template, lambda changed: project.put({}, template=changed))
         first = as_first(editing.specimen)
         self._keep_selection(editing.template, Template.of(first.shape))
         return TemplateEditor(Template.of(first.shape), lambda changed: editing.store(first, changed))

@@ -28,6 +28,8 @@ from .io.annotations.shapes import write_shapes as write_shapes
 from .io.images.reading import open_image as open_image
 from .io.images.reading import read_image as read_image
 from .io.model.file import load_model as load_model
+from .project.calibration import calibrate as calibrate
+from .project.calibration import pixel_sizes as pixel_sizes
 from .project.colleagues import merge as merge
 from .samples import sample as sample
 from .viewer.console import open_dock as open_dock

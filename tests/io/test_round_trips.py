@@ -59,6 +59,7 @@ def test_planes_come_back(tmp_path, rich_shape, name, times):
         "a.tif",
         (60, 100),
         (1, 1),
+        "mm",
         axes=tuple(Axis(*axis) for axis in (("time", times), ("slice", 6 // times)) if axis[1] > 1),
     )
     assert [r.plane for r in again(tmp_path, name, [rich_shape] * 3, stack, planes=[0, 4, 4])] == [0, 4, 4]
@@ -66,7 +67,7 @@ def test_planes_come_back(tmp_path, rich_shape, name, times):
 
 @pytest.mark.parametrize("name", GENERAL)
 def test_shapes_on_a_turned_photo_come_back(tmp_path, rich_shape, name):
-    photo = Image("a.jpg", (60, 100), (1, 1), orientation=6)
+    photo = Image("a.jpg", (60, 100), (1, 1), "mm", orientation=6)
     assert_same(again(tmp_path, name, [rich_shape], photo), [rich_shape], name)
 
 

@@ -116,7 +116,10 @@ def test_asf_says_everything_without_our_note(tmp_path, rich_shape):
 
 
 def test_pts_variants(save_text):
-    file, radiograph = save_text("a.pts", "n_points: 1\n{\n8 6\n}"), Image(size=SIZE, spacing=(0.5, 0.25))
+    file, radiograph = (
+        save_text("a.pts", "n_points: 1\n{\n8 6\n}"),
+        Image(size=SIZE, spacing=(0.5, 0.25), unit="mm"),
+    )
     found = [
         read_shapes(file, radiograph, format=name)[0].points[0].tolist() for name in (None, "pts0", "pts-mm")
     ]
@@ -127,7 +130,7 @@ def test_pts_variants(save_text):
 def test_fiji_results_are_in_the_images_unit(save_text, order):
     rows = [" ,Label,X,Y", "1,a.tif:0001-0002,5,10", "2,a.tif:0003-0004,6,12"]
     file = save_text("Results.csv", "\n".join(",".join(row.split(",")[::order]) for row in rows))
-    [record] = read_placed(file, Image(size=SIZE, spacing=(0.5, 0.25)))
+    [record] = read_placed(file, Image(size=SIZE, spacing=(0.5, 0.25), unit="mm"))
     assert (record.image.name, record.shape.points.tolist()) == ("a.tif", [[20, 20], [24, 24]])
 
 

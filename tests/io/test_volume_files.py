@@ -8,6 +8,7 @@ import SimpleITK
 import tifffile
 
 import napari_aam as aam
+from napari_aam.io.images.arrays import from_array
 from napari_aam.io.images.reading import open_file
 from napari_aam.io.images.volumes import label_bytes, read_volume, time_points, voxel_to_world
 
@@ -109,3 +110,7 @@ def test_a_volume_is_copied_at_most_once(tmp_path, name, copies):
         assert tracemalloc.get_traced_memory()[1] < copies * voxels.nbytes
     finally:
         tracemalloc.stop()
+
+
+def test_voxels_of_unknown_size_are_unit_cubes():
+    assert voxel_to_world(from_array(VOXELS)) @ (1, 2, 3, 1) == pytest.approx((3, 2, 1, 1))

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+import tifffile
 from napari.components import ViewerModel
+from napari_builtins.io import napari_write_points
 from npe2 import PluginManifest
 from PIL import Image
 
 from napari_aam import AamError, Path, Shape, read_shapes, write_shapes
+from napari_aam.io.annotations.shapes import read_placed
 from napari_aam.viewer.file_plugins import get_reader, write_layers
 
 SIZE = (60, 100)
@@ -91,3 +94,28 @@ def test_every_command_of_the_manifest_imports():
     manifest = PluginManifest.from_distribution("napari-aam")
     manifest.validate_imports()
     assert all("synthetic" in sample.display_name for sample in manifest.contributions.sample_data)
+
+
+def test_a_point_on_a_channel_keeps_its_time_point(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.zeros((6, 2, *SIZE), "u1"), imagej=True, metadata={"axes": "TCYX"}
+    )
+    viewer = ViewerModel()
+    viewer.add_image(tifffile.imread(tmp_path / "a.tif"), name="a")
+    points = viewer.add_points([[3, 1, 10, 20], [3, 1, 30, 40]])
+    napari_write_points(str(tmp_path / "a.csv"), *points.as_layer_data_tuple()[:2])
+    viewer.layers.save(str(tmp_path / "a.zip"), plugin="napari-aam")
+    for name in ("a.csv", "a.zip"):
+        assert [record.plane for record in read_placed(tmp_path / name)] == [3]
+    assert opened(tmp_path / "a.zip").layers[0].data[0].tolist() == [3, 0, 10, 20]
+    with pytest.raises(AamError, match="Select its layer too"):
+        write_layers(str(tmp_path / "other.zip"), [points.as_layer_data_tuple()])
+
+
+def test_saving_undoes_rotation_affine_and_other_units(tmp_path):
+    viewer = ViewerModel()
+    shift = [[1, 0.2, 5], [0, 1, 7], [0, 0, 1]]
+    image = viewer.add_image(np.zeros(SIZE), scale=(2, 3), rotate=30, affine=shift, units="um")
+    viewer.add_points([np.divide(image.data_to_world((10, 20)), 1000)], units="mm")
+    viewer.layers.save(str(tmp_path / "a.pts"), plugin="napari-aam")
+    np.testing.assert_allclose(read_shapes(tmp_path / "a.pts")[0].points, [(10, 20)], atol=1e-3)

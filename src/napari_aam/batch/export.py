@@ -128,7 +128,7 @@ def export(
 def _image_key(item: Item) -> object:
     """What the items of one image share. Pixels that are given as such are an image each."""
     if isinstance(item.image, Image):
-        return id(item.image)
+        return absolute(item.image.file) if item.image.file else (item.image.name, id(item.image.pixels))
     return absolute(item.image) if isinstance(item.image, str | os.PathLike) else item
 
 

@@ -147,7 +147,9 @@ class Output:
         elif folder.write(name, data, "shapes", marks, place=source.place, image=image.digest):
             image.annotation = name
 
-        if self._extras.labels:
+        if self._extras.labels and info.is_lazy:
+            folder.notes.append(f"{source.name} is too large for a label image. Its outlines are written.")
+        elif self._extras.labels:
             by_plane = {result.plane: result.shapes for result in results}
             planes = [by_plane.get(plane, ()) for plane in range(info.planes)]
             for name, data, marks in label_images.label_files(stem, info, planes, bool(size)):

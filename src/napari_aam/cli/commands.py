@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from napari_aam.cli import template_commands
+from napari_aam.cli.calibration_command import calibrate
 from napari_aam.cli.options import given, with_settings
 from napari_aam.cli.screen import why_no_window
 from napari_aam.cli.terminal import say, warn, working
@@ -231,6 +232,9 @@ def convert(
             progress=progress,
         )
     say(f"Wrote {target}" + (f" ({len(written)} files)" if len(written) > 1 else ""))
+
+
+app.command()(calibrate)
 
 
 @app.command()

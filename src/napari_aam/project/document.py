@@ -17,6 +17,7 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import TemplateEditor
 from napari_aam.engine.origin import USERS_WORK, Status
 from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
+from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED
 from napari_aam.io.files import FileName, about, grouped
 from napari_aam.project import encoding
 from napari_aam.project.conforming import conformed
@@ -73,6 +74,9 @@ class Project:
         self._references = References(self._store, self.accepted)
         self._keys: list[Key] = []
         self._by_status: tuple[int, dict[Status, list[Key]]] = (-1, {})
+        self.images.keep_planes(key for key in self._store.records if isinstance(key, Key))
+        self._follow_sizes([CHOSEN])
+        self.changed.connect(self._follow_sizes)
         self.checks = ImageChecks(self.images, self._store)
         self.ratings = Ratings(self._store, lambda: self.template)
         self.check_images()
@@ -374,6 +378,11 @@ class Project:
         with self._store.lock:
             snapshot = dict(self._store.records)
         ProjectFile(Path(file)).write(snapshot)
+
+    def _follow_sizes(self, changes: list) -> None:
+        if CHOSEN in changes or IMPORTED in changes:
+            with about(self.file):
+                self.images.sizes = self.images.sizes.with_settings(self.setting)
 
     def _change(self, contents: Mapping[Any, Stored], undoable: bool = True) -> None:
         self._announce(self._history.apply(contents, {} if undoable else None))

@@ -26,7 +26,8 @@ class ImageChecks:
 
     def note_shown(self, key: Key, channels: np.ndarray) -> None:
         """What the user draws from now on belongs to these pixels, whatever becomes of the file."""
-        image, values = self._images.info(key.image).part_at(key.plane), np.atleast_3d(channels)
+        image = self._images.info(key.image).part_at(key.plane)
+        values = channels[..., None] if channels.ndim == 2 else channels
         is_whole = image.inverted_about is None and values.shape == (*image.known_size, image.channels)
         self._shown[key] = fingerprint(image, key.plane, values if is_whole else None)
 

@@ -140,3 +140,12 @@ def _is_numbered_as_stored(image: Image) -> bool:
 
 
 Images = FolderImages | ArrayImages
+
+
+def for_batch(images: Images, name: str) -> Image | Path:
+    """The image with the project's pixel size, or its file if that cannot be opened, for a row saying why."""
+    try:
+        return images.info(name)
+    except AamError:
+        assert images.folder is not None
+        return images.folder / name

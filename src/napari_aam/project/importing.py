@@ -13,10 +13,12 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import Origin, least_trusted, trust
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
+from napari_aam.io.annotations.known_sizes import IMPORTED
 from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.annotations.pairs import PairingResult
 from napari_aam.io.files import FileName, grouped
+from napari_aam.io.images.pixel_sizes import PixelSize, PixelSizes
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
@@ -28,6 +30,7 @@ class Import:
 
     entries: dict[Key, Entry] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    sizes: dict[str, PixelSize] = field(default_factory=dict)  # that the annotations give for their images
 
 
 def y_up(project: Project) -> bool:
@@ -109,6 +112,10 @@ def take_in(project: Project, found: Import, asked: bool = True) -> list[Key]:
         if (_may_replace(project, key, entry) if asked else _takes_unasked(project, key, entry.is_users_work))
     }
     project.put(taken, undoable=asked)
+    if found.sizes:
+        project.remember(
+            IMPORTED, PixelSizes({**project.images.sizes.imported.by_name, **found.sizes}).to_json()
+        )
     return list(taken)
 
 
@@ -170,7 +177,7 @@ def _folder(project: Project) -> Path:
 def _from_pairing(
     project: Project, pairing: PairingResult, progress: Progress, reference: Shape | None = None
 ) -> Import:
-    problems, entries = [*pairing.errors, *pairing.problems], {}
+    problems, entries, sizes = [*pairing.errors, *pairing.problems], {}, {}
     progress(0, 0, "Putting annotations in correspondence")
     # Proposals follow their model and need not match people's files, so each kind is made consistent alone.
     by_kind = grouped(pairing.pairs, lambda pair: bool(pair.accepted))
@@ -178,10 +185,13 @@ def _from_pairing(
         if pair.image.path.parent == project.images.folder:
             origins = [record.origin for record in pair.records]
             entries[Key(pair.image.path.name, pair.plane)] = _entry(pair.shapes, origins)
+            stated = PixelSize.of_image(pair.records[0].image)
+            if stated and stated != PixelSize.of_image(pair.image.part_at(pair.plane)):
+                sizes[pair.image.path.name] = stated
         else:
             problems.append(f"{pair.image.path} is not directly in {project.images.folder}.")
     found = prepared(project, entries, progress, reference)
-    return Import(found.entries, problems + found.problems)
+    return Import(found.entries, problems + found.problems, sizes)
 
 
 def _entry(shapes: Sequence[Shape], origins: Sequence[Origin], freehand: bool = False) -> Entry:

@@ -3,23 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import napari
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer, Points
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.annotations.shapes import as_image, encode_records, read_placed, read_records
-from napari_aam.io.files import PROJECT_FILE, natural_key, write_atomically
-from napari_aam.io.images.axes import Position
+from napari_aam.io.files import PROJECT_FILE, about, natural_key, write_atomically
+from napari_aam.io.images.axes import NO_POSITION, Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import list_images, read_image
 from napari_aam.viewer.layers.layer_data import LayerData, shapes_by_plane, to_layer_data
+from napari_aam.viewer.layers.layer_images import image_of, in_pixels
 
 # The images that a layer's file was about, so that it can be saved again without them.
 IMAGES = "napari_aam_images"
+_TRANSFORM = ("scale", "translate", "rotate", "shear", "affine", "units")
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[[str | Sequence[str]], list[LayerData]] | None:
@@ -34,18 +37,24 @@ def read_layers(path: str | Sequence[str]) -> list[LayerData]:
 
 def write_layers(path: str, layers: list[LayerData]) -> list[str]:
     """Save in the format of the suffix. An image among the layers gives the size and the pixel grid."""
-    picture = next((layer for layer in layers if layer[2] == "image"), None)
     drawings = [layer for layer in layers if layer[2] != "image"]
-    planes = shapes_by_plane([_on_grid(layer, picture[1]) if picture else layer for layer in drawings])
+    picture = next((_as_layer(layer) for layer in layers if layer[2] == "image"), None)
+    planes = shapes_by_plane([_on_grid(layer, picture) if picture else layer for layer in drawings])
     if not planes:
         raise AamError(f"{path}: the selected layers hold no shapes or points, so nothing was saved.")
     known = next(filter(None, (layer[1].get("metadata", {}).get(IMAGES) for layer in drawings)), ())
-    single = _described(picture, known) if picture else known[0] if known else _namesake(Path(path))
+    single = (
+        _described(picture, known, Path(path)) if picture else known[0] if known else _namesake(Path(path))
+    )
     records = []
-    for position, shapes in planes.items():
-        image, plane = single, single.plane_at(Position(indices=position)) if position else None
-        if len(known) > 1 and plane is not None and 0 <= plane < len(known):
-            image, plane = known[plane], None
+    for indices, shapes in planes.items():
+        image, position = single, Position(indices=indices)
+        if len(known) > 1 and indices and 0 <= indices[0] < len(known):
+            image, position = known[indices[0]], NO_POSITION
+        elif len(indices) > 1 and not image.axes:
+            raise AamError(f"{path}: only the image tells which plane {indices} is. Select its layer too.")
+        with about(path):
+            plane = image.plane_at(position) if position else None
         records += [ShapeRecord(shape, image, plane, "upright") for shape in shapes]
     write_atomically(path, encode_records(path, records))
     return [path]
@@ -95,19 +104,37 @@ def _layers_of(file: Path) -> list[LayerData]:
     return layers
 
 
-def _described(picture: LayerData, known: Sequence[Image]) -> Image:
-    data, attributes, _ = picture
-    shape = (data[0] if attributes.get("multiscale") else data).shape
-    info = as_image(tuple(shape) if attributes.get("rgb") else (*shape, 1))
-    if len(known) == 1 and known[0].size == info.size:
-        return known[0]
-    return replace(info, name=known[0].name if len(known) == 1 else attributes.get("name", ""))
+def _as_layer(picture: LayerData) -> ImageLayer:
+    """A writer is not told a layer's file, so the layer itself is looked for first."""
+    viewer, (data, attributes, _) = napari.current_viewer(), picture
+    same = (
+        one
+        for one in (viewer.layers if viewer else ())
+        if one.name == attributes.get("name") and one.data is data
+    )
+    return next(same, None) or Layer.create(*picture)
+
+
+def _described(picture: ImageLayer, known: Sequence[Image], file: Path) -> Image:
+    """The image of a layer, with the name and the axes of its file if that is known."""
+    beside = _images_named(file.with_name(f"{Path(picture.name).name}{file.suffix}")) or _images_named(file)
+    image = image_of(picture, [*known[:1], *beside])
+    if len(known) != 1:
+        return image
+    image = replace(image, name=known[0].name)
+    if known[0].size == image.size:
+        image = replace(image, orientation=known[0].orientation, file=known[0].file)
+    return image.completed_by(known[0])
+
+
+def _images_named(file: Path) -> list[Image]:
+    """The image beside a file that has its name, if there is just one."""
+    found = ImageIndex(list_images(file.parent) if file.parent.is_dir() else []).similarly_named(file)
+    return [as_image(found[0])] if len(found) == 1 else []
 
 
 def _namesake(file: Path) -> Image:
-    """The image beside the file that has its name, if any."""
-    found = ImageIndex(list_images(file.parent) if file.parent.is_dir() else []).similarly_named(file)
-    image = as_image(found[0]) if len(found) == 1 else Image()
+    [image] = _images_named(file) or [Image()]
     if image.orientation != 1:
         raise AamError(
             f"{file}: {image.name} is turned by its EXIF tag. Select its layer too, and save again."
@@ -115,14 +142,9 @@ def _namesake(file: Path) -> Image:
     return image
 
 
-def _on_grid(layer: LayerData, image: dict[str, Any]) -> LayerData:
-    """A layer in the pixels of an image that may have another scale or translation."""
+def _on_grid(layer: LayerData, picture: ImageLayer) -> LayerData:
+    """A layer in the pixels of an image that may have another transform or other units."""
     data, attributes, kind = layer
-    scale, shift = (np.array(attributes[key][-2:], float) for key in ("scale", "translate"))
-    step, origin = (np.array(image[key][-2:], float) for key in ("scale", "translate"))
-    if (scale == step).all() and (shift == origin).all():
-        return layer
-    moved = [np.array(item, float) for item in data]
-    for item in moved:
-        item[..., -2:] = (item[..., -2:] * scale + shift - origin) / step
-    return moved, attributes, kind
+    transform = {name: attributes[name] for name in _TRANSFORM if name in attributes}
+    placed = Points(ndim=len(attributes["scale"]), **transform)
+    return in_pixels(data, placed, picture), attributes, kind

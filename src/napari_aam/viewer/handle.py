@@ -11,6 +11,7 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import FileName
 from napari_aam.project import learning
+from napari_aam.project.calibration import calibrate
 from napari_aam.project.document import KeyLike, Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.workflow import Workflow
@@ -72,13 +73,15 @@ class Handle:
     def model(self, model: "Model") -> None:
         self._do(self._work.training.use, model)
 
-    def open(self, images: FileName | Image | Sequence[Image]) -> Project:
+    def open(self, images: FileName | Image | Sequence[Image], as_channels: bool = False) -> Project:
         """Open a folder of images, or work on image layers that are open.
 
         Parameters
         ----------
         images : path, image layer or list of image layers
             Annotations that lie beside a folder's images come in too.
+        as_channels : bool
+            Take a list of layers as the channels of one image.
 
         Returns
         -------
@@ -91,7 +94,11 @@ class Handle:
         """
         if isinstance(images, Image | list | tuple):
             layers = [images] if isinstance(images, Image) else images
-            self._do(self._work.open_layers, [getattr(layer, "__wrapped__", layer) for layer in layers])
+            self._do(
+                self._work.open_layers,
+                [getattr(layer, "__wrapped__", layer) for layer in layers],
+                as_channels,
+            )
         else:
             self._do(self._work.open_folder, images)
         return self._session.need_project()
@@ -133,6 +140,27 @@ class Handle:
         >>> aam_dock.import_layers(viewer.layers["Shapes"])  # doctest: +SKIP
         """
         self._do(self._work.import_layers, layers, separate)
+
+    def calibrate(
+        self,
+        size: float | tuple[float, float] | FileName | None,
+        unit: str = "mm",
+        *,
+        image: str | None = None,
+        line: Sequence[Sequence[float]] | None = None,
+    ) -> None:
+        """Set the pixel size of one image or all. `aam.pixel_sizes(aam_dock.project)` lists them.
+
+        Parameters
+        ----------
+        size, unit, image, line
+            As for `aam.calibrate`.
+
+        Examples
+        --------
+        >>> aam_dock.calibrate(0.65, "µm")  # doctest: +SKIP
+        """
+        self._do(lambda: calibrate(self._session.need_project(), size, unit, image=image, line=line))
 
     def go_to(self, image: KeyLike) -> None:
         """Open an image. If it has no shapes yet, the model proposes some.

@@ -10,9 +10,10 @@ from napari.layers import Image, Layer
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import FileName
-from napari_aam.project.images import ArrayImages, FolderImages
+from napari_aam.project.images import FolderImages
 from napari_aam.samples import sample
 from napari_aam.viewer.controllers.annotation_import import AnnotationImport
+from napari_aam.viewer.controllers.calibrating import Calibrating
 from napari_aam.viewer.controllers.dragging import Dragging
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.evaluating import Evaluating
@@ -33,13 +34,14 @@ from napari_aam.viewer.layers.folder_slider import FolderSlider
 from napari_aam.viewer.layers.framing import Framing
 from napari_aam.viewer.layers.image_display import ImageDisplay
 from napari_aam.viewer.layers.keys import Keys
-from napari_aam.viewer.layers.layer_images import image_of
 from napari_aam.viewer.layers.measurement_layers import MeasurementLayers
 from napari_aam.viewer.layers.mouse import Mouse
 from napari_aam.viewer.layers.open_layers import drawn_on
 from napari_aam.viewer.layers.overlays import Overlays
 from napari_aam.viewer.layers.plane_slider import PlaneSlider
 from napari_aam.viewer.layers.result_layers import ResultLayers
+from napari_aam.viewer.layers.scale_bar import ScaleBar
+from napari_aam.viewer.layers.user_layers import UserLayers
 from napari_aam.viewer.layers.weight_painting import WeightPainting
 from napari_aam.viewer.sample_data import write_examples
 
@@ -59,6 +61,7 @@ class Workflow:
         self.training = Training(session)
         self.evaluating = Evaluating(session)
         self.importing = AnnotationImport(session)
+        self.calibrating = Calibrating(self.editing)
         self.replay = Replay(session)
         self.tracker = Tracker(self.editing, self.training)
         self.searching = Searching(self.editing, self.replay, self.training, self.importing, self.tracker)
@@ -67,11 +70,15 @@ class Workflow:
         # Layers
         self.canvas = canvas = NapariCanvas(viewer, session)
         self.display = ImageDisplay(canvas)
+        self.user_layers = UserLayers(self.display)
+        self.scale_bar = ScaleBar(canvas, self.calibrating)
         self.slider = PlaneSlider(self.display)
         self.folder_slider = FolderSlider(canvas)
         self.layers = AnnotationLayers(DrawingLayer(canvas, self.outlining), self.dragging)
         self.overlays = Overlays(canvas, self.editing, self.replay)
-        self.mouse = Mouse(canvas, self.outlining, self.dragging, self.searching, self.measuring)
+        self.mouse = Mouse(
+            canvas, self.outlining, self.dragging, self.searching, self.measuring, self.scale_bar
+        )
         self.measurement_layers = MeasurementLayers(canvas, self.measuring)
         self.framing = Framing(canvas)
         self.keys = Keys(canvas, self.outlining)
@@ -83,11 +90,8 @@ class Workflow:
     def open_folder(self, folder: FileName) -> None:
         self.session.open(partial(FolderImages, folder))
 
-    def open_layers(self, layers: Sequence[Image]) -> None:
-        if not layers:
-            raise AamError("There is no image layer. Drag an image onto napari, or open a folder.")
-        self.session.open(partial(ArrayImages, {layer.name: image_of(layer) for layer in layers}))
-        self.display.sources = {layer.name: layer for layer in layers}
+    def open_layers(self, layers: Sequence[Image], as_channels: bool = False) -> None:
+        self.user_layers.open(layers, as_channels)
 
     def open_sample(self, name: str) -> None:
         """A synthetic folder to try things on, deleted when napari ends."""

@@ -143,6 +143,8 @@ def _read(
         try:
             with about(file):
                 upright = record if as_stored else record.upright(image)
+                if image and not upright.image.parts:
+                    upright = replace(upright, image=index.with_known_size(upright.image))
                 upright.in_coordinates(target.coordinates)
         except AamError as error:
             outcome.problems.append(str(error))

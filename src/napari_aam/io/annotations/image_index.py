@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from napari_aam.engine.errors import AamError
+from napari_aam.io.annotations.known_sizes import known_sizes
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import folded, grouped, is_hidden, natural_key
 from napari_aam.io.images.axes import NO_POSITION
@@ -33,6 +34,7 @@ class ImageIndex:
         """`fallback` images, such as masks, are found only by exact name, and only failing the others."""
         self._images = list(images)
         self._opened: dict[Path, Image] = {}
+        self._sizes_in = cache(known_sizes)
         self._by_name = grouped(self._images, lambda image: folded(image.name))
         self._by_stem = grouped(self._images, _key)
         self._by_stem_and_folder = grouped(
@@ -99,6 +101,10 @@ class ImageIndex:
             self._opened[image] = open_file(image)
         return self._opened[image]
 
+    def with_known_size(self, image: Image) -> Image:
+        """With the pixel size that the image's folder or its project gives."""
+        return self._sizes_in(image.path.parent).applied_to(image, image.path.name)
+
     @cached_property
     def _by_words(self) -> dict[tuple[str, ...], list[Path]]:
         return grouped(self._images, lambda image: _words(_key(image)))
@@ -145,7 +151,9 @@ class ImageIndex:
             cause = f"its image {wanted} was not found." if wanted else "no image has its name."
             return record, None, cause
         try:
-            return record, self.open(found[0]), ""
+            image = self.open(found[0])
+            # Only where it is needed, since it takes a look at every table in the image's folder.
+            return record, self.with_known_size(image) if record.coordinates == "physical" else image, ""
         except AamError as error:
             return record, None, str(error)
 

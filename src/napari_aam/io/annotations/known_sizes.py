@@ -3,14 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import tps
-from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import PROJECT_FILE, about, is_hidden
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, read_size_table
@@ -31,11 +31,16 @@ class KnownSizes:
     and `chosen` were set there by the user. `problem` says why a table could not be read.
     """
 
-    annotated: ListedSizes = field(default_factory=ListedSizes)
     imported: PixelSizes = field(default_factory=PixelSizes)
+    annotated: ListedSizes = field(default_factory=ListedSizes)
     tabled: ListedSizes = field(default_factory=ListedSizes)
     chosen: PixelSizes = field(default_factory=PixelSizes)
     problem: str = ""
+
+    def with_settings(self, setting: Callable[[str], Any]) -> "KnownSizes":
+        """With a project's sizes. `setting` gives the value of one of its settings."""
+        imported, chosen = (PixelSizes.from_json(setting(name)) for name in (IMPORTED, CHOSEN))
+        return replace(self, imported=imported, chosen=chosen)
 
     def applied_to(self, image: Image, name: str) -> Image:
         """`name` is the image's path from the folder. A size that is in doubt is left out, with a note."""
@@ -46,7 +51,7 @@ class KnownSizes:
                 raise AamError(self.problem)
             if size := self.tabled.of(name):
                 return size.applied_to(image)
-            size = self.imported.of(name) or self.annotated.of(name)
+            size = self.annotated.of(name) or self.imported.of(name)
         except AamError as error:
             return image.without_spacing(str(error))
         return image.completed_by(size.applied_to(Image())) if size else image
@@ -60,8 +65,10 @@ def sizes_in_files(folder: Path) -> KnownSizes:
     try:
         tables = [read_size_table(file) for file in files if _may_list_sizes(file)]
     except AamError as error:
-        return KnownSizes(annotated, problem=str(error))
-    return KnownSizes(annotated, tabled=ListedSizes(sum((one.entries for one in tables if one), ())))
+        return KnownSizes(annotated=annotated, problem=str(error))
+    return KnownSizes(
+        annotated=annotated, tabled=ListedSizes(sum((one.entries for one in tables if one), ()))
+    )
 
 
 def known_sizes(folder: Path) -> KnownSizes:
@@ -76,15 +83,7 @@ def known_sizes(folder: Path) -> KnownSizes:
             return replace(
                 known, problem=f"{file} is damaged, and may hold pixel sizes. Repair or rename it."
             )
-        imported, chosen = (PixelSizes.from_json(settings.get(name)) for name in (IMPORTED, CHOSEN))
-    return replace(known, imported=imported, chosen=chosen)
-
-
-def stated_sizes(records: Iterable[ShapeRecord]) -> Iterator[tuple[str, PixelSize]]:
-    """The pixel sizes that records give, each with the name of its image."""
-    for record in records:
-        if size := PixelSize.of_image(record.image):
-            yield record.image.name, size
+        return known.with_settings(settings.get)
 
 
 def _scales(file: Path) -> list[tuple[str, PixelSize]]:
@@ -97,7 +96,8 @@ def _scales(file: Path) -> list[tuple[str, PixelSize]]:
             records = tps.decode(data) if b"scale" in data.lower() else []
     except AamError:
         return []  # reported when it is read as an annotation
-    return [(name or file.stem, size) for name, size in stated_sizes(records)]
+    images = (record.image for record in records)
+    return [(image.name or file.stem, size) for image in images if (size := PixelSize.of_image(image))]
 
 
 def _may_list_sizes(file: Path) -> bool:

@@ -28,7 +28,7 @@ pixels      the format does not say which: upright, unless the points fit only t
 y-up        the same, with rows counted from the bottom
 fractions   shares of the upright height and width
 imagej      stored, and in ImageJ's calibration of the image if the points then fit it
-physical    upright, in the record's unit or else the image's
+physical    upright, in the record's unit or else in millimetres
 """
 
 
@@ -119,6 +119,8 @@ class ShapeRecord:
 
     def plane_in(self, image: Image) -> int | None:
         if self.plane is None and self.position:
+            if len(self.position.indices) > 1 and not (image.axes or image.file):
+                return None  # only the image can tell which of its axes are channels
             return image.plane_at(self.position)
         return 0 if self.plane is None and self.omits_first_plane and image.planes > 1 else self.plane
 
@@ -126,8 +128,7 @@ class ShapeRecord:
         """The points without any calibration, and the coordinates that they are then in."""
         points = self.shape.points
         if self.coordinates == "physical":
-            pixel = np.multiply(_spacing(image, self.unit), convert(1, image.unit, self.unit or image.unit))
-            return points / pixel, "y-up" if self.y_up else "upright"
+            return points / _spacing(image, self.unit), "y-up" if self.y_up else "upright"
         if self.coordinates != "imagej":
             return points, self.coordinates
         if image.size is None and not self.y_up:
@@ -176,13 +177,13 @@ def _upright(points: np.ndarray, coordinates: CoordinateSystem, image: Image) ->
     return shown
 
 
-def _spacing(image: Image, unit: str = "") -> tuple[float, float]:
+def _spacing(image: Image, unit: str = "") -> np.ndarray:
     if image.spacing is None:
         raise AamError(
             f"its coordinates are in {unit or 'millimetres'}, but the pixel size of "
             f"{image.name or 'its image'} is not known. Give it a pixel size, or use coordinates in pixels."
         )
-    return image.spacing
+    return np.multiply(image.spacing, convert(1, image.unit, unit or "mm"))
 
 
 def _flipped(points: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -186,6 +186,8 @@ def encode_marked(
         chosen = writable_format(format or Path(file).suffix, many_images)
         if many_images and not chosen.many_images:
             raise AamError(f"a {chosen.name} file holds the shapes of one image. Write to a folder instead.")
+        if chosen.name != "napari" and any(one.plane is None and one.position.indices[1:] for one in records):
+            raise AamError("its shapes lie in a stack whose axes are not known. Say which image they are on.")
         if chosen.name == "labelme":
             records = [_with_path_from(Path(file).parent, record) for record in records]
         marks = marks_for(records, chosen)

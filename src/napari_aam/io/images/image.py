@@ -102,6 +102,13 @@ class Image:
     def channels(self) -> int:
         return (self.samples or 1) * math.prod(axis.length for axis in self.axes if axis.name == CHANNEL)
 
+    def channel_name(self, channel: int) -> str:
+        """For people, who count from 1 as the table's columns do."""
+        if self.colour and self.channels == 3 > channel:
+            return ("red", "green", "blue")[channel]
+        name = self.channel_names[channel] if channel < len(self.channel_names) else ""
+        return f"channel {channel + 1}" + (f" ({name})" if name else "")
+
     def axis(self, name: str) -> Axis | None:
         return next((axis for axis in self.axes if axis.name == name), None)
 

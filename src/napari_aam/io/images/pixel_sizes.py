@@ -13,7 +13,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.files import FileName, about, folded, grouped
 from napari_aam.io.images.image import Image, valid_spacing
 from napari_aam.io.images.reading import IMAGE_SUFFIXES, split_suffix
-from napari_aam.io.images.units import PIXELS, UNNAMED, convert, unit_symbol
+from napari_aam.io.images.units import PIXELS, UNNAMED, convert, positive, unit_symbol
 from napari_aam.io.tables.sheet import Sheet, read_sheet
 
 TYPED, SCALE_BAR = "typed", "scale bar"
@@ -49,12 +49,12 @@ class PixelSize:
         return cls(spacing, unit_symbol(unit), source)
 
     @classmethod
-    def of_scale_bar(cls, ends: Any, length: float, unit: str, image: Image) -> "PixelSize":
+    def of_scale_bar(cls, ends: Any, length: Any, unit: str, image: Image) -> "PixelSize":
         """From the (row, column) of a bar's two ends. Oblong pixels keep their proportions."""
         proportions = np.array(image.spacing or (1.0, 1.0))
         if np.shape(ends) != (2, 2) or not (span := np.linalg.norm(np.subtract(*ends) * proportions)) > 0:
             raise AamError("A scale bar needs two different ends, each a row and a column.")
-        if not length > 0:
+        if positive(length) is None:
             raise AamError(f"The length of the scale bar must be above 0, not {length}.")
         return cls.of(proportions * length / span, unit, SCALE_BAR)
 

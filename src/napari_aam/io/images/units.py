@@ -34,6 +34,8 @@ def conversion_factor(unit: str, wanted: str) -> float | None:
     unit, wanted = unit_symbol(unit), unit_symbol(wanted)
     if unit == wanted:
         return 1.0
+    if {unit, wanted} & {PIXELS, UNNAMED}:
+        return None  # Pint takes a pixel for a 96th of an inch
     if not all(re.fullmatch(r"[^\W\d]{1,30}", name) for name in (unit, wanted)):
         return None  # Pint would evaluate anything else as an expression
     import pint  # slow to import

@@ -15,7 +15,17 @@ from napari_aam.project.placing import with_landmarks_pending
 from napari_aam.viewer.controllers.session import Session
 
 Tool = Literal[
-    "adjust", "outline", "hole", "open path", "landmarks", "anchor", "weights", "click", "box", "measure"
+    "adjust",
+    "outline",
+    "hole",
+    "open path",
+    "landmarks",
+    "anchor",
+    "weights",
+    "click",
+    "box",
+    "scale bar",
+    "measure",
 ]
 PATH_TOOLS = ("outline", "hole", "open path")
 NEW_PART = "new"  # in place of a part's id

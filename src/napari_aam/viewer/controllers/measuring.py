@@ -75,6 +75,7 @@ class Measuring:
         self.editing.changed.connect(self._on_change)
         self.session.setting_changed.connect(lambda: self._on_change())
         self.session.shown.connect(lambda: self._on_change())
+        self.session.sizes_changed.connect(lambda: self._on_change())
 
     @property
     def shape(self) -> Shape | None:

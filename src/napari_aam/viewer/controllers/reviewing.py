@@ -2,16 +2,19 @@
 
 import time
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
-from napari_aam.engine.errors import Cancelled
+from napari_aam.engine.errors import AamError, Cancelled
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
+from napari_aam.io.images.arrays import one_plane
+from napari_aam.io.images.image import Image
 from napari_aam.project import completeness
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.history import Change
+from napari_aam.project.images import for_batch
 from napari_aam.project.learning import is_open_to_proposals, propose_parts
 from napari_aam.project.measuring import series_steps
 from napari_aam.viewer.controllers.retraining import Training
@@ -69,12 +72,12 @@ class Reviewing:
 
             if model:
                 completeness.count_objects(project, model, progress)
-            items = []
+            items, image_or_file = [], cache(partial(for_batch, project.images))
             for key in project.keys:
                 if (entry := project[key]).status != "empty":
                     confidence = [specimen.confidence for specimen in entry.specimens]
                     flags = [one.needs_review and entry.status != "accepted" for one in entry.specimens]
-                    image = _file_or_image(project, key)
+                    image = image_or_file(key.image)
                     items.append(
                         Item(
                             image,
@@ -132,7 +135,10 @@ def _run_all(
             found.clear()
             saved = time.monotonic()
 
-    planes = [(name, partial(project.images.read, key), None, "px") for name, key in keys.items()]
+    planes = _unread_planes(project, keys, errors)
+    unopened = [(project.label(key), message) for key, message in errors.items()]
+    if not planes:
+        return Summary(len(unopened), errors=unopened)
     try:
         settings = project.search_settings
         summary = segment(
@@ -140,6 +146,7 @@ def _run_all(
         )
     finally:
         project.propose(found, step)
+    summary.planes, summary.errors = summary.planes + len(unopened), summary.errors + unopened
     order = {key: place for place, key in enumerate(keys.values())}
     summary.results = sorted(results, key=lambda result: order[Key(str(result.source), result.plane)])
     return summary
@@ -152,5 +159,12 @@ def _wants_a_search(project: Project, key: Key, model: "Model", every: bool) -> 
     return is_open_to_proposals(project, key) and entry.model != model.fingerprint
 
 
-def _file_or_image(project: Project, key: Key) -> Any:
-    return project.images.folder / key.image if project.images.folder else project.images.info(key.image)
+def _unread_planes(project: Project, keys: dict[str, Key], errors: dict[Key, str]) -> list[Image]:
+    """Each plane as an image with its label for a name. One that cannot be opened goes to `errors`."""
+    planes, image_named = [], cache(project.images.info)
+    for label, key in keys.items():
+        try:
+            planes.append(one_plane(image_named(key.image), key.plane, label))
+        except AamError as error:
+            errors[key] = str(error)
+    return planes

@@ -39,7 +39,7 @@ class SeriesView:
         if project is None or plane is None:
             self.found = []
             return
-        state = project, project.revision, plane.info.planes > 1 and plane.key.image
+        state = project, project.revision, plane.info.planes > 1 and (plane.key.image, plane.info.spacing)
         if state != self._state:
             self._state = state
             self._job.start(

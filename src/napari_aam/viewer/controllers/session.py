@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
+from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.images import Images
@@ -33,6 +35,7 @@ class Session:
     shown = Signal()  # another plane is on show
     edited = Signal(frozenset)  # the keys whose entries changed
     setting_changed = Signal(str)  # its name in the project
+    sizes_changed = Signal()  # the pixel size of some image
     model_changed = Signal()
     changed = Signal()
     closed = Signal()  # time to let go of the viewer
@@ -49,6 +52,8 @@ class Session:
         self.opening, self.loading, self._counting = self.job("Opening"), self.job(), self.job()
         self._timer = timer(self._synchronize, SYNCHRONIZE_MS, repeats=True)
         self.jobs.changed.connect(self.changed.emit)
+        self.setting_changed.connect(self._on_setting)
+        self.sizes_changed.connect(self._take_size, priority=3)
         for signal in (self.opened, self.shown, self.edited, self.setting_changed, self.model_changed):
             signal.connect(lambda: self.changed.emit(), priority=-1)
 
@@ -194,6 +199,17 @@ class Session:
             announce()
         else:
             self.jobs.post(announce)
+
+    def _on_setting(self, name: str) -> None:
+        if name in (CHOSEN, IMPORTED):
+            self.sizes_changed.emit()
+
+    def _take_size(self) -> None:
+        """The plane on show has its new pixel size before anything is measured or drawn again."""
+        if self.project and (plane := self.plane) and plane.pixels is not None:
+            with suppress(AamError):  # a file that has gone is reported when it is next read
+                plane.info = self.project.images.info(plane.key.image).part_at(plane.key.plane)
+        self.changed.emit()
 
     def _synchronize(self) -> None:
         self.need_project().synchronize(0)

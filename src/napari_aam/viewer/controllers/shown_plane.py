@@ -10,9 +10,12 @@ from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ShownPlane:
-    """`limits` are the contrast limits. If the plane cannot be read, it has an `error` and no `pixels`."""
+    """`limits` are the contrast limits. If the plane cannot be read, it has an `error` and no `pixels`.
+
+    Only `info` ever changes: when the image gets another pixel size.
+    """
 
     key: Key
     pixels: np.ndarray | None = None

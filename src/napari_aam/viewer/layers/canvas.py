@@ -32,6 +32,7 @@ OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "outline": ("vectors", _LINES),
     "measurements": ("vectors", _LINES),
     "values": ("points", {"data": np.empty((0, 2)), "face_color": "transparent", "border_width": 0}),
+    "scale bar": ("vectors", _LINES | {"edge_color": "#ff3df5"}),
     "drawing": ("shapes", {"data": None, "ndim": 2, "face_color": "transparent", "edge_color": "#ffd633"}),
     "numbers": ("points", {"data": np.empty((0, 2)), "face_color": "#000000b0", "border_width": 0}),
     "points": ("points", {"data": np.empty((0, 2)), "border_color": "black", "canvas_size_limits": (3, 16)}),
@@ -45,6 +46,7 @@ LINE_WIDTHS = {  # screen pixels
     "others": 1.0,
     "outline": 1.6,
     "measurements": 1.6,
+    "scale bar": 2.0,
 }
 OWNER = "napari_aam_owner"  # the key in a layer's metadata that tells the dock's layers from a widget's
 

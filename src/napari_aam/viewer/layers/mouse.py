@@ -14,6 +14,7 @@ from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.canvas import NapariCanvas
+from napari_aam.viewer.layers.scale_bar import ScaleBar
 
 REACH = 9  # screen pixels within which a press takes hold of a point or a candidate
 WOBBLE = 2  # screen pixels that the mouse may move during a click
@@ -27,10 +28,11 @@ class Mouse:
         dragging: Dragging,
         searching: Searching,
         measuring: Measuring,
+        scale_bar: ScaleBar,
     ) -> None:
         self.canvas, self.editing, self.session = canvas, outlining.editing, canvas.session
         self.outlining, self.dragging, self.searching = outlining, dragging, searching
-        self.measuring = measuring
+        self.measuring, self.scale_bar = measuring, scale_bar
         canvas.viewer.mouse_drag_callbacks.append(self._on_press)
         self.session.closed.connect(self._close)
 
@@ -54,6 +56,8 @@ class Mouse:
         start = self.canvas.to_pixels(event.position)
         if self.editing.tool == "box":
             yield from self._drag_box(event, start)
+        elif self.editing.tool == "scale bar":
+            yield from self.scale_bar.drag(event, start)
         elif self.editing.tool == "adjust" and (held := self._point_at(start)):
             yield from self._drag_point(event, start, *held)
         else:

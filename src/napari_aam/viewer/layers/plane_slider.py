@@ -2,6 +2,7 @@
 
 from napari.layers import Image
 
+from napari_aam.io.images.axes import CHANNEL
 from napari_aam.project.entry import Key
 from napari_aam.viewer.layers.image_display import ImageDisplay
 from napari_aam.viewer.layers.layer_images import plane_under_sliders
@@ -41,11 +42,13 @@ class PlaneSlider:
         source = self.display.sources_by_image().get(plane.key.image) if plane else None
         if plane is None or source is None or self._plane_under_slider(plane.key.image, source) == plane.key:
             return
-        position = self.session.need_project().images.info(plane.key.image).stored_indices(plane.key.plane)[0]
+        image = self.session.need_project().images.info(plane.key.image)
+        position = image.stored_indices(plane.key.plane)[0]
         first = self.dims.ndim - source.ndim
         self._is_moving = True
         try:
             world = source.data_to_world((*position, 0, 0))[:-2]
-            self.dims.set_point(range(first, first + len(position)), world)
+            moved = [at for at, axis in enumerate(image.axes) if axis.name != CHANNEL]
+            self.dims.set_point([first + at for at in moved], [world[at] for at in moved])
         finally:
             self._is_moving = False

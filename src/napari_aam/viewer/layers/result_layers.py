@@ -11,6 +11,7 @@ from napari.layers import Layer
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
+from napari_aam.io.images.axes import CHANNEL
 from napari_aam.io.images.image import Image
 from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.layer_data import RESULT, LayerData, to_layer_data
@@ -53,29 +54,39 @@ class ResultLayers:
 def result_data(
     image: Image, shapes: Mapping[int, Sequence[Shape]], as_stack: bool, progress: Progress
 ) -> list[LayerData]:
-    """Labels, Shapes and Points for the shapes on each plane: with the stack's axes, or else of one plane."""
+    """Labels, Shapes and Points for the shapes on each plane: with the stack's axes, or else of one plane.
+
+    An image too large for memory gets no Labels.
+    """
     from napari_aam.batch.label_images import object_labels
 
     if not any(shapes.values()):
         raise AamError(f"There is no object on {image.name} to make layers of.")
     size = image.part_at(min(shapes)).known_size
-    labels = np.zeros((*(axis.length for axis in image.axes if as_stack), *size), np.uint16)
+    axes = image.axes if as_stack else ()
+    labels = np.zeros((*(axis.length for axis in axes), *size) if not image.is_lazy else (), np.uint16)
     every: list[Shape] = []
     positions: list[tuple[int, ...]] = []
     for done, (plane, here) in enumerate(shapes.items()):
         progress(done, len(shapes), "Making layers")
         if here:
             position = image.stored_indices(plane)[0] if as_stack else ()
-            labels[position] = object_labels(here, size)
+            if labels.ndim:  # an object is the same on every channel
+                on_all = (
+                    slice(None) if axis.name == CHANNEL else at
+                    for axis, at in zip(axes, position, strict=True)
+                )
+                labels[tuple(on_all)] = object_labels(here, size)
             every += here
             positions += [position] * len(here)
     name = f"{image.name} result"
-    return [(labels, {"name": f"{name} labels"}, "labels"), *to_layer_data(every, name, positions)]
+    outlines = to_layer_data(every, name, positions)
+    return [(labels, {"name": f"{name} labels"}, "labels"), *outlines] if labels.ndim else outlines
 
 
 def add_results(viewer: napari.Viewer, under: ImageLayer, data: Sequence[LayerData]) -> list[Layer]:
     """Add what `result_data` gave, with the scale and place of the image layer."""
-    place = placement(under, data[0][0].ndim)
+    place = placement(under, under.ndim)
     layers = [Layer.create(one, attributes | place, kind) for one, attributes, kind in data]
     for layer in layers:
         layer.metadata[RESULT] = True

@@ -18,6 +18,7 @@ _TOOLS = {
     "anchor": "Click the vertex of your outline at which that template point belongs.",
     "weights": "Paint over what the model should ignore, then press Paint weights again.",
     "click": "Click on the object that you want found.",
+    "scale bar": "Drag along the scale bar, or click its two ends. The wheel zooms.",
     "box": "Drag a box around the place to search.",
 }
 

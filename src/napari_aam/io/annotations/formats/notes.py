@@ -15,10 +15,12 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.shape_record import ShapeRecord
+from napari_aam.io.images.image import HEADER
 
 MARK = "napari-aam"
 
 Index = Annotated[int, Field(ge=0, le=limits.POINTS)]
+_Length = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Runs = list[tuple[Index, Index]]
 """Indices, as (first, count) of each consecutive run."""
 
@@ -33,7 +35,7 @@ class _PathNote(BaseModel):
 
 
 class Note(BaseModel):
-    """The structure of one specimen, with its plane and the size and EXIF turn of its image."""
+    """The structure of one specimen, with its plane and its image's size, EXIF turn and pixel size."""
 
     count: Index
     paths: list[_PathNote] = []
@@ -43,6 +45,7 @@ class Note(BaseModel):
     tiff_turn: Annotated[int, Field(ge=1, le=8)] = 1  # applied to the points, for a program that shows it
     y_up: bool = False
     plane: Index | None = None
+    pixel_size: tuple[_Length, _Length, str, str] | None = None  # row, column, unit and source
     origin: str = ""  # a mark, which is found again wherever it stands in the file
 
     def restore(self, points: np.ndarray, record: ShapeRecord) -> ShapeRecord | None:
@@ -58,6 +61,9 @@ class Note(BaseModel):
         image = record.image
         if self.size and all(self.size) and image.size in (None, self.size):
             image = replace(image, size=self.size, orientation=self.orientation)
+        # A size in the format's own field may have been measured again since.
+        if self.pixel_size and np.allclose(image.spacing or self.pixel_size[:2], self.pixel_size[:2], atol=0):
+            image = image.with_spacing(self.pixel_size[:2], *self.pixel_size[2:])
         if record.coordinates == "displayed":
             image = replace(image, ignored_orientation=self.tiff_turn)
             record = replace(record, coordinates="upright") if self.tiff_turn == 1 else record
@@ -68,6 +74,7 @@ class Note(BaseModel):
 
 def note_of(record: ShapeRecord) -> dict[str, Any]:
     paths = [_PathNote(runs=to_runs(path.indices), **_kinds(path)) for path in record.shape.paths]
+    image = record.image
     note = Note(
         count=len(record.shape.points),
         paths=paths,
@@ -77,6 +84,7 @@ def note_of(record: ShapeRecord) -> dict[str, Any]:
         tiff_turn=record.image.ignored_orientation if record.coordinates == "displayed" else 1,
         y_up=record.coordinates == "y-up" and record.image.size is None,
         plane=record.plane,
+        pixel_size=image.spacing and (*image.spacing, image.unit, image.spacing_source),
         origin=record.mark,
     )
     return note.model_dump(exclude_defaults=True)
@@ -97,6 +105,7 @@ def from_comment(comment: str) -> Note | None:
 def comments_if_needed(records: Sequence[ShapeRecord], needed: bool = False) -> list[str]:
     """A note for each record, unless the file is just one specimen's unnamed landmarks."""
     needed |= any(one.shape.paths or one.shape.names or one.plane is not None for one in records)
+    needed |= any(one.image.spacing_source not in ("", HEADER) for one in records)
     return [as_comment(note_of(record)) for record in records] if needed or len(records) > 1 else []
 
 

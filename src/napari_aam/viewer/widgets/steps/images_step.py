@@ -8,6 +8,7 @@ from napari.layers import Image, Layer, Points, Shapes
 from napari_aam.io.files import PROJECT_FILE
 from napari_aam.samples import SAMPLES
 from napari_aam.viewer.layers.open_layers import layer_choices
+from napari_aam.viewer.widgets.folds.pixel_size_fold import PixelSizeFold
 from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, text_label, tooltip
 from napari_aam.viewer.widgets.table_view import Table
 
@@ -50,6 +51,7 @@ class ImagesStep(Panel):
             self.open_layers,
             Fold("Annotation files", *self._file_buttons()),
         )
+        self.pixel_size = self.add_fold("Pixel size", PixelSizeFold)
         self.add(self.table, stretch=1)
         self.add(self.summary, self.problems)
         self._layer_names: list[str] = []
@@ -117,13 +119,17 @@ class ImagesStep(Panel):
     def _image_choices(self) -> list[tuple[str, tuple]]:
         choices = layer_choices(self.work.viewer, Image)
         every = tuple(layer for _, (layer,) in choices)
-        return choices + ([("all image layers", every)] if len(every) > 1 else [])
+        return choices + (
+            [("all image layers", every), ("all, as channels of one", (every,))] if len(every) > 1 else []
+        )
 
     def _open_sample(self) -> None:
         self.work.open_sample(self.sample.value)
 
     def _use_layer(self) -> None:
-        self.work.open_layers(self.image.value or ())
+        chosen = self.image.value or ()
+        as_channels = bool(chosen) and isinstance(chosen[0], tuple)
+        self.work.open_layers(chosen[0] if as_channels else chosen, as_channels)
 
     def _take(self) -> None:
         self.work.import_layers([*(self.paths.value or ()), *(self.points.value or ())], self.separate.value)

@@ -20,11 +20,14 @@ from .engine.training import train as train
 from .engine.volume.volume_example import VolumeExample as VolumeExample
 from .engine.volume.volume_fit import VolumeFit as VolumeFit
 from .engine.volume.volume_model import VolumeModel as VolumeModel
+from .engine.volume.volume_shape import VolumeShape as VolumeShape
 from .engine.volume.voxels import Volume as Volume
 from .io.annotations.conversion import convert as convert
 from .io.annotations.examples import read_examples as read_examples
 from .io.annotations.shapes import read_shapes as read_shapes
 from .io.annotations.shapes import write_shapes as write_shapes
+from .io.annotations.volumes.landmark_files import read_landmarks as read_landmarks
+from .io.annotations.volumes.landmark_files import write_landmarks as write_landmarks
 from .io.images.reading import open_image as open_image
 from .io.images.reading import read_image as read_image
 from .io.model.file import load_model as load_model

@@ -90,14 +90,19 @@ def _within(area: shapely.Geometry, pixels: np.ndarray | None, info: Image) -> R
     if pixels is None:
         return found
     window, inside = pixels_inside(area, pixels.shape)
-    planes = np.moveaxis(pixels[window], 2, 0)
-    if pixels.dtype.kind == "f":
-        inside &= np.isfinite(planes).all(axis=0)
-    if inside.any():
-        means = [float(plane[inside].mean(dtype=float)) for plane in planes]
-        found["mean_intensity"] = sum(means) / len(means)
-        if info.colour and len(means) == 3:
-            found |= dict(zip(("mean_red", "mean_green", "mean_blue"), means, strict=True))
-        elif len(means) > 1:
-            found |= {f"mean_channel_{number}": mean for number, mean in enumerate(means, 1)}
+    return found | mean_intensities(np.moveaxis(pixels[window], 2, 0), inside, info)
+
+
+def mean_intensities(channels: np.ndarray, inside: np.ndarray, info: Image) -> Row:
+    """Of all `channels`, which come first, and of each, over the finite values that are `inside`."""
+    if channels.dtype.kind == "f":
+        inside = inside & np.isfinite(channels).all(axis=0)
+    if not inside.any():
+        return {}
+    means = [float(channel[inside].mean(dtype=float)) for channel in channels]
+    found: Row = {"mean_intensity": sum(means) / len(means)}
+    if info.colour and len(means) == 3:
+        found |= dict(zip(("mean_red", "mean_green", "mean_blue"), means, strict=True))
+    elif len(means) > 1:
+        found |= {f"mean_channel_{number}": mean for number, mean in enumerate(means, 1)}
     return found

@@ -13,7 +13,11 @@ from napari_aam.io.annotations.pairing import read_files
 from napari_aam.io.annotations.pairs import PairingResult, conflict_message, prevailing
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked, read_records, write_marked
+from napari_aam.io.annotations.volumes.landmark_conversion import converted_landmarks
+from napari_aam.io.annotations.volumes.landmark_files import is_landmark_file
+from napari_aam.io.annotations.volumes.volume_pairing import has_3d_landmarks
 from napari_aam.io.files import FileName, about, grouped, report, summary
+from napari_aam.io.provenance.marks import Mark
 
 _KEEP_Y_UP = ("tps", "table", "tsv", "wide")
 
@@ -65,6 +69,9 @@ def convert(
     >>> aam.convert("annotations", "all.csv", "wide", images="photos")
     """
     source, target = Path(source), Path(target)
+    if has_3d_landmarks(source, None):
+        files = list(filter(is_landmark_file, scan(source).others)) if source.is_dir() else [source]
+        return _written(converted_landmarks(files, target, format), progress)
     to_file = target.suffix.lower() in ANNOTATION_SUFFIXES and not target.is_dir()
     if not (format or to_file):
         raise AamError(f"{target}: name the format to write, or give the target a format's suffix.")
@@ -88,6 +95,12 @@ def convert(
         }
 
     contents = {file: encode_marked(file, records, format) for file, records in jobs.items()}
+    written = _written(contents, progress)
+    report(problems, on_problem)
+    return written
+
+
+def _written(contents: dict[Path, tuple[bytes, list[Mark]]], progress: Progress) -> list[Path]:
     for file, (data, _) in contents.items():
         with about(file):
             if file.exists() and file.read_bytes() != data:
@@ -98,7 +111,6 @@ def convert(
         progress(done, len(contents), "Writing annotations")
         if not file.exists():
             write_marked(file, data, marks)
-    report(problems, on_problem)
     return list(contents)
 
 

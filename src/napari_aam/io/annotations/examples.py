@@ -2,19 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, Literal, overload
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.image_index import distinct_names
 from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.annotations.pairs import Pair
+from napari_aam.io.annotations.volumes.volume_examples import accepted_examples
+from napari_aam.io.annotations.volumes.volume_pairing import has_3d_landmarks, pair_volumes
 from napari_aam.io.files import FileName, report, summary
 
 
+@overload
+def read_examples(
+    folder: FileName, masks: FileName | None = None, *, volumes: Literal[True], **options: Any
+) -> list[VolumeExample]: ...
+@overload
+def read_examples(folder: FileName, masks: FileName | None = None, **options: Any) -> list[Example]: ...
 def read_examples(
     folder: FileName,
     masks: FileName | None = None,
@@ -23,9 +33,11 @@ def read_examples(
     format: str | None = None,
     y_up: bool = False,
     accept: Bulk | None = None,
+    volumes: bool = False,
+    separate: bool = False,
     on_problem: Callable[[str], None] | None = None,
     progress: Progress = silent,
-) -> list[Example]:
+) -> list[Any]:
     """Read a folder of annotated images as training examples.
 
     Only a person's work is read. Results of a search are left out, unless somebody corrected them.
@@ -46,6 +58,10 @@ def read_examples(
     accept : {"unflagged", "proposed", "all"}, optional
         Also take, without a look, the results that are not flagged, all results, or even shapes that
         are unfinished or whose image has changed.
+    volumes : bool
+        Take each stack as one volume, and its mask as a label volume. Files of 3D landmarks imply it.
+    separate : bool
+        In a label volume, take each connected piece as an object of its own, such as a nucleus.
     on_problem : callable, optional
         Takes the message about each specimen that is left out, such as one without an image.
         By default these are warnings.
@@ -54,7 +70,7 @@ def read_examples(
 
     Returns
     -------
-    list of Example
+    list of Example, or list of VolumeExample
         One for each specimen, in the natural order of the images' names. Freehand outlines are
         resampled so that their points correspond. Pixels are read when they are used.
 
@@ -63,6 +79,11 @@ def read_examples(
     >>> model = aam.train(aam.read_examples("wings"))
     >>> examples = aam.read_examples("images", masks="masks")
     """
+    if volumes or (masks is None and has_3d_landmarks(folder, annotations)):
+        found = pair_volumes(folder, masks, annotations, accept, separate, progress)
+        examples = accepted_examples(found, folder)
+        report(found.problems, on_problem)
+        return examples
     pairing = pair_annotations(
         folder, masks, annotations=annotations, format=format, y_up=y_up, accept=accept, progress=progress
     )

@@ -53,24 +53,30 @@ def annotation_levels(
     `choice` is a file, a folder or a pattern such as "*_left.txt".
     """
     suffixes = find_format(format).suffixes if format else ANNOTATION_SUFFIXES
-    files = contents.others
-    if choice is not None:
-        place = next((path for path in (folder / choice, Path(choice)) if os.path.exists(path)), None)
-        if place and not place.is_dir():
-            return [[place]]
-        pattern = os.fspath(choice).lower()
-        files = (
-            scan(place).others if place else [f for f in files if Path(str(f).lower()).match(pattern or "*")]
-        )
-        if not files:
-            raise AamError(
-                f"{folder}: no annotation file is or matches {os.fspath(choice)!r}. Check the name."
-            )
+    files = chosen_files(folder, contents, choice)
+    if choice is not None and files in ([folder / choice], [Path(choice)]):
+        return [files]  # a file that was named is read, whatever its suffix
     levels = grouped(
         (file for file in files if file.suffix.lower() in suffixes or is_other_program(file)),
         lambda file: len(file.parts),
     )
     return [levels[depth] for depth in sorted(levels)]
+
+
+def chosen_files(folder: Path, contents: Contents, choice: FileName | None) -> list[Path]:
+    """The files other than images that a `choice` names, or without one, all of them."""
+    if choice is None:
+        return contents.others
+    place = next((path for path in (folder / choice, Path(choice)) if os.path.exists(path)), None)
+    if place and not place.is_dir():
+        return [place]
+    pattern = os.fspath(choice).lower() or "*"
+    files = (
+        scan(place).others if place else [f for f in contents.others if Path(str(f).lower()).match(pattern)]
+    )
+    if not files:
+        raise AamError(f"{folder}: no annotation file is or matches {os.fspath(choice)!r}. Check the name.")
+    return files
 
 
 def _files(folder: Path, depth: int) -> Iterator[Path]:

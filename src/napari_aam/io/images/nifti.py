@@ -11,12 +11,14 @@ from napari_aam.io import limits
 from napari_aam.io.images.axes import CHANNEL, SLICE, TIME, Axis
 from napari_aam.io.images.headers import with_step
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.pixels import decoding
 from napari_aam.io.images.values import Rescale
 from napari_aam.io.images.whole_files import WholeFilePixels, with_affine
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _MILLIMETRES = {"meter": 1000.0, "micron": 0.001}  # any other unit is mm, as in every medical viewer
 _SECONDS = {"sec": "s", "msec": "ms", "usec": "µs"}
+_COMMENT = 6  # the code of a header extension that is plain text
 _AGREEMENT = 0.01  # share by which the affine's voxel size may differ from the header's own
 
 
@@ -65,3 +67,10 @@ def _load(file: Path) -> np.ndarray:
     else:
         array = np.memmap(file, stored.dtype, "r", stored.offset, stored.shape[::-1])
     return array[..., None].view(np.uint8) if array.dtype.names else array
+
+
+def comments_of(file: Path) -> bytes:
+    """The comments among the header's extensions."""
+    with decoding(file):
+        extensions = nibabel.load(file).header.extensions  # type: ignore[attr-defined]
+    return b"\n".join(one.content for one in extensions if one.get_code() == _COMMENT)

@@ -142,6 +142,11 @@ def is_image(file: FileName) -> bool:
         return False
 
 
+def is_dicom(file: Path) -> bool:
+    with about(file):
+        return file.is_file() and _module_of(file) == "dicom"
+
+
 def split_suffix(name: str) -> tuple[str, str]:
     """A file name's stem and suffix, with .nii.gz as one suffix."""
     return (name[:-7], name[-7:]) if name.lower().endswith(".nii.gz") else os.path.splitext(name)
@@ -180,7 +185,7 @@ def _module_of(file: Path) -> str:
 def _open_series(folder: Path) -> Image:
     from napari_aam.io.images.dicom import open_series
 
-    files = [file for file in list_images(folder) if file.is_file() and _module_of(file) == "dicom"]
+    files = [file for file in list_images(folder) if is_dicom(file)]
     if not files:
         raise AamError("this folder holds no DICOM series. Name one of its images instead.")
     return open_series(files)

@@ -40,7 +40,7 @@ def read_volume(image: Image, time: int = 0, channel: int = 0, window: Window | 
     `window` holds a slice for each axis, which may have a step. The result may be read-only: it is mapped
     from the file, or is the one copy that unpacking makes.
     """
-    window, planes = window or _EVERYTHING, _planes(image, time)
+    window, planes = window or _EVERYTHING, volume_planes(image, time)
     if not 0 <= channel < image.channels:
         raise AamError(f"{image.name} has no channel {channel}; it has {image.channels}, counted from 0.")
     if isinstance(image.pixels, WholeFilePixels) and not image.calibration and image.channels == 1:
@@ -82,7 +82,7 @@ def voxel_to_world(image: Image) -> np.ndarray:
     return np.array([[0, 0, column, 0], [0, row, 0, 0], [step, 0, 0, 0], [0, 0, 0, 1.0]])
 
 
-def label_bytes(labels: np.ndarray, image: Image) -> tuple[str, bytes]:
+def label_bytes(labels: np.ndarray, image: Image, comment: str = "") -> tuple[str, bytes]:
     """The suffix and content of a file of labels on the image's grid: TIFF for a TIFF, otherwise NIfTI.
 
     `labels` is (slices, rows, columns), or (time points, slices, rows, columns).
@@ -90,7 +90,7 @@ def label_bytes(labels: np.ndarray, image: Image) -> tuple[str, bytes]:
     if image.file and image.file.suffix.lower() in TIFF_SUFFIXES:
         axes = (slice_axis(image),)
         axes = axes if labels.ndim == 3 else (image.axis(TIME) or Axis(TIME, len(labels)), *axes)  # type: ignore[assignment]
-        return ".tif", label_tiff(iter(labels.reshape(-1, *labels.shape[-2:])), image, axes)
+        return ".tif", label_tiff(iter(labels.reshape(-1, *labels.shape[-2:])), image, axes, comment)
     import nibabel  # slow to import
 
     from napari_aam.io.images.nifti import RAS_TO_LPS
@@ -102,11 +102,13 @@ def label_bytes(labels: np.ndarray, image: Image) -> tuple[str, bytes]:
     is_placed = int(image.affine is not None)  # a reader takes code 0 for "only the voxel size is known"
     nifti.header.set_qform(affine, is_placed)
     nifti.header.set_sform(affine, is_placed)
+    if comment:
+        nifti.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", comment.encode()))
     bare = nibabel.Nifti1Image(nifti.dataobj, None, nifti.header)  # an affine would set the codes again
     return ".nii.gz", gzip.compress(bare.to_bytes(), 1, mtime=0)
 
 
-def _planes(image: Image, time: int) -> Sequence[int]:
+def volume_planes(image: Image, time: int) -> Sequence[int]:
     """The planes of one volume, from the first slice to the last."""
     across = slice_axis(image)
     if not 0 <= time < time_points(image):

@@ -15,15 +15,26 @@ from napari_aam.engine.origin import Bulk, Origin
 from napari_aam.io import limits
 from napari_aam.io.files import about
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.volumes import time_points, volume_planes
 
 _BLOCKS, _BLOCK_BYTES = 16, 1 << 16  # read from a file, spread from its start to its end
 _SAMPLES = 512  # pixels compared along each side, at least
 _DIGITS = 12
+_OF_VOLUME = "v"  # starts the hash of a whole volume, whose `plane` is a time point
+_SLICES = 5  # of a volume, spread over it
 
 
 def fingerprint(image: Image, plane: int, values: np.ndarray | None = None) -> str:
     """`values` are those of `image.read_values(plane)`, if they are at hand."""
     return f"{_of_file(image)}-{_of_plane(image, plane) if values is None else _of_pixels(values)}"
+
+
+def volume_fingerprint(image: Image, time: int) -> str:
+    """Of a few slices of one time point."""
+    planes = volume_planes(image, time)
+    spread = [planes[(2 * at + 1) * len(planes) // (2 * _SLICES)] for at in range(_SLICES)]
+    hashes = [_of_pixels(values) for values in image.read_planes(spread, invert=False)]
+    return f"-{_OF_VOLUME}{hashlib.sha256(repr((len(planes), hashes)).encode()).hexdigest()[:_DIGITS]}"
 
 
 def file_fingerprint(image: Image) -> str:
@@ -36,6 +47,8 @@ def has_changed(known: str, image: Image, plane: int) -> bool:
     of_file, _, of_pixels = known.partition("-")
     if not (of_file or of_pixels) or (of_file and of_file == _of_file(image)):
         return False
+    if of_pixels.startswith(_OF_VOLUME):
+        return image.planes == 1 or plane >= time_points(image) or known != volume_fingerprint(image, plane)
     return not of_pixels or plane >= image.planes or of_pixels != _of_plane(image, plane)
 
 

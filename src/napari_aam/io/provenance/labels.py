@@ -41,6 +41,10 @@ class MaskOrigins:
             )
             is_small = file.is_file() and file.stat().st_size <= limits.ANNOTATION_BYTES
             data = file.read_bytes() if may_be_ours and is_small else b""
+        if file.name.lower().endswith((".nii", ".nii.gz")):
+            from napari_aam.io.images.nifti import comments_of  # nibabel is slow to import
+
+            marks += marks_within(comments_of(file))
         for name, ledger in ledgers.items():
             if line := ledger.line_for(name, data):
                 marks += line.marks

@@ -129,4 +129,4 @@ def to_bytes(lines: Sequence[str]) -> bytes:
     return "\n".join([*lines, ""]).encode(errors="replace")
 
 
-ONLY_2D = "The file holds 3D landmarks, and only 2D ones can be used."
+ONLY_2D = "The file holds 3D landmarks. Images take only 2D ones, and volumes take Slicer markups or TPS."

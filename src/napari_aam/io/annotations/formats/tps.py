@@ -18,18 +18,21 @@ _FIELD = re.compile(r'"?([A-Za-z][A-Za-z0-9_]{0,20})\s*=(.*)')
 _START = re.compile(rb"LM3?\s*=", re.IGNORECASE)
 _MISSING = -1.0
 
-_Field = tuple[str, str, text.Line, list[text.Line]]
+Field = tuple[str, str, text.Line, list[text.Line]]
 """A KEY=value line: its key, its value, the line itself, and the rows under it."""
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
-    specimens: list[list[_Field]] = []
+    return [_specimen(fields) for fields in specimen_fields(data)]
+
+
+def specimen_fields(data: bytes) -> list[list[Field]]:
+    """Each specimen's fields, from its LM= or LM3= on."""
+    specimens: list[list[Field]] = []
     for line in text.filled_lines(data) if _START.search(text.opening(data)) else []:
         if match := _FIELD.fullmatch(line.text):
             key = match[1].upper()
-            if key == "LM3":
-                raise line.error(f"starts a 3D specimen. {text.ONLY_2D}")
-            if key == "LM":
+            if key in ("LM", "LM3"):
                 specimens.append([])
             if specimens:
                 specimens[-1].append((key, match[2].strip(' \t,;"'), line, []))
@@ -37,7 +40,7 @@ def decode(data: bytes) -> list[ShapeRecord]:
             specimens[-1][-1][3].append(line)
     if not specimens:
         raise NotAnnotation("it has no line that starts with LM=, so it is no TPS file.")
-    return [_specimen(fields) for fields in specimens]
+    return specimens
 
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:
@@ -58,7 +61,9 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
     return text.to_bytes(lines)
 
 
-def _specimen(fields: list[_Field]) -> ShapeRecord:
+def _specimen(fields: list[Field]) -> ShapeRecord:
+    if fields[0][0] == "LM3":
+        raise fields[0][2].error(f"starts a 3D specimen. {text.ONLY_2D}")
     blocks: list[np.ndarray] = []
     paths, values, count, closed = [], {}, 0, False
     for key, value, line, rows in fields:

@@ -1,0 +1,181 @@
+"""One object in a volume, as files, batches and projects hold it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.origin import Origin
+from napari_aam.engine.volume.volume_example import SPECK, VolumeExample
+from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
+from napari_aam.engine.volume.voxels import Volume, grid_affine
+
+MOST_LABEL = 2**16 - 1  # label files hold 16 bits
+
+
+def no_points() -> np.ndarray:
+    return np.empty((0, 3))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class VolumeShape:
+    """One object in a volume: its labels, its landmarks, or both.
+
+    Parameters
+    ----------
+    crop : LabelCrop, optional
+        Its labels on the volume's grid, in a window around it. `VolumeShape.of` makes it from an array.
+    landmarks : (n, 3) array, optional
+        (x, y, z) in the volume's world coordinates. NaN if missing.
+    names : tuple of str, optional
+        One for each landmark.
+    surface : (m, 3) array, optional
+        A model's points on the labels' surfaces.
+    origin : Origin, optional
+        Whose work it is. By default a person's.
+    template : Template, optional
+        The measurements that are defined on its landmarks.
+
+    Examples
+    --------
+    >>> [kidney] = aam.sample("kidney", 1)
+    >>> aam.VolumeShape.of(kidney.labels, kidney.landmarks)
+    VolumeShape(labels [1, 2], 5 landmarks)
+    """
+
+    crop: LabelCrop | None = None
+    landmarks: np.ndarray = field(default_factory=no_points)
+    names: tuple[str, ...] = ()
+    surface: np.ndarray = field(default_factory=no_points)
+    origin: Origin = field(default_factory=Origin)
+    template: Template | None = None
+
+    @staticmethod
+    def of(labels: Any = None, landmarks: Any = None, names: Sequence[str] = ()) -> "VolumeShape":
+        """From an array of `labels` that has the volume's shape, and (n, 3) `landmarks` with `names`."""
+        points = no_points() if landmarks is None else np.array(landmarks, float)
+        if points.ndim != 2 or points.shape[1] != 3:
+            raise AamError(f"Landmarks must be rows of (x, y, z), not {points.shape}.")
+        points[~np.isfinite(points).all(axis=1)] = np.nan
+        return VolumeShape(None if labels is None else cropped(np.asarray(labels)), points, tuple(names))
+
+    @property
+    def labels(self) -> np.ndarray:
+        """The labels as an array of the volume's shape."""
+        if self.crop is None:
+            raise AamError("This object has landmarks alone, and no labels.")
+        return self.crop.whole()
+
+    @property
+    def label_values(self) -> list[int]:
+        return np.unique(self.crop.values[self.crop.values > 0]).tolist() if self.crop else []
+
+    @property
+    def points(self) -> np.ndarray:
+        """The landmarks and then the surface points, as a model takes them."""
+        return np.vstack([self.landmarks, self.surface])
+
+    @property
+    def present(self) -> np.ndarray:
+        """Which landmarks are not missing."""
+        return ~np.isnan(self.landmarks[:, 0])
+
+    @property
+    def is_empty(self) -> bool:
+        return self.crop is None and not len(self.landmarks)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether its labels touch the end of the volume."""
+        sides = zip(self.crop.window, self.crop.size, strict=True) if self.crop else ()
+        return any(side.start == 0 or side.stop == length for side, length in sides)
+
+    def with_origin(self, origin: Origin) -> "VolumeShape":
+        return replace(self, origin=origin)
+
+    def example(self, name: str, volume: Volume) -> VolumeExample:
+        labels = self.crop and placed(self.crop, volume)
+        return VolumeExample(name, volume, labels, self.landmarks if self.present.any() else None, self.names)
+
+    def __repr__(self) -> str:
+        parts = [f"labels {self.label_values}"] * bool(self.crop)
+        return f"VolumeShape({', '.join(parts + [f'{len(self.landmarks)} landmarks'] * self.present.any())})"
+
+
+def shape_of(fit: VolumeFit, names: tuple[str, ...]) -> VolumeShape:
+    """A fit as a proposal."""
+    origin = Origin("proposed", confidence=float(fit.confidence), needs_review=bool(fit.needs_review))
+    return VolumeShape(trimmed(fit.crop), fit.landmarks, names, fit.points[len(fit.landmarks) :], origin)
+
+
+def cropped(labels: np.ndarray) -> LabelCrop | None:
+    """The smallest window that holds every label, or None if there are none."""
+    if labels.ndim != 3:
+        raise AamError(f"Labels must be (slices, rows, columns), not {labels.shape}.")
+    return trimmed(LabelCrop(labels, tuple(slice(0, length) for length in labels.shape), labels.shape))
+
+
+def trimmed(crop: LabelCrop | None) -> LabelCrop | None:
+    """A copy without its empty margins, or None if it is all empty."""
+    if crop is None or not (boxes := ndimage.find_objects((crop.values != 0).view(np.uint8))):
+        return None
+    values = crop.values[boxes[0]]
+    is_whole = values.dtype.kind != "f" or (values == np.round(values)).all()
+    if not (is_whole and values.min() >= 0 and values.max() <= MOST_LABEL):
+        raise AamError(f"its labels must be whole numbers from 0 to {MOST_LABEL:,}. Is it an image?")
+    corner = [outer.start + inner.start for outer, inner in zip(crop.window, boxes[0], strict=True)]
+    return crop_at(values.astype(np.min_scalar_type(int(values.max()))), corner, crop.size)
+
+
+def crop_at(values: np.ndarray, corner: Sequence[int], size: Sequence[int]) -> LabelCrop:
+    window = tuple(slice(int(at), int(at) + length) for at, length in zip(corner, values.shape, strict=True))
+    return LabelCrop(values, window, tuple(map(int, size)))
+
+
+def corner_of(crop: LabelCrop) -> np.ndarray:
+    return np.array([side.start for side in crop.window])
+
+
+def placed(crop: LabelCrop, volume: Volume) -> Volume:
+    """The labels with their place in the world, and a margin of one voxel."""
+    if crop.size != volume.size:
+        raise AamError(f"its labels were made on {crop.size} voxels, but the volume has {volume.size}.")
+    return Volume(np.pad(crop.values, 1), volume.affine @ grid_affine(corner_of(crop) - 1, 1))
+
+
+def painted(shapes: Sequence[VolumeShape], size: Sequence[int], by_object: bool = False) -> np.ndarray:
+    """All objects' labels in one array, or with `by_object` their numbers. The first lies on top."""
+    crops = [(number, shape.crop) for number, shape in enumerate(shapes, 1) if shape.crop]
+    largest = max((number if by_object else crop.values.max() for number, crop in crops), default=0)
+    labels = np.zeros(tuple(size), np.min_scalar_type(largest))
+    for number, crop in reversed(crops):
+        np.copyto(labels[crop.window], number if by_object else crop.values, "unsafe", crop.values > 0)
+    return labels
+
+
+def separate_objects(shape: VolumeShape) -> list[VolumeShape]:
+    """An object for each connected piece of each label, where the labels mark many of a kind."""
+    from skimage.measure import label as connected_pieces  # slow to import
+
+    if shape.crop is None:
+        return [shape]
+    pieces, corner, size = connected_pieces(shape.crop.values), corner_of(shape.crop), shape.crop.size
+    crops = [
+        crop_at((pieces[box] == number).view(np.uint8), corner + [side.start for side in box], size)
+        for number, box in enumerate(ndimage.find_objects(pieces), 1)
+    ]
+    values = [
+        shape.crop.values[box][pieces[box] == n][0] for n, box in enumerate(ndimage.find_objects(pieces), 1)
+    ]
+    return [VolumeShape(crops[at], origin=shape.origin) for at in np.argsort(values, kind="stable")]
+
+
+def whole_objects(shapes: Sequence[VolumeShape]) -> list[VolumeShape]:
+    """Of many objects, those to learn from: no specks, and none that is cut off, unless all are."""
+    sizes = [np.count_nonzero(shape.crop.values) if shape.crop else 0 for shape in shapes]
+    large = [shape for shape, size in zip(shapes, sizes, strict=True) if size >= SPECK * max(sizes)]
+    return [shape for shape in large if not shape.is_cut] or large

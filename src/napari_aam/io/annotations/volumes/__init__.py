@@ -1,0 +1,1 @@
+"""Annotations of volumes: label volumes, and files of 3D landmarks."""

@@ -31,6 +31,8 @@ from .io.annotations.volumes.landmark_files import write_landmarks as write_land
 from .io.images.reading import open_image as open_image
 from .io.images.reading import read_image as read_image
 from .io.model.file import load_model as load_model
+from .measure.figures import plot_study as plot_study
+from .measure.study import Study as Study
 from .project.calibration import calibrate as calibrate
 from .project.calibration import pixel_sizes as pixel_sizes
 from .project.colleagues import merge as merge

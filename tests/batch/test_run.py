@@ -24,7 +24,6 @@ def test_each_image_gets_the_search_s_own_shape_and_a_row(model, rings, images, 
         (written,) = read_shapes(out / f"{example.name}.asf", example.image)
         np.testing.assert_allclose(written.points, fit.shape.points, atol=1e-3)
         assert float(row["confidence"]) == pytest.approx(fit.confidence)
-        assert float(row["shape_score_1"]) == pytest.approx(fit.shape_scores[0], rel=1e-5)
         assert float(row["area"]) == pytest.approx(example.shape.surface().area, rel=0.15)
 
 

@@ -86,7 +86,7 @@ def test_a_photos_turn_is_not_lost_where_only_its_pixels_are_given(tmp_path, sav
         np.testing.assert_allclose(read_shapes(file, read_on)[0].points, rich_shape.points, atol=1e-3)
 
 
-@pytest.mark.parametrize("name", [name for name in GENERAL if name not in ("tps", "xy")])  # those are empty
+@pytest.mark.parametrize("name", [name for name in GENERAL if name not in ("tps", "geomorph", "xy")])  # empty
 def test_no_shapes_come_back_as_none(tmp_path, name):
     assert again(tmp_path, name, []) == []
 

@@ -48,6 +48,7 @@ def test_files_as_people_save_them(save_text, name, text):
     [
         ("a.csv", "x,y\n10,5,20,25\n", "line 2 has 4 cells.*decimal commas"),
         ("a.csv", 'x,y\n"1,200",300\n', "line 2 has '1,200'.*thousands"),
+        ("a.txt", "x\ty\n1,5\t2\n9.999\t9.999\n", "line 3 has '9.999'.*thousands"),
         ("a.csv", "x,y\n1,2\n#DIV/0!,4\n", "line 3 has '#DIV/0!'"),
         ("a.csv", "x,y\n1,inf\n", "no number"),
         ("a.txt", "about 10.5 20\n1 2\n", "line 1.*neither a title"),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from napari_aam.batch.inputs import ImageInput, absolute, doubts, gather
 from napari_aam.batch.job import Result, Task
+from napari_aam.batch.morphometrics import image_groups
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
@@ -18,6 +19,7 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import FileName, grouped
 from napari_aam.io.images.image import Image
 from napari_aam.io.provenance.fingerprint import fingerprint, has_changed
+from napari_aam.measure.groups import GroupSource
 from napari_aam.measure.series import SeriesSteps
 from napari_aam.measure.sizes import Row, measure
 
@@ -69,6 +71,8 @@ def export(
     format: str = "asf",
     frame_interval: float | None = None,
     slice_spacing: float | None = None,
+    groups: GroupSource = None,
+    group_by: str | None = None,
     labels: bool = True,
     procrustes: bool = True,
     contact_sheet: bool = True,
@@ -83,14 +87,19 @@ def export(
     out : path
         The folder to write into.
     model : Model, optional
-        Adds each object's pose and shape scores to the table.
+        Adds each object's pose to the table.
     format : str
         The format of the annotation files.
     frame_interval, slice_spacing : float, optional
         For the tables about series, in place of the headers' values: the seconds between frames, and the
         distance between slices in the unit of the pixel size.
+    groups : path or dict, optional
+        A table with a column of image names and a column of groups, or the groups by image name. They
+        are then compared in `morphometrics/`. By default the subfolders give the groups.
+    group_by : str, optional
+        The table's column of groups, if it has several.
     labels, procrustes, contact_sheet : bool
-        Also write label images, aligned coordinates, or pictures of the shapes.
+        Also write label images, the files for morphometrics, or pictures of the shapes.
     progress : callable, optional
         Called with (done, total, activity). It may raise `Cancelled`.
 
@@ -111,8 +120,10 @@ def export(
         raise AamError("There is nothing to export yet. Outline or search some images first.")
     sources, summary = gather([group[0].image for group in by_image.values()], progress), Summary()
     summary.notes += doubts(sources)
+    group_of = image_groups(sources, groups, group_by, summary.notes)
+    extras = Extras(labels, procrustes, contact_sheet, groups is not None)
     total = sum(map(len, by_image.values()))
-    with closing(Output(out, "export", sources, format, Extras(labels, procrustes, contact_sheet))) as output:
+    with closing(Output(out, "export", sources, format, extras)) as output:
         for source, group in zip(sources, by_image.values(), strict=True):
             for item in group:
                 progress(summary.planes, total, "Measuring")
@@ -121,7 +132,7 @@ def export(
                 summary.count(task, result)
                 output.add(task, result)
             output.write_image(source)
-        output.finish(summary, steps, progress)
+        output.finish(summary, steps, group_of, progress)
     return summary
 
 

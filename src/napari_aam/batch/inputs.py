@@ -14,12 +14,13 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, known_sizes
 from napari_aam.io.files import FileName, about, grouped, numbered
 from napari_aam.io.images.arrays import from_plane
 from napari_aam.io.images.image import Image, valid_spacing
 from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, listed_sizes
-from napari_aam.io.images.reading import is_zarr, list_images, open_file, split_suffix
+from napari_aam.io.images.reading import is_zarr, open_file, split_suffix
 
 ImageInput = FileName | Image | np.ndarray | tuple
 """A file, a folder, an Image, a plane's pixels, or (name, pixels or a function for them, spacing, unit)."""
@@ -121,9 +122,9 @@ def _expanded(images: Iterable[ImageInput]) -> Iterator[Any]:
             yield replace(item, file=absolute(item.file)) if isinstance(item, Image) and item.file else item
             continue
         path = absolute(item)
-        files = list_images(path) if path.is_dir() and not is_zarr(path) else [path]
+        files = images_within(path) if path.is_dir() and not is_zarr(path) else [path]
         if not files:
-            raise AamError(f"{path} holds no images. Name the folder that has them directly in it.")
+            raise AamError(f"{path} holds no images. Name the folder that has them.")
         yield from (file for file in files if file not in seen)
         seen.update(files)
 

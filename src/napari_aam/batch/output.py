@@ -1,14 +1,11 @@
 """Takes results as they come, in any order, and turns them into the files of an output folder."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
-import numpy as np
-
-from napari_aam.batch import label_images, tables
+from napari_aam.batch import label_images, morphometrics, tables
 from napari_aam.batch.folder import OutputFolder
 from napari_aam.batch.inputs import Source, absolute
 from napari_aam.batch.job import Result, Task
@@ -20,6 +17,7 @@ from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked
 from napari_aam.io.files import FileName, natural_key
 from napari_aam.measure.series import SeriesSteps
+from napari_aam.measure.study import Study, specimen_id
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class Extras:
     labels: bool = False
     procrustes: bool = False
     contact_sheet: bool = False
+    morphometrics: bool = False
 
 
 @dataclass(repr=False)
@@ -36,6 +35,7 @@ class Summary:
     """`errors` holds (image, message) pairs. `notes` name files that were left alone.
 
     `results` are kept only when there is neither a folder nor an `on_result` to take them.
+    `study` has the shape statistics of all results, unless only `on_result` took them.
     """
 
     planes: int = 0
@@ -47,6 +47,7 @@ class Summary:
     table: Path | None = None
     contact_sheets: list[Path] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
+    study: Study | None = None
 
     def count(self, task: Task, result: Result) -> None:
         self.planes += 1
@@ -88,6 +89,9 @@ class Output:
             extras.labels or folder.has_files("labels/"),
             extras.procrustes or folder.has_files("procrustes."),
             extras.contact_sheet or folder.has_files("contact-sheets/"),
+            extras.morphometrics
+            or self._format.suffix == ".tps"
+            or folder.has_files(morphometrics.FOLDER + "/"),
         )
         self._images = {source: _ImageOutput() for source in sources}
         self._journal = folder.journal
@@ -120,17 +124,7 @@ class Output:
         results = [result for _, result in self._results([source])]
         size = next((result.size for result in results if result.size), None)
         info = replace(source.image, size=source.image.size or size)
-        records = [
-            ShapeRecord(
-                shape,
-                info.part_at(result.plane),
-                result.plane if info.planes > 1 else None,
-                "upright",
-                origin=shape.origin,
-            )
-            for result in results
-            for shape in result.shapes
-        ]
+        records = self._records(source, results)
         stem, data, marks = source.stem, b"", []
         try:
             image.digest = image.digest or source.digest()
@@ -158,18 +152,30 @@ class Output:
                 else:
                     folder.remove(name)
 
-    def finish(self, summary: Summary, steps: SeriesSteps, progress: Progress) -> None:
+    def finish(
+        self, summary: Summary, steps: SeriesSteps, groups: Mapping[str, str], progress: Progress
+    ) -> None:
         """The files about the whole batch."""
+        summary.study = study = morphometrics.study_among(self._results(), groups)
+        scored = study.table_rows()
         rows = (
             row
             for source, image in self._images.items()
             for _, result in self._results([source])
-            for row in tables.rows_of(result, source, image.annotation, image.error)
+            for row in tables.rows_of(
+                result, islice(scored, len(result.rows)), source, image.annotation, image.error
+            )
         )
         summary.table = self._folder.write_numbered("results", ".csv", tables.results_csv(rows))
         write_series(self._folder, self._results(), steps)
-        if self._extras.procrustes:
-            self._write_procrustes()
+        if self._extras.procrustes or self._extras.morphometrics:
+            progress(0, 0, "Computing shape statistics")
+            records = [
+                replace(record, image=replace(record.image, name=source.name))
+                for source in self._images
+                for record in self._records(source, [result for _, result in self._results([source])])
+            ]
+            morphometrics.write_study(self._folder, study, records, self._extras.procrustes)
         if self._extras.contact_sheet:
             self._write_contact_sheets(summary, progress)
         failed = dict(summary.errors)
@@ -188,27 +194,21 @@ class Output:
                 task = Task(source, plane)
                 yield task, self._journal.load(result_id, task)
 
-    def _write_procrustes(self) -> None:
-        specimens = [
-            (
-                _title(task, number, len(result.shapes)),
-                shape.points * (task.source.image.part_at(task.plane).spacing or 1),
+    def _records(self, source: Source, results: Sequence[Result]) -> list[ShapeRecord]:
+        size = next((result.size for result in results if result.size), None)
+        image = replace(source.image, size=source.image.size or size)
+        return [
+            ShapeRecord(
+                shape,
+                image.part_at(result.plane),
+                result.plane if image.planes > 1 else None,
+                "upright",
+                label=specimen_id(source.name, image, result.plane, number, len(result.shapes)),
+                origin=shape.origin,
             )
-            for task, result in self._results()
+            for result in results
             for number, shape in enumerate(result.shapes, 1)
         ]
-        counts = Counter(len(points) for _, points in specimens)
-        usual = max(counts, key=counts.__getitem__, default=0)
-        alike = [item for item in specimens if len(item[1]) == usual and np.nanstd(item[1], axis=0).any()]
-        if left_out := len(specimens) - len(alike):
-            self._folder.notes.append(f"The Procrustes files leave out {left_out} shapes with other points.")
-        if not alike:
-            for suffix in (".tps", ".csv"):
-                self._folder.remove(f"procrustes{suffix}")
-            return
-        names, points = zip(*alike, strict=True)
-        for suffix, data in tables.procrustes_files(names, np.array(points)).items():
-            self._folder.write_numbered("procrustes", suffix, data)
 
     def _write_contact_sheets(self, summary: Summary, progress: Progress) -> None:
         from napari_aam.batch import contact_sheet  # only this needs Pillow's drawing

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 from napari_aam.batch.cluster import ClusterWorkers
 from napari_aam.batch.inputs import ImageInput, Source, doubts, gather
 from napari_aam.batch.job import Result, SearchJob, Task
+from napari_aam.batch.morphometrics import add_scores, image_groups
 from napari_aam.batch.output import Extras, Output, Summary
 from napari_aam.batch.workers import LocalWorkers, usable_workers
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.io.files import FileName
+from napari_aam.measure.groups import GroupSource
 from napari_aam.measure.series import SeriesSteps
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ def segment(
     unit: str = "mm",
     frame_interval: float | None = None,
     slice_spacing: float | None = None,
+    groups: GroupSource = None,
+    group_by: str | None = None,
     labels: bool = False,
     procrustes: bool = False,
     contact_sheet: bool = False,
@@ -75,8 +79,13 @@ def segment(
     frame_interval, slice_spacing : float, optional
         For the tables about series, in place of the headers' values: the seconds between frames, and the
         distance between slices in the unit of the pixel size.
+    groups : path or dict, optional
+        A table with a column of image names and a column of groups, or the groups by image name. They
+        are then compared in `morphometrics/`. By default the subfolders give the groups.
+    group_by : str, optional
+        The table's column of groups, if it has several.
     labels, procrustes, contact_sheet : bool
-        Also write label images, aligned coordinates, or pictures of the results.
+        Also write label images, the files for morphometrics, or pictures of the results.
     workers : int, optional
         How many cores to use. By default all, as far as memory allows.
     scheduler : str, optional
@@ -110,13 +119,14 @@ def segment(
     job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
     sources, summary = gather(images, progress, pixel_size, unit), Summary()
     summary.notes += doubts(sources)
+    group_of = image_groups(sources, groups, group_by, summary.notes)
     total = sum(source.image.planes for source in sources)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())  # for the measuring too: the workers fill the cores
         pool = stack.enter_context(closing(_workers(job, sources, total, workers, scheduler)))
         output = None
         if out is not None:
-            extras = Extras(labels, procrustes, contact_sheet)
+            extras = Extras(labels, procrustes, contact_sheet, groups is not None)
             output = stack.enter_context(closing(Output(out, "segment", sources, format, extras)))
 
         def known(task: Task) -> Result | None:
@@ -142,10 +152,18 @@ def segment(
                 summary.results.append(result)
         progress(total, total, "Segmenting")
         if output:
-            output.finish(summary, steps, progress)
+            output.finish(summary, steps, group_of, progress)
+        elif not on_result:
+            _finish_in_memory(summary, sources, group_of)
+    return summary
+
+
+def _finish_in_memory(summary: Summary, sources: Sequence[Source], groups: dict[str, str]) -> None:
+    """Put the results in the images' order, and give their rows what a table would have."""
     order = {source.file or source.name: index for index, source in enumerate(sources)}
     summary.results.sort(key=lambda result: (order[result.source], result.plane))
-    return summary
+    results = [(Task(sources[order[one.source]], one.plane), one) for one in summary.results]
+    summary.study = add_scores(results, groups)
 
 
 def _workers(

@@ -1,4 +1,4 @@
-"""The table of measurements, and Procrustes coordinates for morphometrics programs."""
+"""The table of measurements."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,24 +7,23 @@ import numpy as np
 
 from napari_aam.batch.inputs import Source
 from napari_aam.batch.job import Result
-from napari_aam.io.files import csv_text
+from napari_aam.io.files import LIKE_A_NUMBER, csv_text
 from napari_aam.io.images.axes import CHANNEL_PLANES, TIME
 from napari_aam.io.images.image import Image
-from napari_aam.measure.shape_statistics import procrustes_coordinates
 from napari_aam.measure.sizes import Row
 
 _FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review")
 _AXIS_COLUMNS = {TIME: "time_point", CHANNEL_PLANES: "channel"}
 _LAST_COLUMNS = ("annotation", "error")
-# Scanners name files so, and a spreadsheet would make 00123 a number and 1.2.3 a date.
-_LIKE_A_NUMBER = re.compile(r"[-+.]?\d[-+\d.,:/ %]*([eE][-+]?\d+)?")
 
 
-def rows_of(result: Result, source: Source, annotation: str, error: str) -> Iterator[Row]:
-    """A row for each object. A plane without any still gets one, so that no image goes unmentioned."""
-    name = f"./{source.name}" if _LIKE_A_NUMBER.fullmatch(source.name) else source.name
+def rows_of(
+    result: Result, rows: Iterable[Row], source: Source, annotation: str, error: str
+) -> Iterator[Row]:
+    """The objects' `rows` with their place. A plane without any gets one too, so that it is mentioned."""
+    name = f"./{source.name}" if LIKE_A_NUMBER.fullmatch(source.name) else source.name
     where = {"image": name, "plane": result.plane} | _place_in_stack(source.image, result.plane)
-    for number, row in enumerate(result.rows, 1):
+    for number, row in enumerate(rows, 1):
         yield (
             where
             | {"object": number, "annotation": annotation, "error": error}
@@ -73,24 +72,6 @@ def table_csv(rows: Sequence[Row]) -> bytes:
     header = list(dict.fromkeys(title for row in rows for title in row))
     lines = ([_cell(row.get(title)) for title in header] for row in rows)
     return csv_text([header, *lines]).encode("utf-8-sig", errors="replace")
-
-
-def procrustes_files(names: Sequence[str], shapes: np.ndarray) -> dict[str, bytes]:
-    """The contents of a TPS and a CSV file, by suffix, with Procrustes coordinates as x and y, y up."""
-    specimens = procrustes_coordinates(shapes)[..., ::-1] * (1, -1)
-
-    # MorphoJ splits at these characters even within quotes.
-    ids = [" ".join(name.translate(str.maketrans(',;"', "___")).split()) for name in names]
-    tps, table = [], [["ID", *(f"{axis}{n + 1}" for n in range(shapes.shape[1]) for axis in "xy")]]
-    for name, points in zip(ids, specimens, strict=True):
-        pairs = "".join(f"{x:.8f} {y:.8f}\r\n" for x, y in points).replace("nan", "NA")
-        tps.append(f"LM={len(points)}\r\n{pairs}ID={name}\r\n")
-    numbers = (
-        [name, *(f"{v:.8f}" for v in np.nan_to_num(p, nan=9999).flat)]
-        for name, p in zip(ids, specimens, strict=True)
-    )
-    texts = {".tps": "".join(tps), ".csv": csv_text(table) + csv_text(numbers)}
-    return {suffix: text.encode(errors="replace") for suffix, text in texts.items()}
 
 
 def _cell(value: object) -> str:

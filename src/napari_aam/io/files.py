@@ -23,6 +23,8 @@ _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Scanners name files so, and a spreadsheet would make 00123 a number and 1.2.3 a date.
+LIKE_A_NUMBER = re.compile(r"[-+.]?\d[-+\d.,:/ %]*([eE][-+]?\d+)?")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
@@ -100,6 +102,11 @@ def spreadsheet_safe(cell: object) -> object:
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell
+
+
+def as_text_cell(name: str) -> str:
+    """A file's name after "./", if a spreadsheet would take it for a number, a date or a formula."""
+    return f"./{name}" if LIKE_A_NUMBER.fullmatch(name) or _FORMULA.match(name) else name
 
 
 def from_spreadsheet_safe(cell: str) -> str:

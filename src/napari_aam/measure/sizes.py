@@ -28,16 +28,14 @@ def measure(
 ) -> Row:
     """`pixels` are (rows, columns, channels), or None to leave the intensities empty.
 
-    The place is in pixels; lengths and areas are in `info.unit`. Pose and scores need the model.
+    The place is in pixels; lengths and areas are in `info.unit`. The pose needs the model.
     """
     spacing = np.array(info.spacing or (1.0, 1.0), float)
     row: Row = {"unit": info.unit if info.spacing else "px"}
     row["centre_row"], row["centre_column"] = np.nanmean(shape.points, axis=0).tolist()
-    scores = []
     if model is not None and len(shape.points) == len(model.mean_shape.points):
-        pose, aligned = (pose, pose.undo(shape.points)) if pose else model.align(shape)
+        pose = pose or model.align(shape)[0]
         row |= {"angle": pose.angle, "scale": pose.scale, "mirrored": bool(pose.mirrored)}
-        scores = model.appearance.shape_scores(aligned).tolist()
     missing = int(np.count_nonzero(~shape.present))
     row["centroid_size"] = None if missing else centroid_size(shape.points * spacing)
     row |= {"missing_points": missing} if missing else {}
@@ -56,7 +54,7 @@ def measure(
             by_path |= {f"{name}_{quantity}": value for quantity, value in found.items()}
     if (surface := outlined_surface(shape)) is not None:
         row |= _within(surface, pixels, info)
-    return row | by_path | {f"shape_score_{mode}": score for mode, score in enumerate(scores, 1)}
+    return row | by_path
 
 
 def outlined_surface(shape: Shape) -> shapely.Geometry | None:

@@ -9,12 +9,13 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, sizes_in_files
 from napari_aam.io.files import FileName
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
-from napari_aam.io.images.reading import TIFF_SUFFIXES, list_images, open_file
+from napari_aam.io.images.reading import TIFF_SUFFIXES, open_file
 from napari_aam.project.entry import Key
 from napari_aam.project.layer_identity import content_digest, version1_digest
 from napari_aam.project.places import spare_for_arrays, spare_for_folder
@@ -23,12 +24,15 @@ NEVER_STACKS = (".png", ".jpg", ".jpeg", ".bmp")
 
 
 class FolderImages:
-    """Opening lists names only. A file counts as one plane until its header has been read."""
+    """The images of a folder and its subfolders, named by their paths from it.
+
+    Opening lists names only. A file counts as one plane until its header has been read.
+    """
 
     def __init__(self, folder: FileName) -> None:
         self.folder = Path(folder).expanduser().resolve()
         self.title = self.folder.name
-        self.planes = {file.name: 1 for file in list_images(self.folder)}
+        self.planes = {file.relative_to(self.folder).as_posix(): 1 for file in images_within(self.folder)}
         self.spare = spare_for_folder(self.folder, list(self.planes))
         self.sizes = sizes_in_files(self.folder)
         self._has_channel_planes = False
@@ -59,8 +63,10 @@ class FolderImages:
                 continue  # reported when that image is shown or searched
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
-        """The planes along one leading axis through `key`, or else the images as the frames of a stack."""
-        return _planes_along(self.info(key.image), key, axis) or _single_images(self.planes)
+        """The planes along one leading axis through `key`, or else its subfolder's images as frames."""
+        subfolder = key.image.rpartition("/")[0]
+        beside = {name: count for name, count in self.planes.items() if name.rpartition("/")[0] == subfolder}
+        return _planes_along(self.info(key.image), key, axis) or _single_images(beside)
 
     def _open(self, name: str) -> Image:
         image = open_file(self.folder / name)

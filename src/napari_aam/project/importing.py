@@ -16,8 +16,8 @@ from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.known_sizes import IMPORTED
 from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
-from napari_aam.io.annotations.pairs import PairingResult
-from napari_aam.io.files import FileName, grouped
+from napari_aam.io.annotations.pairs import Pair, PairingResult
+from napari_aam.io.files import PROJECT_FILE, FileName, grouped
 from napari_aam.io.images.pixel_sizes import PixelSize, PixelSizes
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
@@ -66,16 +66,21 @@ def read_beside(project: Project, progress: Progress = silent) -> Import:
         for pair in found.pairs
         if _takes_unasked(
             project,
-            Key(pair.image.path.name, pair.plane),
+            _key_of(project, pair),
             any(record.origin.is_users_work for record in pair.records),
         )
     ]
-    hints = [
-        f"{place} has annotations. To use them, import that folder."
-        for place in dict.fromkeys(pair.file.parent for pair in new)
-        if place != folder
+    # A subfolder's own project may have corrections that its annotation files lack.
+    subfolders = {(folder / name).parent for name in project.images.planes} - {folder}
+    projects = {place for place in subfolders if (place / PROJECT_FILE).exists()}
+    new = [pair for pair in new if pair.image.path.parent not in projects]
+    apart = {pair.file.parent for pair in new if pair.file.parent not in (folder, pair.image.path.parent)}
+    hints = [f"{place} has annotations. To use them, import that folder." for place in sorted(apart)]
+    hints += [
+        f"{place} has a project of its own. To use its work, merge it in the Review step."
+        for place in sorted(projects - {(folder / key.image).parent for key in project.accepted()})
     ]
-    beside = [pair for pair in new if pair.file.parent == folder]
+    beside = [pair for pair in new if pair.file.parent in (folder, pair.image.path.parent)]
     return _from_pairing(project, PairingResult(beside, hints + found.problems, found.errors), progress)
 
 
@@ -174,6 +179,10 @@ def _folder(project: Project) -> Path:
     return project.images.folder
 
 
+def _key_of(project: Project, pair: Pair) -> Key:
+    return Key(pair.image.path.relative_to(_folder(project)).as_posix(), pair.plane)
+
+
 def _from_pairing(
     project: Project, pairing: PairingResult, progress: Progress, reference: Shape | None = None
 ) -> Import:
@@ -182,14 +191,14 @@ def _from_pairing(
     # Proposals follow their model and need not match people's files, so each kind is made consistent alone.
     by_kind = grouped(pairing.pairs, lambda pair: bool(pair.accepted))
     for pair in (pair for pairs in by_kind.values() for pair in make_consistent(pairs)):
-        if pair.image.path.parent == project.images.folder:
+        if (key := _key_of(project, pair)).image in project.images.planes:
             origins = [record.origin for record in pair.records]
-            entries[Key(pair.image.path.name, pair.plane)] = _entry(pair.shapes, origins)
+            entries[key] = _entry(pair.shapes, origins)
             stated = PixelSize.of_image(pair.records[0].image)
             if stated and stated != PixelSize.of_image(pair.image.part_at(pair.plane)):
                 sizes[pair.image.path.name] = stated
         else:
-            problems.append(f"{pair.image.path} is not directly in {project.images.folder}.")
+            problems.append(f"{pair.image.path} is not among the project's images.")
     found = prepared(project, entries, progress, reference)
     return Import(found.entries, problems + found.problems, sizes)
 

@@ -19,7 +19,7 @@ from napari_aam.io.annotations.volumes.volume_pairing import has_3d_landmarks
 from napari_aam.io.files import FileName, about, grouped, report, summary
 from napari_aam.io.provenance.marks import Mark
 
-_KEEP_Y_UP = ("tps", "table", "tsv", "wide")
+_KEEP_Y_UP = ("tps", "geomorph", "table", "tsv", "wide")
 
 _Entry = tuple[Path, Path, ShapeRecord]
 """An image (if it is not at hand, where it would be), an annotation file, and an upright record."""

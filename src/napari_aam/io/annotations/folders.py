@@ -15,6 +15,10 @@ from napari_aam.io.images.reading import is_image, list_images
 from napari_aam.io.provenance.labels import is_our_label_image
 from napari_aam.io.provenance.ledger import Ledger, read_ledger
 
+# The words of subfolders that hold no specimens. A group's name, such as "label free", has others too.
+_NO_SPECIMENS = MASK_WORDS | {"segmentations", "annotations", "truth", "sheets", "thumbnails"}
+_QUALIFIERS = {"path", "contact", "ground", "binary", "manual", "image", "images"}
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -43,6 +47,23 @@ def scan(folder: Path) -> Contents:
                 contents.masks if any(words_of(name) & MASK_WORDS for name in names) else contents.images
             ).append(file)
     return contents
+
+
+def images_within(folder: Path, depth: int = limits.FOLDER_DEPTH) -> list[Path]:
+    """A folder's images and then those of its subfolders, but for subfolders of masks or of our results."""
+    images = list_images(folder)
+    with about(folder), os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if depth and entry.is_dir() and not is_hidden(entry.name)]
+    for inner in (folder / name for name in sorted(names, key=natural_key)):
+        words = words_of(inner.name)
+        is_masks = bool(words & _NO_SPECIMENS) and words <= _NO_SPECIMENS | _QUALIFIERS
+        if (
+            not (is_masks or is_image(inner))
+            and os.access(inner, os.R_OK | os.X_OK)
+            and not _is_output(inner)
+        ):
+            images += images_within(inner, depth - 1)
+    return images
 
 
 def annotation_levels(
@@ -79,21 +100,24 @@ def chosen_files(folder: Path, contents: Contents, choice: FileName | None) -> l
     return files
 
 
-def _files(folder: Path, depth: int) -> Iterator[Path]:
+def _files(folder: Path, depth: int, above: Ledger | None = None) -> Iterator[Path]:
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not is_hidden(entry.name) and entry.name != PROJECT_FILE]
     ledger = read_ledger(folder)
     for entry in entries:
         if entry.is_file():
-            if not _is_report(folder / entry.name, ledger):
-                yield folder / entry.name
+            file = folder / entry.name
+            if not (
+                _is_report(file, file.name, ledger) or _is_report(file, f"{folder.name}/{file.name}", above)
+            ):
+                yield file
         elif depth and entry.is_dir() and os.access(entry, os.R_OK | os.X_OK) and not _is_output(Path(entry)):
-            yield from _files(folder / entry.name, depth - 1)
+            yield from _files(folder / entry.name, depth - 1, ledger)
 
 
-def _is_report(file: Path, ledger: Ledger) -> bool:
+def _is_report(file: Path, name: str, ledger: Ledger | None) -> bool:
     """Whether it is a table that we wrote about a whole batch, such as procrustes.tps, and unchanged."""
-    return ledger.role_of(file.name) == "report" and bool(ledger.line_for(file.name, file.read_bytes()))
+    return bool(ledger and ledger.role_of(name) == "report" and ledger.line_for(name, file.read_bytes()))
 
 
 def _is_output(folder: Path) -> bool:

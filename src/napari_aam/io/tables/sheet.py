@@ -151,7 +151,9 @@ def _headless(rows: list[tuple[int, list[str]]], separator: str) -> Sheet | None
     def is_title(cells: list[str]) -> bool:
         return not any(cells[1:]) or (separator == " " and len(cells) != len(rows[-1][1]))
 
-    body = [row for row in dropwhile(lambda row: is_title(row[1]), rows) if not row[1][0].startswith("#")]
+    body = [
+        row for row in dropwhile(lambda row: is_title(row[1]), rows) if not row[1][0].startswith(("#", "```"))
+    ]
     width = max((at + 1 for _, cells in body for at, cell in enumerate(cells) if cell), default=0)
     if width < 2 or any(len(cells) < width for _, cells in body):
         return None
@@ -216,10 +218,12 @@ def _is_remark(cells: list[str], sheet: Sheet) -> bool:
 
 def _ambiguous_thousands(cells: list[str], separator: str) -> int | None:
     """The first cell such as 1,234 whose comma, going by the other cells, may separate thousands."""
-    mark, decimal = ".," if separator == ";" else ",."
-    marked = [at for at, cell in enumerate(cells) if mark in cell and decimal not in cell]
-    if marked and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):
-        rest = [cell for cell in cells if mark not in cell]
-        if any(decimal in cell or (cell.isdigit() and len(cell) == 3) for cell in rest):
-            return marked[0]
+    for mark, decimal in (",.", ".,"):
+        marked = [at for at, cell in enumerate(cells) if mark in cell and decimal not in cell]
+        if marked and all(_THOUSANDS.fullmatch(cells[at]) for at in marked):
+            # Three decimals are usual after the file's own decimal mark, which goes with its separator.
+            is_unusual = (mark == ".") == (separator == ";")
+            rest = [cell for cell in cells if mark not in cell]
+            if any(decimal in cell or (is_unusual and cell.isdigit() and len(cell) == 3) for cell in rest):
+                return marked[0]
     return None

@@ -58,6 +58,7 @@ FORMATS = {
     for format in (
         Format("asf", "AAM-API shape", (".asf",), "asf", "fractions"),
         Format("tps", "tpsDig", (".tps", ".txt"), "tps", "y-up", many_images=True),
+        Format("geomorph", "TPS for geomorph", (".tps",), "geomorph", "y-up", many_images=True),
         Format("pts", "Points, first pixel 1", (".pts", ".txt"), "pts", any_y=True),
         Format(
             "pts0", "Points, first pixel 0", (".pts", ".txt"), "pts", any_y=True, options={"first_pixel": 0}

@@ -44,6 +44,8 @@ class Note(BaseModel):
     orientation: Annotated[int, Field(ge=1, le=8)] = 1
     tiff_turn: Annotated[int, Field(ge=1, le=8)] = 1  # applied to the points, for a program that shows it
     y_up: bool = False
+    order: Runs = []  # of the points in the file, if it is not the shape's
+    y_stretch: Annotated[float, Field(gt=1e-6, lt=1e6)] = 1.0
     plane: Index | None = None
     pixel_size: tuple[_Length, _Length, str, str] | None = None  # row, column, unit and source
     origin: str = ""  # a mark, which is found again wherever it stands in the file
@@ -53,6 +55,11 @@ class Note(BaseModel):
         on_paths = sum(count for path in self.paths for _, count in path.runs)
         if len(points) != self.count or on_paths > 4 * self.count:
             return None
+        if self.order:
+            if sum(count for _, count in self.order) != self.count:
+                return None
+            points = points[np.argsort(from_runs(self.order))]
+        points = points / (self.y_stretch, 1)
         try:
             paths = [Path(tuple(from_runs(p.runs)), **p.model_dump(exclude={"runs"})) for p in self.paths]
             shape = Shape(points, tuple(paths), tuple(self.names))
@@ -72,7 +79,7 @@ class Note(BaseModel):
         )
 
 
-def note_of(record: ShapeRecord) -> dict[str, Any]:
+def note_of(record: ShapeRecord, order: Sequence[int] = (), y_stretch: float = 1.0) -> dict[str, Any]:
     paths = [_PathNote(runs=to_runs(path.indices), **_kinds(path)) for path in record.shape.paths]
     image = record.image
     note = Note(
@@ -83,6 +90,8 @@ def note_of(record: ShapeRecord) -> dict[str, Any]:
         orientation=record.image.orientation,
         tiff_turn=record.image.ignored_orientation if record.coordinates == "displayed" else 1,
         y_up=record.coordinates == "y-up" and record.image.size is None,
+        order=[] if list(order) == sorted(order) else to_runs(order),
+        y_stretch=y_stretch,
         plane=record.plane,
         pixel_size=image.spacing and (*image.spacing, image.unit, image.spacing_source),
         origin=record.mark,

@@ -16,7 +16,7 @@ from napari_aam.io.tables import text
 
 _FIELD = re.compile(r'"?([A-Za-z][A-Za-z0-9_]{0,20})\s*=(.*)')
 _START = re.compile(rb"LM3?\s*=", re.IGNORECASE)
-_MISSING = -1.0
+_MISSING, _MISSING_ROW = -1.0, "-1.00000 -1.00000"
 
 Field = tuple[str, str, text.Line, list[text.Line]]
 """A KEY=value line: its key, its value, the line itself, and the rows under it."""
@@ -45,8 +45,8 @@ def specimen_fields(data: bytes) -> list[list[Field]]:
 
 def encode(records: Sequence[ShapeRecord]) -> bytes:
     lines = []
-    for number, record in enumerate(records):
-        rows = [_row(point) for point in record.shape.points]
+    for record, id in zip(records, specimen_ids(records), strict=True):
+        rows = [_MISSING_ROW if np.isnan(y) else point_row(y, x) for y, x in record.shape.points]
         curves = _curves(record.shape)
         count = len(rows) - sum(map(len, curves))
         lines += [f"LM={count}", *rows[:count], *[f"CURVES={len(curves)}"] * bool(curves)]
@@ -54,11 +54,22 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
             lines += [f"POINTS={len(curve)}", *(rows[index] for index in curve.indices)]
         if record.image.name:
             lines.append(f"IMAGE={text.one_line(record.image.name)}")
-        lines.append(f"ID={text.one_line(record.label or PurePath(record.image.name).stem or str(number))}")
+        lines.append(f"ID={id}")
         if (spacing := record.image.spacing) and np.isclose(*spacing, rtol=1e-6, atol=0):
             lines.append(f"SCALE={spacing[0]:.10g}")
         lines.append(f"COMMENT={notes.as_comment(notes.note_of(record))}")
     return text.to_bytes(lines)
+
+
+def specimen_ids(records: Sequence[ShapeRecord]) -> list[str]:
+    """Each specimen's own name, or else its image's and its individual's, or else its number."""
+    names = (one.label or f"{PurePath(one.image.name).stem} {one.individual}".strip() for one in records)
+    return [text.one_line(name or str(number)) for number, name in enumerate(names)]
+
+
+def point_row(y: float, x: float) -> str:
+    row = f"{x:.5f} {y:.5f}"
+    return "-1.00001 -1.00000" if row == _MISSING_ROW else row
 
 
 def _specimen(fields: list[Field]) -> ShapeRecord:
@@ -117,10 +128,3 @@ def _curves(shape: Shape) -> tuple[Path, ...]:
     on_paths = [index for path in shape.paths for index in path.indices]
     in_order = on_paths == list(range(len(shape.points) - len(on_paths), len(shape.points)))
     return shape.paths if in_order and not any(path.closed for path in shape.paths) else ()
-
-
-def _row(point: np.ndarray) -> str:
-    if np.isnan(point[0]):
-        return "-1.00000 -1.00000"
-    row = f"{point[1]:.5f} {point[0]:.5f}"
-    return "-1.00001 -1.00000" if row == "-1.00000 -1.00000" else row

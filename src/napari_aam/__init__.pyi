@@ -36,6 +36,8 @@ from .measure.study import Study as Study
 from .project.calibration import calibrate as calibrate
 from .project.calibration import pixel_sizes as pixel_sizes
 from .project.colleagues import merge as merge
+from .project.comparing import compare as compare
+from .project.exporting import measure_folder as measure_folder
 from .samples import sample as sample
 from .viewer.console import open_dock as open_dock
 from .viewer.console import show as show

@@ -42,7 +42,7 @@ def test_a_merge_keeps_statuses_raters_and_both_sides_of_a_conflict(both, rings,
     ]
     assert again[FIRST].has_shapes([rings[6].shape])
     assert colleagues.other_versions(again, FIRST)["Ben"].entry.has_shapes([nudged(rings[6].shape)])
-    assert (again.ratings.open_keys(), colleagues.other_versions(again, SECOND)) == ([FIRST], {})
+    assert (list(again.ratings.conflicts()), colleagues.other_versions(again, SECOND)) == ([FIRST], {})
 
     repeated = aam.merge(ana, source)
     assert (repeated.taken, repeated.conflicts) == ([], [])
@@ -53,14 +53,14 @@ def test_a_merge_keeps_statuses_raters_and_both_sides_of_a_conflict(both, rings,
 def test_choosing_loses_neither_version(both, rings, nudged):
     ana, ben = both
     aam.merge(ana, ben.file)
-    colleagues.choose(ana, FIRST, "Ben")
-    assert (ana[FIRST].rater, ana.ratings.open_keys()) == ("Ben", [])
+    colleagues.settle(ana, {FIRST: "Ben"})
+    assert (ana[FIRST].rater, ana.ratings.conflicts()) == ("Ben", {})
     assert ana[FIRST].has_shapes([nudged(rings[6].shape)])
     assert list(colleagues.other_versions(ana, FIRST)) == ["Ana"]
-    colleagues.choose(ana, FIRST, "Ana")
+    colleagues.settle(ana, {FIRST: "Ana"})
     assert ana[FIRST].has_shapes([rings[6].shape])
     with pytest.raises(aam.AamError, match="Cy has no version"):
-        colleagues.choose(ana, FIRST, "Cy")
+        colleagues.settle(ana, {FIRST: "Cy"})
 
 
 def test_unnamed_work_is_named_as_typed_and_a_copy_of_ours_is_no_second_opinion(images, rings, tmp_path):

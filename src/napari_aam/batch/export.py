@@ -68,7 +68,9 @@ def export(
     out: FileName,
     model: "Model | None" = None,
     *,
-    format: str = "asf",
+    format: str | None = "asf",
+    pixel_size: float | tuple[float, float] | FileName | None = None,
+    unit: str = "mm",
     frame_interval: float | None = None,
     slice_spacing: float | None = None,
     groups: GroupSource = None,
@@ -88,8 +90,12 @@ def export(
         The folder to write into.
     model : Model, optional
         Adds each object's pose to the table.
-    format : str
-        The format of the annotation files.
+    format : str or None
+        The format of the annotation files. With None, none are written.
+    pixel_size : float, (float, float) or path, optional
+        A pixel's size, its height and width, or a table with a size for each image, in place of its own.
+    unit : str
+        The unit of `pixel_size`.
     frame_interval, slice_spacing : float, optional
         For the tables about series, in place of the headers' values: the seconds between frames, and the
         distance between slices in the unit of the pixel size.
@@ -118,12 +124,13 @@ def export(
     by_image = grouped(items, _image_key)
     if not by_image:
         raise AamError("There is nothing to export yet. Outline or search some images first.")
-    sources, summary = gather([group[0].image for group in by_image.values()], progress), Summary()
+    images, summary = [group[0].image for group in by_image.values()], Summary()
+    sources = gather(images, progress, pixel_size, unit)
     summary.notes += doubts(sources)
     group_of = image_groups(sources, groups, group_by, summary.notes)
     extras = Extras(labels, procrustes, contact_sheet, groups is not None)
     total = sum(map(len, by_image.values()))
-    with closing(Output(out, "export", sources, format, extras)) as output:
+    with closing(Output(out, "export" if format else "measure", sources, format, extras)) as output:
         for source, group in zip(sources, by_image.values(), strict=True):
             for item in group:
                 progress(summary.planes, total, "Measuring")

@@ -16,6 +16,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, known_sizes
+from napari_aam.io.annotations.mask_files import masks_among
 from napari_aam.io.files import FileName, about, grouped, numbered
 from napari_aam.io.images.arrays import from_plane
 from napari_aam.io.images.image import Image, valid_spacing
@@ -61,10 +62,12 @@ def gather(
     progress: Progress = silent,
     pixel_size: float | tuple[float, float] | FileName | None = None,
     unit: str = "mm",
+    on_mask: Callable[[str], None] | None = None,
 ) -> list[Source]:
     """Every image once, with its header read. One that cannot be opened carries its `error`.
 
     A file gets the pixel size that its folder knows, unless `pixel_size` gives one, or a table of them.
+    With `on_mask`, files that are masks of the others are left out, and it is told so.
     """
     given: PixelSizes | ListedSizes = PixelSizes()
     if isinstance(pixel_size, str | os.PathLike):
@@ -76,6 +79,11 @@ def gather(
     inputs = list(_expanded([images] if single else images))  # type: ignore[arg-type,list-item]
     if not inputs:
         raise AamError("There are no images to work on. Name some files or a folder.")
+    masks = masks_among([item for item in inputs if isinstance(item, Path)]) if on_mask else set()
+    if on_mask and masks:
+        more = f" and {len(masks) - 1} more" * (len(masks) > 1)
+        on_mask(f"Passed over as masks of other images: {min(masks).name}{more}.")
+        inputs = [item for item in inputs if not (isinstance(item, Path) and item in masks)]
     files = [item.file if isinstance(item, Image) else item for item in inputs]
     folders = {file.parent for file in files if isinstance(file, Path)}
     root = Path(os.path.commonpath(folders)) if len({folder.anchor for folder in folders}) == 1 else None

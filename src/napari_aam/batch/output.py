@@ -12,7 +12,7 @@ from napari_aam.batch.job import Result, Task
 from napari_aam.batch.series_files import write_series
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
-from napari_aam.io.annotations.formats.catalogue import writable_format
+from napari_aam.io.annotations.formats.catalogue import Format, writable_format
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked
 from napari_aam.io.files import FileName, natural_key
@@ -79,11 +79,12 @@ class _ImageOutput:
 
 class Output:
     def __init__(
-        self, out: FileName, author: str, sources: Sequence[Source], format: str, extras: Extras
+        self, out: FileName, author: str, sources: Sequence[Source], format: str | None, extras: Extras
     ) -> None:
-        self._format = writable_format(format)
+        self._format = writable_format(format) if format else None
         self._folder = folder = OutputFolder(absolute(out), author, sources)
-        folder.refuse_taken_names([source.stem + self._format.suffix for source in sources])
+        if self._format:
+            folder.refuse_taken_names([source.stem + self._format.suffix for source in sources])
         # Extras of an earlier run are brought up to date, or they would be taken for this run's.
         self._extras = Extras(
             extras.labels or folder.has_files("labels/"),
@@ -120,26 +121,11 @@ class Output:
 
     def write_image(self, source: Source) -> None:
         """The annotation and label files of one image, with all its planes."""
-        image, folder = self._images[source], self._folder
+        folder = self._folder
         results = [result for _, result in self._results([source])]
         size = next((result.size for result in results if result.size), None)
         info = replace(source.image, size=source.image.size or size)
-        records = self._records(source, results)
-        stem, data, marks = source.stem, b"", []
-        try:
-            image.digest = image.digest or source.digest()
-            stem = folder.stem_for(source, image.digest, self._format.suffix)
-            if records:
-                data, marks = encode_marked(folder.path / source.stem, records, self._format.name)
-        except AamError as error:  # such as a format in millimetres for an image without a pixel size
-            image.error = (
-                Task(source, 0).failed(str(error).removeprefix(f"{folder.path / source.stem}: ")).error
-            )
-        name = stem + self._format.suffix
-        if not data:
-            folder.remove(name)
-        elif folder.write(name, data, "shapes", marks, place=source.place, image=image.digest):
-            image.annotation = name
+        stem = self._write_annotation(source, results, self._format) if self._format else source.stem
 
         if self._extras.labels and info.is_lazy:
             folder.notes.append(f"{source.name} is too large for a label image. Its outlines are written.")
@@ -151,6 +137,27 @@ class Output:
                     folder.write(name, data, "labels", marks)
                 else:
                     folder.remove(name)
+
+    def _write_annotation(self, source: Source, results: list[Result], format: Format) -> str:
+        """Returns the stem that the image's files get."""
+        image, folder = self._images[source], self._folder
+        records = self._records(source, results)
+        stem, data, marks = source.stem, b"", []
+        try:
+            image.digest = image.digest or source.digest()
+            stem = folder.stem_for(source, image.digest, format.suffix)
+            if records:
+                data, marks = encode_marked(folder.path / source.stem, records, format.name)
+        except AamError as error:  # such as a format in millimetres for an image without a pixel size
+            image.error = (
+                Task(source, 0).failed(str(error).removeprefix(f"{folder.path / source.stem}: ")).error
+            )
+        name = stem + format.suffix
+        if not data:
+            folder.remove(name)
+        elif folder.write(name, data, "shapes", marks, place=source.place, image=image.digest):
+            image.annotation = name
+        return stem
 
     def finish(
         self, summary: Summary, steps: SeriesSteps, groups: Mapping[str, str], progress: Progress

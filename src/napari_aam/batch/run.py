@@ -117,7 +117,8 @@ def segment(
     steps = SeriesSteps(frame_interval, slice_spacing)
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
-    sources, summary = gather(images, progress, pixel_size, unit), Summary()
+    summary = Summary()
+    sources = gather(images, progress, pixel_size, unit, on_mask=summary.notes.append)
     summary.notes += doubts(sources)
     group_of = image_groups(sources, groups, group_by, summary.notes)
     total = sum(source.image.planes for source in sources)

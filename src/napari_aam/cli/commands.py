@@ -9,11 +9,24 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from napari_aam.cli import template_commands
+from napari_aam.cli import review_commands, template_commands
+from napari_aam.cli.arguments import (
+    FORMAT_NAMES,
+    Accept,
+    Annotations,
+    ExamplesFolder,
+    FrameInterval,
+    InputFormat,
+    Masks,
+    PixelSizeOption,
+    SliceSpacing,
+    Unit,
+    YUp,
+)
 from napari_aam.cli.calibration_command import calibrate
 from napari_aam.cli.options import given, with_settings
 from napari_aam.cli.screen import why_no_window
-from napari_aam.cli.terminal import say, warn, working
+from napari_aam.cli.terminal import say, say_summary, warn, working
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 
@@ -24,25 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(review_commands.app)
 app.add_typer(template_commands.app, name="template")
-
-_FORMATS = "`napari-aam formats` lists the names."
-ExamplesFolder = Annotated[
-    Path, Argument(help="Images with their annotations, or a folder annotated in napari.")
-]
-Masks = Annotated[Path | None, Option(help="A folder of binary or label images to learn from instead.")]
-Annotations = Annotated[
-    str | None, Option(help='Use only these annotations: a file, a folder or a pattern such as "*_left.txt".')
-]
-InputFormat = Annotated[str | None, Option(help=f"Read only annotations of this format. {_FORMATS}")]
-FrameInterval = Annotated[
-    float | None, Option(help="The seconds between the frames of a series.", show_default="the files' own")
-]
-SliceSpacing = Annotated[
-    float | None,
-    Option(help="The distance between slices, in the pixel size's unit.", show_default="the files' own"),
-]
-YUp = Annotated[bool, Option("--y-up", help="In tables and plain text, y counts from the image's bottom.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -108,13 +104,14 @@ def train(
     annotations: Annotations = None,
     format: InputFormat = None,
     y_up: YUp = False,
+    accept: Accept = None,
     **options: Any,
 ) -> None:
     """Learn a model from annotated images."""
     with working() as progress:
         from napari_aam.cli import training_data
 
-        data = training_data.load(folder, masks, annotations, format, y_up, progress)
+        data = training_data.load(folder, masks, annotations, format, y_up, accept, progress)
         model = data.train(given(options, TrainSettings), progress)
         model.save(out)
     say(f"Saved {out}: {model}")
@@ -126,15 +123,12 @@ def segment(
     model: Annotated[Path, Argument(help="A model file.")],
     images: Annotated[list[Path], Argument(help="Image files, stacks or folders.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder for the results.")],
-    format: Annotated[str, Option(help=f"The format of the outlines. {_FORMATS}")] = "asf",
+    format: Annotated[str, Option(help=f"The format of the outlines. {FORMAT_NAMES}")] = "asf",
     all_objects: Annotated[
         bool, Option("--all", help="Find every object in an image, not only the best.")
     ] = False,
-    pixel_size: Annotated[
-        float | None,
-        Option(help="A pixel's width, for measurements in real units.", show_default="the image's own"),
-    ] = None,
-    unit: Annotated[str, Option(help="The unit of --pixel-size.")] = "mm",
+    pixel_size: PixelSizeOption = None,
+    unit: Unit = "mm",
     frame_interval: FrameInterval = None,
     slice_spacing: SliceSpacing = None,
     labels: Annotated[bool, Option("--labels", help="Also write label images.")] = False,
@@ -168,11 +162,7 @@ def segment(
             progress=progress,
             **given(options, SearchSettings),
         )
-    for note in summary.notes:
-        warn(note)
-    for image, message in summary.errors:
-        say(f"Error: {image}: {message}", aside=True)
-    say(summary)
+    say_summary(summary)
     raise typer.Exit(1 if summary.errors else 0)
 
 
@@ -186,6 +176,7 @@ def evaluate(
     annotations: Annotations = None,
     format: InputFormat = None,
     y_up: YUp = False,
+    accept: Accept = None,
     **options: Any,
 ) -> None:
     """Measure the error on annotated images, each searched by a model that has not seen it."""
@@ -193,7 +184,7 @@ def evaluate(
         from napari_aam.cli import training_data
         from napari_aam.engine.evaluation import cross_validate
 
-        data = training_data.load(folder, masks, annotations, format, y_up, progress)
+        data = training_data.load(folder, masks, annotations, format, y_up, accept, progress)
         search = data.search_settings.updated(**given(options, SearchSettings))
         training = given(options, TrainSettings)
         if model is None:
@@ -211,7 +202,7 @@ def convert(
     source: Annotated[Path, Argument(help="An annotation file, or a folder of them.")],
     target: Annotated[Path, Argument(help="A file for all of them, or a folder for a file an image.")],
     format: Annotated[
-        str | None, Option(help=f"The format to write, if the suffix does not tell. {_FORMATS}")
+        str | None, Option(help=f"The format to write, if the suffix does not tell. {FORMAT_NAMES}")
     ] = None,
     source_format: InputFormat = None,
     y_up: YUp = False,

@@ -3,11 +3,15 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 import typer
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from napari_aam.batch.output import Summary
 
 
 def say(text: object, *, aside: bool = False) -> None:
@@ -20,6 +24,14 @@ def say(text: object, *, aside: bool = False) -> None:
 
 def warn(text: object) -> None:
     say(f"Warning: {text}", aside=True)
+
+
+def say_summary(summary: "Summary") -> None:
+    for note in summary.notes:
+        warn(note)
+    for image, message in summary.errors:
+        say(f"Error: {image}: {message}", aside=True)
+    say(summary)
 
 
 @contextmanager

@@ -7,9 +7,11 @@ from typing import Any
 from napari_aam.cli.terminal import say, warn
 from napari_aam.engine.correspondence.checks import check_shapes
 from napari_aam.engine.correspondence.outlines import correspond, layout
+from napari_aam.engine.errors import AamError
 from napari_aam.engine.evaluation import Case, Report, score
 from napari_aam.engine.example import Example
 from napari_aam.engine.model import Model
+from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.training import train
@@ -62,6 +64,7 @@ def load(
     annotations: str | None,
     format: str | None,
     y_up: bool,
+    accept: Bulk | None,
     progress: Progress,
 ) -> TrainingData:
     """Read the examples and print what looks wrong with them."""
@@ -69,14 +72,27 @@ def load(
     if (
         folder.is_dir()
         and not (masks or annotations or format or y_up)
-        and (project := Project(folder)).accepted()
+        and ((project := Project(folder)).accepted() or project.having("held"))
     ):
+        if accept:
+            raise AamError(
+                f"{folder} has a project. Accept its results with `napari-aam accept`, then train."
+            )
+        for key in project.having("held"):
+            warn(f"{key} is left out: its image was replaced or turned. Accept it again in the dock.")
         say(f"Using the accepted shapes of {project.file}", aside=True)
         for _, problem in learning.problems(project):
             warn(problem)
         return TrainingData(learning.examples(project), project)
     examples = read_examples(
-        folder, masks, annotations=annotations, format=format, y_up=y_up, on_problem=warn, progress=progress
+        folder,
+        masks,
+        annotations=annotations,
+        format=format,
+        y_up=y_up,
+        accept=accept,
+        on_problem=warn,
+        progress=progress,
     )
     for problem in check_shapes({example.name: example.shape for example in examples}):
         warn(problem)

@@ -1,5 +1,6 @@
 """How well a model does on examples that it has not seen (paper, 4)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry import distances
 from napari_aam.engine.geometry.pose import Pose, centroid_size, fit_pose
+from napari_aam.engine.geometry.procrustes import variance_share
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
@@ -39,6 +41,7 @@ class Case:
     intensity_deviation: float
     failed: bool
     fit: Fit | Any  # for volumes, a VolumeFit
+    points: tuple[np.ndarray, np.ndarray] | None = None  # as found and as annotated; none for labels alone
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,9 +51,22 @@ class Report:
     search: SearchSettings
 
     def summary(self) -> dict[str, float]:
-        """The mean of each measure, failures included, and the number of failures."""
+        """The mean of each measure, failures included, the number of failures, and `variance_kept`."""
         means = {name: float(np.mean([getattr(case, name) for case in self.cases])) for name in MEASURES}
-        return means | {"failures": sum(case.failed for case in self.cases)}
+        return means | {
+            "failures": sum(case.failed for case in self.cases),
+            "variance_kept": self.variance_kept,
+        }
+
+    @property
+    def variance_kept(self) -> float:
+        """The Procrustes variance of the found shapes as a share of the annotated ones', less failures.
+
+        Automatic landmarks tend towards the mean shape, which hides differences between specimens. Over 1,
+        the search's own errors outweigh that. It is NaN for fewer than three good fits.
+        """
+        pairs = [case.points for case in self.cases if case.points and not case.failed]
+        return variance_share(*np.swapaxes(pairs, 0, 1)) if pairs else math.nan
 
     def __repr__(self) -> str:
         width = max(4, *(len(case.name) for case in self.cases))
@@ -62,7 +78,10 @@ class Report:
 
         head = " " * width + "".join(f"   {measure.replace('_', ' ')}" for measure in MEASURES)
         rows = [line(case.name, vars(case), "failed" * case.failed) for case in self.cases]
-        return "\n".join([head, *rows, line("mean", summary, f"{summary['failures']} failed")])
+        rows.append(line("mean", summary, f"{summary['failures']} failed"))
+        if math.isfinite(kept := summary["variance_kept"]):
+            rows.append(f"The automatic landmarks keep {kept:.0%} of the Procrustes variance.")
+        return "\n".join([head, *rows])
 
 
 def score(example: Example, fit: Fit) -> Case:
@@ -77,6 +96,7 @@ def score(example: Example, fit: Fit) -> Case:
         fit.intensity_deviation,
         not error <= distances.failure_limit(true),
         fit,
+        (found.points, true.points),
     )
 
 
@@ -84,7 +104,8 @@ def _try_on(model: Any, example: Example | VolumeExample, search: SearchSettings
     if isinstance(example, Example):
         return score(example, model.search(example.image, settings=search))
     fit = model.search(example.volume, settings=search)
-    return Case(example.name, fit=fit, **volume_errors(model, example, fit))
+    points = None if example.landmarks is None else (fit.landmarks, example.landmarks)
+    return Case(example.name, fit=fit, points=points, **volume_errors(model, example, fit))
 
 
 def cross_validate(

@@ -61,7 +61,7 @@ def agreement(
             pairs.append(
                 (first.with_points(first.points * spacing), second.with_points(second.points * spacing))
             )
-            rows.append({"image": each.name, "object": number})
+            rows.append({"image": each.name, "plane": each.plane, "object": number})
     if not pairs:
         raise AamError(
             f"{raters[0]} and {raters[1]} have no object in common, so there is nothing to compare."

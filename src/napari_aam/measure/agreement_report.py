@@ -77,7 +77,10 @@ class Agreement:
         tables = [
             _aligned([(f"Distance ({self.unit})", "n", "mean", "SD", "largest", "Dice"), *parts]),
             _aligned(
-                [("Measurement", "n", "mean", "bias", "limits", "", "ICC", "95% CI", ""), *measurements]
+                [
+                    ("Measurement", "n", "mean", "bias", "lower limit", "upper", "ICC", "CI from", "to"),
+                    *measurements,
+                ]
             ),
         ]
         return "\n\n".join([self.headline, *tables])
@@ -87,11 +90,11 @@ class Agreement:
         return f"{measurement} ({unit})" if unit else measurement
 
 
-def short_number(value: float) -> str:
-    """Three significant digits, and nothing for a value that is not defined."""
+def short_number(value: float, digits: int = 3) -> str:
+    """With this many significant digits or else whole, and nothing for a value that is not defined."""
     if not math.isfinite(value):
         return ""
-    return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
 def _aligned(rows: Sequence[Sequence]) -> str:

@@ -30,6 +30,8 @@ def accept_all(project: Project, which: Bulk = "unflagged", progress: Progress =
     """
     project.check_images()
     waiting = project.having("proposed", "edited", "held")
+    if which != "unflagged":  # a part that was added later is proposed without a confidence of its own
+        waiting += [key for key in project.accepted() if project.awaits_parts(key)]
     before: dict[Key, Entry] = {}
     for done, key in enumerate(waiting):
         progress(done, len(waiting), "Checking the images")

@@ -1,5 +1,7 @@
 """Merges a colleague's work into a project, and settles the images on which the two differ."""
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,13 +11,15 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.files import PROJECT_FILE, FileName, about, summary
 from napari_aam.project import encoding, importing
-from napari_aam.project.document import KeyLike, Project
+from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.importing import Import
 from napari_aam.project.project_file import is_project_file, read_records
 from napari_aam.project.ratings import Rating
+from napari_aam.project.template_changes import take_measurements
 
 UNNAMED = "unnamed"  # stands for a rater who typed no name
+MODEL = "model"  # as a rater: models that are trained on the project, each without the image it searches
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,26 +90,30 @@ def merge(
     project.put(
         entries, template=None if project.template else template, settings=project.ratings.changed(ratings)
     )
+    importing.remember_sizes(project, found)
+    if template:
+        take_measurements(project, template)
     return outcome
 
 
-def choose(project: Project, name: KeyLike, rater: str | None = None) -> None:
-    """Settle an image's conflict with a rater's version, or by default with the present one.
+def settle(project: Project, choices: Mapping[Key, str | None]) -> None:
+    """Let the named rater's version count on each image, or with None the present one, as one step.
 
-    Only the chosen version trains and is exported. The others are kept for comparing.
+    Only that version trains and is exported. The others are kept for comparing.
     """
-    key = project.key(name)
-    ours, others = project[key], project.ratings.on(key)
-    ratings = {(other, key): Rating(rating.entry) for other, rating in others.items()}
-    entries = {}
-    if rater is not None and not (ours.is_users_work and rater == rater_of(ours)):
+    entries, ratings = {}, {}
+    for key, rater in choices.items():
+        ours, others = project[key], project.ratings.on(key)
+        ratings |= {(other, key): Rating(rating.entry) for other, rating in others.items()}
+        if rater is None or (ours.is_users_work and rater == rater_of(ours)):
+            continue
         if rater not in others:
             raise AamError(f"{rater} has no version of {key}. It has: {', '.join(others) or 'only yours'}.")
         entries[key] = others[rater].entry
         if ours.is_users_work:
             ratings[rater_of(ours), key] = Rating(ours)
     project.put(entries, settings=project.ratings.changed(ratings))
-    project.check_images(key)
+    project.check_images(*entries)
 
 
 def other_versions(project: Project, key: Key) -> dict[str, Rating]:
@@ -114,6 +122,12 @@ def other_versions(project: Project, key: Key) -> dict[str, Rating]:
     return {
         rater: one for rater, one in project.ratings.on(key).items() if not ours.has_shapes(one.entry.shapes)
     }
+
+
+def raters(project: Project) -> list[str]:
+    """Everyone who has accepted shapes in the project, the one whose version counts most often first."""
+    own = Counter(project.rater_of(key) or UNNAMED for key in project.accepted())
+    return list(dict.fromkeys([*dict(own.most_common()), *project.ratings.names]))
 
 
 def rater_of(entry: Entry) -> str:

@@ -128,6 +128,9 @@ class Project:
         record = self._store[key]
         return "held" if self.checks.is_held(key, record) else record["status"]
 
+    def rater_of(self, key: Key) -> str:
+        return self._store[key].get("rater", "")
+
     def is_users_work(self, key: Key) -> bool:
         return self.status(key) in USERS_WORK
 

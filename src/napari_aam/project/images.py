@@ -11,6 +11,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, sizes_in_files
+from napari_aam.io.annotations.mask_files import masks_among
 from napari_aam.io.files import FileName
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
@@ -32,7 +33,9 @@ class FolderImages:
     def __init__(self, folder: FileName) -> None:
         self.folder = Path(folder).expanduser().resolve()
         self.title = self.folder.name
-        self.planes = {file.relative_to(self.folder).as_posix(): 1 for file in images_within(self.folder)}
+        files = images_within(self.folder)
+        masks = masks_among(files)
+        self.planes = {file.relative_to(self.folder).as_posix(): 1 for file in files if file not in masks}
         self.spare = spare_for_folder(self.folder, list(self.planes))
         self.sizes = sizes_in_files(self.folder)
         self._has_channel_planes = False

@@ -117,11 +117,15 @@ def take_in(project: Project, found: Import, asked: bool = True) -> list[Key]:
         if (_may_replace(project, key, entry) if asked else _takes_unasked(project, key, entry.is_users_work))
     }
     project.put(taken, undoable=asked)
+    remember_sizes(project, found)
+    return list(taken)
+
+
+def remember_sizes(project: Project, found: Import) -> None:
     if found.sizes:
         project.remember(
             IMPORTED, PixelSizes({**project.images.sizes.imported.by_name, **found.sizes}).to_json()
         )
-    return list(taken)
 
 
 def prepared(

@@ -42,10 +42,14 @@ class Ratings:
     def keys_of(self, rater: str) -> list[Key]:
         return list(self._records(rater))
 
-    def open_keys(self) -> list[Key]:
-        """The planes on which a conflict awaits a choice."""
-        records = (item for rater in self.names for item in self._records(rater).items())
-        return list(dict.fromkeys(key for key, record in records if record.get("open")))
+    def conflicts(self) -> dict[Key, list[str]]:
+        """The planes that await a choice, each with the raters whose versions differ from ours."""
+        found: dict[Key, list[str]] = {}
+        for rater in self.names:
+            for key, record in self._records(rater).items():
+                if record.get("open"):
+                    found.setdefault(key, []).append(rater)
+        return found
 
     def get(self, rater: str, key: Key) -> Rating | None:
         if (record := self._records(rater).get(key)) is None:

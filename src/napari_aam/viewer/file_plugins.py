@@ -12,8 +12,8 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
-from napari_aam.io.annotations.shapes import as_image, encode_records, read_placed, read_records
-from napari_aam.io.files import PROJECT_FILE, about, natural_key, write_atomically
+from napari_aam.io.annotations.shapes import as_image, read_placed, read_records, write_records
+from napari_aam.io.files import PROJECT_FILE, about, natural_key
 from napari_aam.io.images.axes import NO_POSITION, Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import list_images, read_image
@@ -55,8 +55,8 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
             raise AamError(f"{path}: only the image tells which plane {indices} is. Select its layer too.")
         with about(path):
             plane = image.plane_at(position) if position else None
-        records += [ShapeRecord(shape, image, plane, "upright") for shape in shapes]
-    write_atomically(path, encode_records(path, records))
+        records += [ShapeRecord(shape, image, plane, "upright", origin=shape.origin) for shape in shapes]
+    write_records(path, records)
     return [path]
 
 

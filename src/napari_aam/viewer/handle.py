@@ -8,6 +8,7 @@ from napari.layers import Image, Layer
 
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.origin import Bulk
 from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import FileName
 from napari_aam.project import learning
@@ -19,6 +20,8 @@ from napari_aam.viewer.workflow import Workflow
 if TYPE_CHECKING:
     from napari_aam.batch.run import Summary
     from napari_aam.engine.model import Model
+    from napari_aam.measure.agreement_report import Agreement
+    from napari_aam.project.colleagues import Merge
 
 
 class Handle:
@@ -330,6 +333,84 @@ class Handle:
             self._session.need_project().all_objects = all_objects
         self._do(self._work.reviewing.run_all)
         return self._work.reviewing.need_summary()
+
+    def accept_all(self, which: Bulk = "unflagged") -> None:
+        """Accept results in bulk, without a look at each. They then train the model.
+
+        Parameters
+        ----------
+        which : {"unflagged", "proposed", "all"}
+            The results that are not flagged for review, all results, or unfinished and held shapes too.
+
+        Examples
+        --------
+        >>> aam_dock.accept_all()  # doctest: +SKIP
+        """
+        self._do(self._work.reviewing.accept_all, which)
+
+    @property
+    def rater(self) -> str:
+        """Your name, which is saved with what you edit and accept. Assign to it to change it."""
+        return self._work.teamwork.rater
+
+    @rater.setter
+    def rater(self, name: str) -> None:
+        self._do(self._work.teamwork.set_rater, name)
+
+    def merge(self, other: FileName, rater: str = "") -> "Merge | None":
+        """Merge a colleague's work. Where you both worked, yours stays and theirs is drawn beside it.
+
+        Parameters
+        ----------
+        other : path
+            The colleague's project file, a folder that has one, or a file or folder of annotations.
+        rater : str, optional
+            The name for shapes that carry none. By default it is the name of `other`.
+
+        Returns
+        -------
+        Merge
+            The images `taken`, the `conflicts`, and the `problems` of whatever was left out.
+
+        Examples
+        --------
+        >>> aam_dock.merge("from-ben", rater="Ben").conflicts  # doctest: +SKIP
+        """
+        self._do(self._work.teamwork.merge, other, rater)
+        return self._work.teamwork.merged
+
+    def choose(self, rater: str | None = None) -> None:
+        """Settle the conflict on the image on show, and open the next one.
+
+        Parameters
+        ----------
+        rater : str, optional
+            Whose version is to count. By default the present one stays.
+
+        Examples
+        --------
+        >>> aam_dock.choose("Ben")  # doctest: +SKIP
+        """
+        self._do(self._work.teamwork.choose, rater)
+
+    def compare(self, first: FileName | None = None, second: "FileName | Model | None" = None) -> "Agreement":
+        """Compare two raters, or a model with a person, and show the outcome in the Measure step.
+
+        Parameters
+        ----------
+        first, second : str, path or Model, optional
+            As for `aam.compare`: a rater's name, someone's files, a model, or "model" to cross-validate.
+
+        Returns
+        -------
+        Agreement
+
+        Examples
+        --------
+        >>> print(aam_dock.compare("Ana", "Ben"))  # doctest: +SKIP
+        """
+        self._do(self._work.teamwork.compare, first, second)
+        return self._work.teamwork.need_report()
 
     def to_layers(self) -> list[Layer]:
         """Copy the shapes of the image on show, or of its whole stack, into ordinary layers.

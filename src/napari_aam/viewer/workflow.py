@@ -25,6 +25,7 @@ from napari_aam.viewer.controllers.reviewing import Reviewing
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.controllers.series_view import SeriesView
 from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.controllers.teamwork import Teamwork
 from napari_aam.viewer.controllers.template_editing import TemplateEditing
 from napari_aam.viewer.controllers.tracker import Tracker
 from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
@@ -39,6 +40,7 @@ from napari_aam.viewer.layers.mouse import Mouse
 from napari_aam.viewer.layers.open_layers import drawn_on
 from napari_aam.viewer.layers.overlays import Overlays
 from napari_aam.viewer.layers.plane_slider import PlaneSlider
+from napari_aam.viewer.layers.rater_layers import RaterLayers
 from napari_aam.viewer.layers.result_layers import ResultLayers
 from napari_aam.viewer.layers.scale_bar import ScaleBar
 from napari_aam.viewer.layers.user_layers import UserLayers
@@ -66,6 +68,7 @@ class Workflow:
         self.tracker = Tracker(self.editing, self.training)
         self.searching = Searching(self.editing, self.replay, self.training, self.importing, self.tracker)
         self.reviewing = Reviewing(session, self.training)
+        self.teamwork = Teamwork(session)
 
         # Layers
         self.canvas = canvas = NapariCanvas(viewer, session)
@@ -80,6 +83,7 @@ class Workflow:
             canvas, self.outlining, self.dragging, self.searching, self.measuring, self.scale_bar
         )
         self.measurement_layers = MeasurementLayers(canvas, self.measuring)
+        self.rater_layers = RaterLayers(canvas, self.teamwork)
         self.framing = Framing(canvas)
         self.keys = Keys(canvas, self.outlining)
         self.painting = WeightPainting(canvas, self.editing)

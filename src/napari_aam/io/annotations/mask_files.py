@@ -7,7 +7,13 @@ import numpy as np
 from scipy import ndimage
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.annotations.image_index import image_stem, without_role_word
+from napari_aam.io.annotations.image_index import (
+    MASK_WORDS,
+    ImageIndex,
+    image_stem,
+    without_role_word,
+    words_of,
+)
 from napari_aam.io.files import folded, grouped
 from napari_aam.io.images.reading import open_file
 
@@ -50,6 +56,14 @@ def split_by_suffix(images: Sequence[Path]) -> tuple[list[Path], list[Path]]:
         for file, _ in here
     }
     return [image for image in images if image not in masks], [image for image in images if image in masks]
+
+
+def masks_among(files: Sequence[Path]) -> set[Path]:
+    """The files that are masks of other images in the list, by their names and by their pixels."""
+    images, masks = split_by_suffix(files)
+    named = {file for file in images if (words_of(file.stem) | words_of(file.parent.name)) & MASK_WORDS}
+    others = ImageIndex(file for file in images if file not in named)
+    return {*masks, *(file for file in named if others.similarly_named(file) and _is_mask(file))}
 
 
 def filled_outline(mask: np.ndarray) -> np.ndarray:

@@ -85,7 +85,7 @@ class ShapeRecord:
             points = points if drawn_on == size else upright_points(points, size, image.orientation)
         else:
             points = _upright(points, coordinates, image)
-        shape = self.shape.with_points(points)
+        shape = self.shape.with_points(points).with_origin(self.origin)
         return replace(self, shape=shape, image=image, plane=plane, coordinates="upright")
 
     def in_coordinates(self, coordinates: CoordinateSystem) -> "ShapeRecord":
@@ -109,7 +109,7 @@ class ShapeRecord:
             points, image = upright_points(points, shown.known_size, image.ignored_orientation), shown
         is_as_read = self.plane is None or (self.position and not image.axes and not image.file)
         position = self.position if is_as_read else image.position_of(self.plane or 0)
-        shape = self.shape.with_points(points)
+        shape = self.shape.with_points(points).with_origin(self.origin)
         return replace(self, shape=shape, image=image, coordinates=coordinates, position=position)
 
     def part_of(self, image: Image) -> Image:

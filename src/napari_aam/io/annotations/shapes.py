@@ -68,7 +68,7 @@ def read_shapes(
     (12, 2)
     """
     records = read_placed(file, image, format=format, y_up=y_up)
-    return [record.shape.with_origin(record.origin) for record in records]
+    return [record.shape for record in records]
 
 
 def read_placed(

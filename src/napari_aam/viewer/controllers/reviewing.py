@@ -6,17 +6,17 @@ from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError, Cancelled
+from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.io.images.arrays import one_plane
 from napari_aam.io.images.image import Image
 from napari_aam.project import completeness
+from napari_aam.project.accepting import accept_all
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, proposal
 from napari_aam.project.history import Change
-from napari_aam.project.images import for_batch
 from napari_aam.project.learning import is_open_to_proposals, propose_parts
-from napari_aam.project.measuring import series_steps
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.session import Session
 
@@ -35,6 +35,7 @@ class Reviewing:
         self.errors: dict[Key, str] = {}
         self._summary: Summary | None = None
         self.job, self._exporting = session.job("Running", needs_engine=True), session.job("Exporting")
+        self._accepting = session.job("Accepting")
         session.opened.connect(lambda: self.errors.clear())
 
     def run_all(self) -> None:
@@ -63,43 +64,23 @@ class Reviewing:
         outcome = f"{summary}." if summary.planes else "Every image has a result already."
         self.session.say(f"{outcome} {completeness.describe(self.session.need_project())}".strip())
 
+    def accept_all(self, which: Bulk) -> None:
+        project = self.session.need_project()
+        self.session.leaving.emit()
+        self._accepting.start(
+            partial(accept_all, project, which),
+            lambda keys: self.session.say(f"Accepted {len(keys)} image{'s' * (len(keys) != 1)}."),
+        )
+
     def export(self, folder: FileName, format: str) -> None:
         """Every image's shapes as they are now, each with its status."""
         session, project, model = self.session, self.session.need_project(), self.session.model
 
         def work(progress: Progress) -> str:
-            from napari_aam.batch.export import Item, export
+            from napari_aam.project.exporting import export_project
 
-            if model:
-                completeness.count_objects(project, model, progress)
-            items, image_or_file = [], cache(partial(for_batch, project.images))
-            for key in project.keys:
-                if (entry := project[key]).status != "empty":
-                    confidence = [specimen.confidence for specimen in entry.specimens]
-                    flags = [one.needs_review and entry.status != "accepted" for one in entry.specimens]
-                    image = image_or_file(key.image)
-                    items.append(
-                        Item(
-                            image,
-                            entry.shapes,
-                            key.plane,
-                            confidence,
-                            flags,
-                            entry.status,
-                            completeness.not_outlined(project, key),
-                        )
-                    )
-            summary = export(
-                items, folder, model, format=format, progress=progress, **vars(series_steps(project))
-            )
-            return " ".join(
-                [
-                    str(summary),
-                    completeness.describe(project),
-                    *summary.notes,
-                    *(message for _, message in summary.errors),
-                ]
-            )
+            summary = export_project(project, folder, model, progress, format=format)
+            return " ".join([str(summary), *summary.notes, *(message for _, message in summary.errors)])
 
         self._exporting.start(work, session.say)
 

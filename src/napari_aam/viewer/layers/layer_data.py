@@ -119,7 +119,7 @@ def shapes_by_plane(layers: Sequence[LayerData]) -> dict[tuple[int, ...], list[S
                 parts.points.append((row["point"], corners[0, -2:], str(row["name"])))
     planes = defaultdict(list)
     for (plane, _), parts in sorted(objects.items(), key=lambda item: item[0]):
-        planes[plane].append(_as_original(parts) or _joined(parts))
+        planes[plane].append(_with_origin(_as_original(parts), parts) or _joined(parts))
     return dict(planes)
 
 
@@ -170,6 +170,15 @@ def _as_original(parts: _Parts) -> Shape | None:
     for number, position, _ in parts.points:
         points[number] = position
     return Shape(points, tuple(paths), original.names)
+
+
+def _with_origin(shape: Shape | None, parts: _Parts) -> Shape | None:
+    """A proposal stays one until a point is moved or deleted. Leaving out the landmarks' layer is neither."""
+    if shape is None or parts.original is None:
+        return shape
+    given = slice(None) if parts.points else shape.present
+    is_same = np.allclose(shape.points[given], parts.original.points[given], atol=0.01, equal_nan=True)
+    return shape.with_origin(parts.original.origin) if is_same else shape
 
 
 def _joined(parts: _Parts) -> Shape:

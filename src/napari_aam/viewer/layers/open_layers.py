@@ -64,7 +64,8 @@ def drawn_on(
 
 
 def _separated(shape: Shape) -> list[Shape]:
-    return [assembled([(replace(path, outer=True), points)], []) for path, points in strokes_of(shape)]
+    pieces = (assembled([(replace(path, outer=True), points)], []) for path, points in strokes_of(shape))
+    return [piece.with_origin(shape.origin) for piece in pieces]
 
 
 def _on_image(layer: Layer, image: ImageLayer, position: tuple[int, ...], keep_axes: bool) -> LayerData:

@@ -65,6 +65,8 @@ def _for_status(work: Workflow, project: Project) -> str:
             if session.model
             else "Annotate: draw an outline or place landmarks."
         )
+    if session.wanted in project.ratings.conflicts():
+        return "A colleague's version is in violet. Choose between them in Review, under Colleagues."
     if entry.status == "held":
         return "This image was replaced or turned after you accepted it. Check the shape, then Accept (Y)."
     if work.outlining.may_regroup and (count := len(entry.specimens)) > 1:

@@ -5,7 +5,7 @@ from typing import Any
 from magicgui.widgets import ComboBox
 
 from napari_aam.viewer.controllers.evaluating import PLOTS
-from napari_aam.viewer.widgets.panel import Panel, row
+from napari_aam.viewer.widgets.panel import Panel, row, text_label
 from napari_aam.viewer.widgets.plot_view import PlotView
 from napari_aam.viewer.widgets.table_view import Table
 
@@ -21,8 +21,9 @@ class EvaluationFold(Panel):
             lambda run: self.session.attempt(work.evaluating.return_to, run),
         )
         self.runs.setFixedHeight(120)
+        self.variance = text_label()
         plot = self.button("Plot", "Each cross-validation also adds a run to the table.", self._measure)
-        self.add(row(self.kind, plot), self.picture, self.runs)
+        self.add(row(self.kind, plot), self.picture, self.runs, self.variance)
 
     def refresh(self) -> None:
         super().refresh()
@@ -30,6 +31,11 @@ class EvaluationFold(Panel):
         runs = project.setting("runs", []) if project else []
         self.runs.fill([_row(run) for run in runs])
         self.runs.setVisible(bool(runs))
+        kept = runs[-1].get("variance_kept") if runs else None
+        self.variance.setText(
+            f"In the last run, automatic landmarks kept {kept or 0:.0%} of the Procrustes variance."
+        )
+        self.variance.setVisible(kept is not None)
         self.picture.show_plot(draw)
 
     def _measure(self) -> None:

@@ -8,6 +8,8 @@ from magicgui.widgets import ComboBox
 from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS
 from napari_aam.project.entry import Key
 from napari_aam.viewer.controllers.review_rows import TO_REVIEW, ObjectKey, review_rows
+from napari_aam.viewer.widgets.folds.accept_fold import AcceptFold
+from napari_aam.viewer.widgets.folds.colleagues_fold import ColleaguesFold
 from napari_aam.viewer.widgets.panel import Panel, row, text_label
 from napari_aam.viewer.widgets.table_view import Table
 
@@ -43,6 +45,8 @@ class ReviewStep(Panel):
             "Export…", "Measurements, annotations, label images and a contact sheet.", self._export
         )
         self.add(row(self.format, export))
+        self.accepting = self.add_fold("Accept many", AcceptFold)
+        self.colleagues = self.add_fold("Colleagues", ColleaguesFold)
 
     def refresh(self) -> None:
         super().refresh()

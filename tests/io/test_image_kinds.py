@@ -14,6 +14,7 @@ import napari_aam as aam
 from napari_aam.io import limits
 from napari_aam.io.images.axes import Position
 from napari_aam.io.images.reading import list_images, open_file
+from napari_aam.io.images.volumes import read_volume
 
 RAMP = np.arange(48, dtype=np.uint8).reshape(6, 8)
 
@@ -152,6 +153,9 @@ def test_ome_zarr_is_read_by_level_and_region(tmp_path, monkeypatch, version):
     assert (open_file(file).spacing, open_file(file).unit) == ((0.5, 0.5), "µm")
     np.testing.assert_array_equal(open_file(file).read_channels(), np.dstack(data))
 
+    aam.write_shapes(tmp_path / "a.pts", aam.Shape([(5, 5), (5, 30), (40, 9)]))
+    assert [example.image.shape for example in aam.read_examples(tmp_path)] == [(64, 80, 2)]
+
     monkeypatch.setattr(limits, "PLANE_PIXELS", 1000)
     plane = open_file(file).read_channels()
     assert (plane.shape, plane.dtype) == ((64, 80, 2), np.uint16)
@@ -167,3 +171,19 @@ def test_without_the_extra_the_message_says_what_to_install(tmp_path, monkeypatc
     (tmp_path / "a.nd2").write_bytes(b"")
     with pytest.raises(aam.AamError, match=r"a.nd2.*napari-aam\[microscopes\]"):
         aam.open_image(tmp_path / "a.nd2")
+
+
+def test_frames_stored_slice_by_slice_keep_their_order_and_get_their_axes(tmp_path):
+    data, places = pydicom.Dataset(), [(time, depth) for depth in (0, 1) for time in (0, 1, 2)]
+    data.SOPClassUID = pydicom.uid.EnhancedMRImageStorage
+    data.set_pixel_data(np.stack([RAMP * 0 + 10 * time + depth for time, depth in places]), "MONOCHROME2", 8)
+    data.ImageOrientationPatient, data.PixelSpacing = [1, 0, 0, 0, 1, 0], [1, 1]
+    data.PerFrameFunctionalGroupsSequence = [pydicom.Dataset() for _ in places]
+    for group, (time, depth) in zip(data.PerFrameFunctionalGroupsSequence, places, strict=True):
+        group.PlanePositionSequence = group.FrameContentSequence = [item := pydicom.Dataset()]
+        item.ImagePositionPatient, item.TemporalPositionIndex = [0, 0, -5 * depth], time + 1
+    data.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+    image = open_file(tmp_path / "a.dcm")
+    assert aam.read_image(image.file)[:, 0, 0].tolist() == [0, 10, 20, 1, 11, 21]
+    assert (image.indices_of(5), image.plane_at(Position(1, 1))) == ({"time": 2, "slice": 1}, 4)
+    assert read_volume(image, time=2)[:, 0, 0].tolist() == [20, 21]

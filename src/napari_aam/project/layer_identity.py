@@ -6,6 +6,7 @@ from hashlib import sha256
 import numpy as np
 
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.planes import read_planes
 
 _HASHED_VALUES = 1 << 30  # a few seconds' reading; of a larger stack, planes spread evenly over it
 _TILES, _TILE_SIDE = 8, 256  # along each side of a plane too large for memory, and in pixels
@@ -17,7 +18,7 @@ def content_digest(image: Image) -> str:
     size = (_TILES * _TILE_SIDE,) * 2 if image.is_lazy else image.known_size
     count = min(image.planes, max(1, _HASHED_VALUES // (math.prod(size) * image.channels)))
     planes = np.linspace(0, image.planes - 1, count).round().astype(int).tolist()
-    for pixels in image.read_planes(planes):
+    for pixels in read_planes(image, planes):
         for part in _tiles(pixels) if image.is_lazy else [pixels]:
             digest.update(np.ascontiguousarray(part).data)
     return digest.hexdigest()

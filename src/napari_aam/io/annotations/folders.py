@@ -11,7 +11,7 @@ from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, fin
 from napari_aam.io.annotations.formats.other_programs import is_other_program
 from napari_aam.io.annotations.image_index import MASK_WORDS, words_of
 from napari_aam.io.files import JOURNAL, PROJECT_FILE, FileName, about, grouped, is_hidden, natural_key
-from napari_aam.io.images.reading import is_image, list_images
+from napari_aam.io.images.reading import is_image, is_zarr, list_images
 from napari_aam.io.provenance.labels import is_our_label_image
 from napari_aam.io.provenance.ledger import Ledger, read_ledger
 
@@ -105,7 +105,9 @@ def _files(folder: Path, depth: int, above: Ledger | None = None) -> Iterator[Pa
         entries = [entry for entry in found if not is_hidden(entry.name) and entry.name != PROJECT_FILE]
     ledger = read_ledger(folder)
     for entry in entries:
-        if entry.is_file():
+        if is_zarr(entry):
+            yield folder / entry.name
+        elif entry.is_file():
             file = folder / entry.name
             if not (
                 _is_report(file, file.name, ledger) or _is_report(file, f"{folder.name}/{file.name}", above)

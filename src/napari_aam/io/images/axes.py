@@ -18,12 +18,16 @@ _RANK = {CHANNEL_PLANES: 0, TIME: 1}
 
 @dataclass(frozen=True)
 class Axis:
-    """An axis before the rows and columns. `step` is the distance between its entries in `unit`, if known."""
+    """An axis before the rows and columns. `step` is the distance between its entries in `unit`, if known.
+
+    Time that is `numbered_as_stored` is not made the slowest axis of the planes.
+    """
 
     name: str
     length: int
     step: float | None = None
     unit: str = ""
+    numbered_as_stored: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,8 @@ NO_POSITION = Position()
 
 def plane_axes(axes: Sequence[Axis]) -> list[Axis]:
     """The axes that planes are numbered over, slowest first."""
-    return sorted((axis for axis in axes if axis.name != CHANNEL), key=lambda axis: _RANK.get(axis.name, 2))
+    counted = (axis for axis in axes if axis.name != CHANNEL)
+    return sorted(counted, key=lambda axis: 2 if axis.numbered_as_stored else _RANK.get(axis.name, 2))
 
 
 def indices_of(axes: Sequence[Axis], plane: int) -> dict[str, int]:

@@ -79,31 +79,40 @@ def frame_places(header: pydicom.Dataset) -> list[FramePlace]:
 def arranged(image: Image, places: list[FramePlace], sort: bool) -> tuple[Image, np.ndarray]:
     """The image with its axes and affine, and the number of the frame at each index along the axes.
 
-    Unless `sort`, planes keep the frames' order, and get named axes only if that is time by time.
+    Unless `sort`, planes keep the order of the frames, as every DICOM viewer numbers them.
     """
-    grid = _grid(places)
+    grid, is_slice_by_slice = _grid(places), False
     if grid is not None and not sort:
-        in_order = (grid.ravel() == np.arange(grid.size)).all()
-        grid = (
-            grid
-            if in_order
-            else grid[:, ::-1]
-            if (grid[:, ::-1].ravel() == np.arange(grid.size)).all()
-            else None
-        )
+        grid = grid[:, ::-1] if grid[0, 0] > grid[0, -1] else grid
+        is_slice_by_slice = not _counts_up(grid)
+        grid = grid if _counts_up(grid.T if is_slice_by_slice else grid) else None
     if grid is None or (
-        grid.shape[1] == 1 < len(grid) and len({(p.seconds, p.time_point) for p in places}) == 1
+        grid.shape[1] == 1 and len({(one.seconds, one.time_point) for one in places}) < min(2, len(grid))
     ):
-        order = sorted(
-            range(len(places)), key=lambda at: (places[at].depth, places[at].instance) if sort else ()
-        )
-        return replace(image, axes=(Axis("frame", len(places)),)), np.array(order)
+        return _as_frames(image, places, sort)
     times = [places[at].seconds for at in grid[:, 0]]
     seconds = tuple(one for one in times if one is not None) if None not in times else ()
     seconds = seconds if len(set(seconds)) == len(seconds) else ()
     image, slice_step = _with_affine(replace(image, seconds=seconds), [places[at] for at in grid[0]])
-    axes = Axis(TIME, len(grid), _even_step(seconds), "s"), Axis(SLICE, grid.shape[1], slice_step, "mm")
+    axes = [
+        Axis(TIME, len(grid), _even_step(seconds), "s", is_slice_by_slice),
+        Axis(SLICE, grid.shape[1], slice_step, "mm"),
+    ]
+    axes, grid = (axes[::-1], grid.T) if is_slice_by_slice else (axes, grid)
     return replace(image, axes=tuple(axis for axis in axes if axis.length > 1)), grid.squeeze()
+
+
+def _as_frames(image: Image, places: list[FramePlace], sort: bool) -> tuple[Image, np.ndarray]:
+    """One run of planes, for frames that make up no grid of times and slices."""
+    order = sorted(range(len(places)), key=lambda at: (places[at].depth, places[at].instance) if sort else ())
+    is_placed = any(one.origin is not None for one in places)
+    note = "Its frames are no complete, ordered set of slices. Are some files missing?" if is_placed else ""
+    step = None if is_placed else places[0].thickness
+    return replace(image, axes=(Axis("frame", len(places), step, "mm"),), geometry_note=note), np.array(order)
+
+
+def _counts_up(numbers: np.ndarray) -> bool:
+    return bool((numbers.ravel() == np.arange(numbers.size)).all())
 
 
 def _grid(places: list[FramePlace]) -> np.ndarray | None:

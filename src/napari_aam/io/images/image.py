@@ -1,9 +1,7 @@
 """The Image: what a file, an array and a napari layer all become."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +18,8 @@ from napari_aam.io.images.pixels import (
     Pixels,
     RegionPixels,
     as_picture,
-    decoding,
-    usual_type,
 )
+from napari_aam.io.images.planes import read_planes, read_stored
 from napari_aam.io.images.units import PIXELS, UNNAMED, conversion_factor, positive, unit_symbol
 from napari_aam.io.images.values import ValueCalibration
 
@@ -161,41 +158,18 @@ class Image:
 
     def read_channels(self, plane: int = 0) -> np.ndarray:
         """(rows, columns, channels) to search: calibrated, with white high and without alpha."""
-        return next(self.read_planes([plane]))
+        return next(read_planes(self, [plane]))
 
     def read_values(self, plane: int = 0) -> np.ndarray:
         """(rows, columns, channels) to measure: calibrated, and never inverted."""
-        return next(self.read_planes([plane], invert=False))
-
-    def read_planes(
-        self, planes: Sequence[int], invert: bool = True, alpha: bool = False, channel: int | None = None
-    ) -> Iterator[np.ndarray]:
-        """As `read_channels` for each plane, opening the file once. `channel` reads only that one."""
-        if self.parts:
-            for part, within in map(self.locate, planes):
-                yield from part.read_planes([within], invert, alpha, channel)
-            return
-        wanted = [self.stored_indices(plane) for plane in planes]
-        if channel is not None and self.samples == 1:
-            wanted, channel = [indices[channel : channel + 1] for indices in wanted], None
-        if self.is_lazy:
-            for indices in wanted:
-                lazy: Any = LazyPlane(self.known_size, partial(self._read_region, indices, invert))
-                yield lazy if channel is None else lazy[..., channel : channel + 1]
-            return
-        with decoding(self.file):
-            stored = self._source().read([index for indices in wanted for index in indices])
-            for indices in wanted:
-                found = [self._calibrated(self._checked(next(stored)), invert, alpha) for _ in indices]
-                channels = found[0] if len(found) == 1 else np.concatenate(found, axis=2)
-                yield channels if channel is None else channels[..., channel : channel + 1]
+        return next(read_planes(self, [plane], invert=False))
 
     def holding(self, plane: int) -> "Image":
         """With one plane in memory and no other, to send to a process that cannot read the rest."""
         if self.is_lazy:
             return self
         indices = self.stored_indices(plane)
-        return replace(self, pixels=HeldPixels(dict(zip(indices, self._source().read(indices), strict=True))))
+        return replace(self, pixels=HeldPixels(dict(zip(indices, read_stored(self, indices), strict=True))))
 
     # Variants
 
@@ -245,28 +219,6 @@ class Image:
                 return part, within
             within -= part.planes
         raise AamError(f"{self.path}: there is no plane {plane}; it has {self.planes}, counted from 0.")
-
-    def _source(self) -> Pixels:
-        if self.pixels is None:
-            raise AamError(f"The image {self.name} was not found, so it cannot be read.")
-        return self.pixels
-
-    def _read_region(self, indices: list[Index], invert: bool, rows: slice, columns: slice) -> np.ndarray:
-        assert isinstance(self.pixels, RegionPixels)
-        with decoding(self.file):
-            stored = [self.pixels.read_region(index, rows, columns) for index in indices]
-            return np.dstack([self._calibrated(one, invert, False) for one in stored])
-
-    def _checked(self, stored: np.ndarray) -> np.ndarray:
-        if self.size and stored.shape[:2] != self.size:
-            raise AamError("its pixels do not have the size that its header gave. Open it again.")
-        return stored
-
-    def _calibrated(self, stored: np.ndarray, invert: bool, alpha: bool) -> np.ndarray:
-        values = usual_type(stored[..., None] if stored.ndim == 2 else stored)
-        values = values if alpha else values[..., : self.samples]
-        values = self.calibration(values) if self.calibration else values
-        return self.inverted_about - values if invert and self.inverted_about is not None else values
 
     def _coordinate(self, name: str, index: int, listed: tuple[float, ...], unit: str) -> float | None:
         if listed:

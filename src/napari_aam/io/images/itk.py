@@ -45,7 +45,8 @@ def open_itk(file: Path) -> Image:
     # ITK fills in what the header lacks, so only its text tells whether a size or an orientation is stated.
     with file.open("rb") as stream:
         header = re.split(rb"\r?\n\r?\n|\nElementDataFile", stream.read(_HEADER_BYTES))[0]
-    if _SIZED.search(header):
+    is_converted_photo = not axes and reader.GetSpacing()[:2] == (1, 1)  # ITK writes 1 for "unknown"
+    if _SIZED.search(header) and not is_converted_photo:
         spatial, affine = min(dimensions, 3), np.eye(4)
         directions = np.reshape(reader.GetDirection(), (dimensions, dimensions)) * reader.GetSpacing()
         affine[:spatial, :spatial] = directions[:spatial, :spatial]

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_aam.io import limits
 
-_EVERYTHING = slice(None)
+_EVERYTHING: Any = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class LazyPlane:
         key = key if isinstance(key, tuple) else (key,)
         if key[0] is Ellipsis:
             return self.then(lambda pixels: pixels[key])
-        rows, columns, *rest = (*key, _EVERYTHING)[: max(2, len(key))]
+        rows, columns, *rest = key if len(key) > 1 else (*key, _EVERYTHING)
         if not isinstance(rows, slice):  # single pixels
             places = zip(np.ravel(rows), np.ravel(columns), strict=True)
             found = np.array([self.read(slice(r, r + 1), slice(c, c + 1))[0, 0] for r, c in places])

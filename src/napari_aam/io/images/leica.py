@@ -25,7 +25,7 @@ class _LifPixels:
 
     def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
         with liffile.LifFile(self.file) as document:
-            stored = document.images[self.number]
+            stored: Any = document.images[self.number]
             for index in indices:
                 yield stored.frame(**dict(zip(self.letters, index, strict=True)))
 

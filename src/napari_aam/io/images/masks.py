@@ -8,6 +8,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import turned_size, upright_pixels
 from napari_aam.io.images.pixels import as_picture
+from napari_aam.io.images.planes import read_planes
 from napari_aam.io.images.reading import open_file
 
 
@@ -27,7 +28,7 @@ def open_mask(file: Path, image: Image) -> Image:
 
 def mask_plane(mask: Image, image: Image, plane: int) -> np.ndarray:
     """One plane of a mask, with whatever is transparent as background."""
-    pixels = next(mask.read_planes([plane], alpha=True))
+    pixels = next(read_planes(mask, [plane], alpha=True))
     if pixels.shape[2] > mask.part_at(plane).channels:
         pixels, alpha = pixels[..., :-1], pixels[..., -1]
         if np.ptp(alpha):

@@ -39,7 +39,7 @@ def _image_of(group: Any, about: Any) -> Image:
     finest, *reduced = (group[level["path"]] for level in scales["datasets"])
     axes = [{"name": one} if isinstance(one, str) else one for one in scales.get("axes", "tczyx")]
     names = [
-        AXIS_OF_LETTER.get(one["name"].upper()) or _NAME_OF_TYPE.get(one.get("type"), "") for one in axes
+        AXIS_OF_LETTER.get(one["name"].upper()) or _NAME_OF_TYPE.get(one.get("type", ""), "") for one in axes
     ]
     image = from_array(finest, axes=names[:-2], reduced=reduced)
     steps = np.ones(len(axes))

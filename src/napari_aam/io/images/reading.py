@@ -13,6 +13,7 @@ from napari_aam.io import limits
 from napari_aam.io.files import FileName, about, is_hidden, natural_key
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import as_picture, decoding
+from napari_aam.io.images.planes import read_planes
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm")
 # The suffixes that each module reads. Module `x` has the function `open_x`.
@@ -91,7 +92,7 @@ def read_image(file: FileName) -> np.ndarray:
             return np.asarray(first)
         remedy = "Read one plane at a time with open_image, or split the stack."
         limits.check_limit(first.nbytes * image.planes, limits.IMAGE_BYTES, "bytes of pixels", remedy)
-        planes = [as_picture(plane) for plane in image.read_planes(range(image.planes))]
+        planes = [as_picture(plane) for plane in read_planes(image, range(image.planes))]
         if len({plane.shape for plane in planes}) > 1:
             raise AamError("its images differ in size or colour. Read one at a time with open_image.")
     return np.stack(planes)

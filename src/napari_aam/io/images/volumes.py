@@ -13,6 +13,7 @@ from napari_aam.io.images.axes import SLICE, TIME, Axis, plane_axes, plane_of
 from napari_aam.io.images.image import HEADER, Image
 from napari_aam.io.images.label_files import label_tiff
 from napari_aam.io.images.pixels import decoding, usual_type
+from napari_aam.io.images.planes import read_planes
 from napari_aam.io.images.reading import TIFF_SUFFIXES
 from napari_aam.io.images.units import conversion_factor
 from napari_aam.io.images.whole_files import WholeFilePixels
@@ -45,11 +46,11 @@ def read_volume(image: Image, time: int = 0, channel: int = 0, window: Window | 
         raise AamError(f"{image.name} has no channel {channel}; it has {image.channels}, counted from 0.")
     if isinstance(image.pixels, WholeFilePixels) and not image.calibration and image.channels == 1:
         with decoding(image.file):
-            stored = image.pixels.shaped(image.pixels.load(image.pixels.file))
+            stored = image.pixels.whole()
             indices = image.indices_of(planes[0]) | {slice_axis(image).name: slice(None)}
             return usual_type(stored[tuple(indices[axis.name] for axis in image.axes)][..., 0][window])
     planes, volume = planes[window[0]], None
-    for at, plane in enumerate(image.read_planes(planes, channel=channel)):
+    for at, plane in enumerate(read_planes(image, planes, channel=channel)):
         plane = plane[..., 0][window[1:]]
         if volume is None:
             with about(image.path):

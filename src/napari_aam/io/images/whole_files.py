@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -15,25 +16,42 @@ from napari_aam.io.images.pixels import Index
 
 @dataclass(frozen=True, eq=False)
 class WholeFilePixels:
-    """`load` gives the file's array, slowest axis first, and `image` says which shape it has."""
+    """`load` gives the file's array, slowest axis first, and `image` says which shape it has.
+
+    A .nii file is mapped, not unpacked. It is not remembered, which on Windows would keep it locked.
+    """
 
     file: Path
     load: Callable[[Path], np.ndarray]
     image: Image
 
     def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
-        status = self.file.stat()
-        array = self.shaped(_remembered(self.load, self.file, status.st_mtime_ns, status.st_size))
+        array = self.shaped((_loaded if self.file.suffix.lower() == ".nii" else _remembered)(*self._key()))
         return (np.array(array[index]) for index in indices)
+
+    def whole(self) -> np.ndarray:
+        """Read-only, and freed as soon as nobody uses it."""
+        return self.shaped(_loaded(*self._key()))
+
+    def _key(self) -> tuple[Callable[[Path], np.ndarray], Path, int, int]:
+        status = self.file.stat()
+        return self.load, self.file, status.st_mtime_ns, status.st_size
 
     def shaped(self, array: np.ndarray) -> np.ndarray:
         """(axes..., rows, columns, samples)"""
         return array.reshape(*(axis.length for axis in self.image.axes), *self.image.known_size, -1)
 
 
-@lru_cache(maxsize=2)  # an image and its mask, so that reading plane by plane unpacks each once
-def _remembered(load: Callable[[Path], np.ndarray], file: Path, *_: int) -> np.ndarray:
-    return load(file)
+def _loaded(load: Callable[[Path], np.ndarray], file: Path, *stamp: int) -> np.ndarray:
+    """A file that is in memory already is not unpacked a second time."""
+    if (array := _in_memory.get((file, *stamp))) is None:
+        array = _in_memory[file, *stamp] = load(file)
+        array.flags.writeable = False
+    return array
+
+
+_in_memory: WeakValueDictionary[tuple, np.ndarray] = WeakValueDictionary()
+_remembered = lru_cache(maxsize=2)(_loaded)  # an image and its mask, which are read plane by plane in turn
 
 
 def with_affine(image: Image, columns_first: np.ndarray, is_placed: bool) -> Image:

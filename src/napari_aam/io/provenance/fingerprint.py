@@ -15,6 +15,7 @@ from napari_aam.engine.origin import Bulk, Origin
 from napari_aam.io import limits
 from napari_aam.io.files import about
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.planes import read_planes
 from napari_aam.io.images.volumes import time_points, volume_planes
 
 _BLOCKS, _BLOCK_BYTES = 16, 1 << 16  # read from a file, spread from its start to its end
@@ -33,7 +34,7 @@ def volume_fingerprint(image: Image, time: int) -> str:
     """Of a few slices of one time point."""
     planes = volume_planes(image, time)
     spread = [planes[(2 * at + 1) * len(planes) // (2 * _SLICES)] for at in range(_SLICES)]
-    hashes = [_of_pixels(values) for values in image.read_planes(spread, invert=False)]
+    hashes = [_of_pixels(values) for values in read_planes(image, spread, invert=False)]
     return f"-{_OF_VOLUME}{hashlib.sha256(repr((len(planes), hashes)).encode()).hexdigest()[:_DIGITS]}"
 
 

@@ -127,7 +127,7 @@ class ImagesStep(Panel):
         self.work.open_sample(self.sample.value)
 
     def _use_layer(self) -> None:
-        chosen = self.image.value or ()
+        chosen: Any = self.image.value or ()
         as_channels = bool(chosen) and isinstance(chosen[0], tuple)
         self.work.open_layers(chosen[0] if as_channels else chosen, as_channels)
 

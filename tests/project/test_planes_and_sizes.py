@@ -8,6 +8,7 @@ import tifffile
 from typer.testing import CliRunner
 
 import napari_aam as aam
+from napari_aam.batch.inputs import gather
 from napari_aam.cli import app
 from napari_aam.io.images.arrays import from_array
 from napari_aam.project.document import Project
@@ -100,3 +101,13 @@ def test_a_stereomorph_scale_reaches_the_project(shared, tmp_path):
         path.rename(tmp_path / "leaves" / path.name)
     sizes = aam.pixel_sizes(opened(tmp_path / "leaves")).values()
     assert {(str(size), size.source) for size in sizes} == {("0.02 cm", "StereoMorph")}
+
+
+def test_the_dock_and_a_batch_agree_on_the_sizes_in_subfolders(make_folder, tmp_path):
+    for name in ("a", "b"):
+        make_folder(tmp_path / "study" / name, 2)
+    (tmp_path / "study/sizes.csv").write_text("image,mm/px\na/img1,1\na/img2,2\nb/img1,3\nb/img2,4\n")
+    (tmp_path / "study/b/sizes.csv").write_text("image,mm/px\nimg1,5\nimg2,6\n")
+    aam.calibrate(tmp_path / "study", 7, image="b/img2.png")
+    assert [size.spacing[0] for size in aam.pixel_sizes(tmp_path / "study").values()] == [1, 2, 5, 7]
+    assert [source.image.spacing[0] for source in gather(tmp_path / "study")] == [1, 2, 5, 7]

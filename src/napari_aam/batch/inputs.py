@@ -158,11 +158,8 @@ def _source(item: Any, root: Path | None, number: int) -> Source:
 
 
 def _with_known_size(image: Image, root: Path | None, sizes_in: Callable[[Path], KnownSizes]) -> Image:
-    """What the image's own folder knows beats what the folder above all the inputs does."""
-    for folder in dict.fromkeys([root or image.path.parent, image.path.parent]):
-        if folder.is_dir():
-            image = sizes_in(folder).applied_to(image, image.path.relative_to(folder).as_posix())
-    return image
+    folder = root or image.path.parent
+    return sizes_in(folder).applied_to(image, image.path.relative_to(folder).as_posix())
 
 
 def _with_stems(sources: list[Source]) -> list[Source]:

@@ -200,7 +200,7 @@ def _from_pairing(
             entries[key] = _entry(pair.shapes, origins)
             stated = PixelSize.of_image(pair.records[0].image)
             if stated and stated != PixelSize.of_image(pair.image.part_at(pair.plane)):
-                sizes[pair.image.path.name] = stated
+                sizes[key.image] = stated
         else:
             problems.append(f"{pair.image.path} is not among the project's images.")
     found = prepared(project, entries, progress, reference)

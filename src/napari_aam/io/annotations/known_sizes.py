@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ CHOSEN, IMPORTED = "pixel_sizes", "imported_pixel_sizes"  # the project's settin
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 _TITLE_BYTES = 1 << 13  # at the start of a table, within which its titles stand
-_SIZE_WORDS = re.compile(rb"pix|px|spacing|dpi", re.IGNORECASE)
+_SIZE_WORDS = re.compile(rb"pix|px|dpi", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,16 @@ class KnownSizes:
 
     `annotated` and `tabled` are from files in the folder. `imported` came into a project with annotations,
     and `chosen` were set there by the user. `problem` says why a table could not be read.
+    What an image's own subfolder knows beats all but `chosen`.
     """
 
+    folder: Path | None = None
     imported: PixelSizes = field(default_factory=PixelSizes)
     annotated: ListedSizes = field(default_factory=ListedSizes)
     tabled: ListedSizes = field(default_factory=ListedSizes)
     chosen: PixelSizes = field(default_factory=PixelSizes)
     problem: str = ""
+    _of_subfolders: dict[str, "KnownSizes"] = field(default_factory=dict, repr=False)
 
     def with_settings(self, setting: Callable[[str], Any]) -> "KnownSizes":
         """With a project's sizes. `setting` gives the value of one of its settings."""
@@ -46,6 +50,12 @@ class KnownSizes:
         """`name` is the image's path from the folder. A size that is in doubt is left out, with a note."""
         if size := self.chosen.of(name):
             return size.applied_to(image)
+        subfolder, _, own_name = name.rpartition("/")
+        if self.folder and subfolder:
+            if subfolder not in self._of_subfolders:
+                self._of_subfolders[subfolder] = known_sizes(self.folder / subfolder)
+            if (sized := self._of_subfolders[subfolder].applied_to(image, own_name)) != image:
+                return sized
         try:
             if self.problem:
                 raise AamError(self.problem)
@@ -59,15 +69,16 @@ class KnownSizes:
 
 def sizes_in_files(folder: Path) -> KnownSizes:
     """From the tables and TPS files directly in a folder."""
-    with about(folder), os.scandir(folder) as entries:
+    files = []
+    with suppress(OSError), os.scandir(folder) as entries:  # a missing folder is reported with its images
         files = sorted(Path(entry) for entry in entries if not is_hidden(entry.name) and entry.is_file())
     annotated = ListedSizes(tuple(entry for file in files for entry in _scales(file)))
     try:
         tables = [read_size_table(file) for file in files if _may_list_sizes(file)]
     except AamError as error:
-        return KnownSizes(annotated=annotated, problem=str(error))
+        return KnownSizes(folder, annotated=annotated, problem=str(error))
     return KnownSizes(
-        annotated=annotated, tabled=ListedSizes(sum((one.entries for one in tables if one), ()))
+        folder, annotated=annotated, tabled=ListedSizes(sum((one.entries for one in tables if one), ()))
     )
 
 

@@ -24,9 +24,8 @@ _LENGTH = r"(?P<unit>[cmnuμ]m|m|microns?|micromet(?:er|re)s?|in|inch(?:es)?|å)
 _PIXEL, _PER = r"(?:px|pix|pixels?)", r" ?(?:/|per|a) ?"
 _PER_PIXEL = re.compile(rf"\b{_LENGTH}{_PER}{_PIXEL}\b")
 _PIXELS_PER = re.compile(rf"\b{_PIXEL}{_PER}{_LENGTH}\b")
-_SIZE = re.compile(
-    rf"(?:{_PIXEL} ?(?:size|width|height|spacing)|spacing)(?: [xy])?(?: in)?(?: {_LENGTH})?(?: [xy])?"
-)
+_SIZE = re.compile(rf"{_PIXEL} ?(?:size|width|height|spacing)(?: [xy])?(?: in)?(?: {_LENGTH})*(?: [xy])?")
+_SIZES_IF_UNIT_SAYS = ("scale", "calibration", "resolution", "size")  # as in "scale (px/mm)"
 _DOWN = re.compile(r"height|\by\b")
 
 
@@ -133,7 +132,19 @@ class ListedSizes:
 
 def read_size_table(file: FileName, unit: str = UNNAMED) -> ListedSizes | None:
     """A table with a column of images and one of pixel sizes, or else None. `unit` holds if it names none."""
-    sheet = read_sheet(file, lambda header: len(header) > 1 and any(one in header for one in _IMAGE_TITLES))
+    headers = []
+
+    def is_header(keys: list[str]) -> bool:
+        has_sizes = any(key in _SIZES_IF_UNIT_SAYS or _is_size(_words(key)) for key in keys)
+        headers.extend([keys] * (has_sizes and any(title in keys for title in _IMAGE_TITLES)))
+        return bool(headers)
+
+    try:
+        sheet = read_sheet(file, is_header)
+    except AamError:
+        if headers or not Path(file).is_file():
+            raise
+        return None  # what is wrong with some other table is of no concern here
     # Our own results list pixel sizes too, which may have been typed for that run only.
     if sheet is None or "needs_review" in sheet.header or not (columns := _size_columns(sheet)):
         return None
@@ -171,11 +182,14 @@ def _size_columns(sheet: Sheet) -> dict[int, str]:
     """Each column of pixel sizes with its title and any unit under it, in plain lower-case words."""
     units = (*sheet.units, *[""] * len(sheet.titles))
     titles = [_words(f"{title} {unit}") for title, unit in zip(sheet.titles, units, strict=False)]
-    return {
-        at: title
-        for at, title in enumerate(titles)
-        if _PER_PIXEL.search(title) or _PIXELS_PER.search(title) or _SIZE.fullmatch(title) or title == "dpi"
-    }
+    return {at: title for at, title in enumerate(titles) if _is_size(title)}
+
+
+def _is_size(title: str) -> bool:
+    return (
+        bool(_PER_PIXEL.search(title) or _PIXELS_PER.search(title) or _SIZE.fullmatch(title))
+        or title == "dpi"
+    )
 
 
 def _per_pixel(title: str, value: float, unit: str) -> tuple[float, str]:

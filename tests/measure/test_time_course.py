@@ -129,3 +129,17 @@ def test_measurements_allow_for_pixels_that_are_not_square(tmp_path):
     item = aam.Item(("a", np.zeros((9, 9)), (0.5, 2), "mm"), [editor.template.shape(shape.points)])
     [row] = table(export([item], tmp_path).table)
     assert (float(row["slope"]), float(row["side"])) == pytest.approx((45, 32**0.5))
+
+
+def test_a_cine_is_timed_by_its_dicom_headers(shared, tmp_path):
+    folder, items, areas = shared / "data" / "cine", [], []
+    for frame in (139, 128):
+        x, y = np.loadtxt(folder / f"IM-0001-0{frame}-icontour-manual.txt").T
+        areas.append(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2 * 1.367188**2)
+        items.append(aam.Item(folder / f"{frame}.dcm", [aam.Shape(np.c_[y, x], [aam.Path(range(len(x)))])]))
+    export(items, tmp_path)
+    change = table(tmp_path / "series-changes.csv")[0]
+    assert [float(change[end]) for end in ("largest", "smallest")] == pytest.approx(areas, rel=1e-4)
+    assert float(change["largest_seconds"]) - float(change["smallest_seconds"]) == pytest.approx(
+        0.418, abs=1e-3
+    )

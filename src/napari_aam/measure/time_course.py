@@ -1,5 +1,7 @@
 """What a series says: values over time, volumes by summed slices, and how much an area or volume changes."""
 
+from typing import Any
+
 from napari_aam.measure.series import Series, even_step
 from napari_aam.measure.sizes import Row
 
@@ -26,7 +28,7 @@ def course(series: Series, column: str, slice: int) -> dict[int, float]:
         for (time, depth), plane in series.planes.items()
         if depth == slice and plane.rows
     }
-    return {time: values[time] for time in sorted(values) if values[time] is not None}
+    return {time: value for time in sorted(values) if (value := values[time]) is not None}
 
 
 def sizes(series: Series, column: str) -> dict[int, float]:
@@ -42,7 +44,8 @@ def sizes(series: Series, column: str) -> dict[int, float]:
     for time in series.time_points:
         planes = [series.planes.get((time, depth)) for depth in slices]
         rows = [row for plane in planes if plane for row in plane.rows]
-        areas = [row.get(column, None if column == "area" else 0) for row in rows]  # a path may end sooner
+        default = None if column == "area" else 0  # one path may end before the object does
+        areas: list[Any] = [row.get(column, default) for row in rows]
         if all(planes) and any(areas) and None not in areas:
             volumes[time] = sum(areas) * (_slice_step(series) or 0)
     return volumes

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_aam.engine.correspondence.outlines import correspond, densify, layout
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.adoption import adopted, identified, new_indices, with_ids
+from napari_aam.engine.geometry.adoption import absent_parts, adopted, identified, new_indices, with_ids
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import only_parts
@@ -96,12 +96,6 @@ def as_first(specimen: Specimen, template: Template | None = None) -> Specimen:
     if template and (len(shape.lone), len(shape.paths)) == (len(template.landmarks), len(template.paths)):
         shape = with_ids(shape, (part.id for part in template.parts))
     return adapted(replace(specimen, shape=shape, drawn=False, anchors=(), pins=()), template)
-
-
-def absent_parts(shape: Shape) -> set[str]:
-    """The ids of the parts none of whose points are there."""
-    present = shape.present
-    return {part.id for part in Template.of(shape).parts if not present[list(part.indices)].any()}
 
 
 def _corresponded(specimen: Specimen, reference: Shape) -> Specimen:

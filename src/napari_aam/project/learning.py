@@ -12,12 +12,11 @@ from napari_aam.engine.correspondence.checks import Problem, check_shapes
 from napari_aam.engine.correspondence.outlines import layout
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
-from napari_aam.engine.geometry.adoption import adopted
+from napari_aam.engine.geometry.adoption import learnable
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.geometry.template_editor import only_parts
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import TrainSettings
-from napari_aam.project.conforming import absent_parts, with_proposal_settled
+from napari_aam.project.conforming import with_proposal_settled
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 from napari_aam.project.pending import completed
@@ -47,16 +46,13 @@ def examples(project: Project, first: Key | None = None) -> list[Example]:
         )
     if not shapes:
         raise AamError("Nothing is accepted yet. Outline an image and accept it first.")
-    template = project.template
-    assert template is not None
     wanted = layout(next(iter(shapes.values()))[1])
-    shapes = {name: (key, shape) for name, (key, shape) in shapes.items() if layout(shape) == wanted}
-    # A part that is not placed on any image yet cannot be learned.
-    unplaced = set.intersection(*(absent_parts(shape) for _, shape in shapes.values()))
-    placed = only_parts(template, template.labels.keys() - unplaced)
+    names = [name for name, (_, shape) in shapes.items() if layout(shape) == wanted]
+    names.sort(key=lambda name: shapes[name][0] != first)
+    alike = [shapes[name][1] for name in names]
     return [
-        Example(name, partial(project.images.read, key), adopted(shape, placed) or shape)
-        for name, (key, shape) in sorted(shapes.items(), key=lambda item: item[1][0] != first)
+        Example(name, partial(project.images.read, shapes[name][0]), shape)
+        for name, shape in zip(names, learnable(alike, [alike]), strict=True)
     ]
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from napari_aam.engine.correspondence.outlines import aligned, along_stroke, densify
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.adoption import absent_parts
 from napari_aam.engine.geometry.curves import curve_through
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import as_complex, as_points
@@ -16,7 +17,7 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import TemplateEditor
 from napari_aam.engine.geometry.template_parts import TemplatePart
 from napari_aam.project import drawing
-from napari_aam.project.conforming import absent_parts, adapted
+from napari_aam.project.conforming import adapted
 from napari_aam.project.entry import Specimen
 from napari_aam.project.pending import with_proposal
 

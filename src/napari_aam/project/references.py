@@ -5,11 +5,10 @@ from typing import Any
 
 from napari_aam.engine.correspondence.outlines import aligned
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.adoption import shared_parts
+from napari_aam.engine.geometry.adoption import absent_parts, shared_parts
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.project import encoding
-from napari_aam.project.conforming import absent_parts
 from napari_aam.project.entry import Key, Specimen
 from napari_aam.project.store import Store
 

@@ -1,6 +1,6 @@
 """Carries a shape's points from one version of a template to another, part by part."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -27,6 +27,22 @@ def adopted(shape: Shape, template: Template) -> Shape | None:
         line = old.model_copy(update={"closed": new.closed})
         points[list(new.indices)] = points_along(shape.points, line, shares)
     return template.shape(points) if pairs else None
+
+
+def absent_parts(shape: Shape) -> set[str]:
+    """The ids of the parts none of whose points are there."""
+    present = shape.present
+    return {part.id for part in Template.of(shape).parts if not present[list(part.indices)].any()}
+
+
+def learnable(shapes: Sequence[Shape], training_sets: Iterable[Sequence[Shape]]) -> list[Shape]:
+    """The shapes without the parts that some training set has on none of its shapes, such as a new one."""
+    template = Template.of(shapes[0])
+    unplaced = set().union(*(set.intersection(*map(absent_parts, chosen)) for chosen in training_sets))
+    if not unplaced & template.labels.keys():
+        return list(shapes)
+    placed = only_parts(template, template.labels.keys() - unplaced)
+    return [adopted(shape, placed) or shape for shape in shapes]
 
 
 def shared_parts(old: Template, new: Template) -> list[tuple[TemplatePart, TemplatePart]]:

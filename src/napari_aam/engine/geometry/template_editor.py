@@ -2,16 +2,16 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry import renumbering
+from napari_aam.engine.geometry.operands import operands_of, path_named
 from napari_aam.engine.geometry.shape import MAX_POINTS
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_parts import (
-    NEEDS,
     Measurement,
     MeasurementKind,
     Spot,
@@ -103,7 +103,7 @@ class TemplateEditor:
 
     def set_point_count(self, name: str, points: int) -> None:
         """Give a path another number of `points`. On each shape they are placed along the old line."""
-        path = self._path(name)
+        path = path_named(self.template, name)
         if points != len(path.indices):
             count = _checked_count(points, path.closed)
             self._change(renumbering.with_point_count(self.template.parts, path, count))
@@ -112,7 +112,7 @@ class TemplateEditor:
         """Set a path's `flags`: closed, outer or hole."""
         if unknown := flags.keys() - {"closed", "outer", "hole"}:
             raise AamError(f"A path has the flags closed, outer and hole, but no {unknown.pop()!r}.")
-        self._update(self._path(name), **flags)
+        self._update(path_named(self.template, name), **flags)
 
     def measure(
         self,
@@ -138,45 +138,11 @@ class TemplateEditor:
         statistic : {"mean", "min", "max"}
             Which thickness to report.
         """
-        if kind not in NEEDS:
-            raise AamError(
-                f"There is no measurement of the kind {kind!r}. The kinds are: {', '.join(NEEDS)}."
-            )
-        if len(set(of)) < min(len(of), 3):
-            raise AamError(f"The {kind} needs {NEEDS[kind]}, but one was given twice.")
-        fields: dict[str, Any] = {"name": self._free(name.strip()), "kind": kind, "statistic": statistic}
-        fields["axis"] = axis if isinstance(axis, str) else [self._spot(point) for point in axis]
-        if kind == "ratio":
-            fields["of"] = of
-        elif kind in ("width", "extent"):
-            fields["parts"] = [self.template.part(cast(str, each)).id for each in of]
-        elif kind == "thickness" or (
-            len(of) == 1 and isinstance(of[0], str) and kind not in ("distance", "angle")
-        ):
-            fields["parts"] = [self._path(cast(str, each)).id for each in of]
-        else:
-            fields["points"] = [self._spot(point) for point in of]
-        self._change(measurements=[*self.template.measurements, _validated(Measurement, **fields)])
-
-    def _path(self, name: str) -> TemplatePart:
-        if (part := self.template.part(name)).kind != "path":
-            raise AamError(f"{name!r} is a landmark, but a path is needed.")
-        return part
-
-    def _spot(self, name: str | Spot) -> Spot:
-        """A landmark's name comes before a point's number, since files may name their landmarks 0, 1, 2."""
-        template = self.template
-        if isinstance(name, Spot):
-            return name
-        if name and name in template.point_names:
-            return template.spot(template.point_names.index(name))
-        if isinstance(name, str) and (number := name.removeprefix("point").strip()).isdecimal():
-            return template.spot(int(number) - 1)
-        if (part := template.part(name)).kind == "path":
-            raise AamError(
-                f"{name!r} is a path, but a point is needed. Give the number of one of its points."
-            )
-        return Spot(part=part.id)
+        operands = operands_of(self.template, kind, of, axis)
+        new = _validated(
+            Measurement, name=self._free(name.strip()), kind=kind, statistic=statistic, **operands
+        )
+        self._change(measurements=[*self.template.measurements, new])
 
     def _free(self, name: str, owner: TemplatePart | str | None = None) -> str:
         """Parts and measurements are picked by name, so no two may share one."""

@@ -140,8 +140,10 @@ class Measuring:
         self.editing.use("adjust")
         if not picked:
             return
-        given = [template.spot(one) if isinstance(one, int) else getattr(one, "id", one) for one in picked]
-        axis = {"axis": given[: recipe.axis_points]} if recipe.axis_points else {}
+        given: list[Any] = [
+            template.spot(one) if isinstance(one, int) else getattr(one, "id", one) for one in picked
+        ]
+        axis: dict[str, Any] = {"axis": given[: recipe.axis_points]} if recipe.axis_points else {}
         name = _free_name(recipe.kind, picked[recipe.axis_points :], template)
         self.templating.editor().measure(
             name, recipe.kind, *given[recipe.axis_points :], **recipe.options, **axis

@@ -85,10 +85,10 @@ class SeriesView:
         if len(sizes) == 1:
             return f"Volume {high}, summed over {len(series.slices)} slices."
         name = "Ejection fraction" if is_volume else "Fractional area change"
+        percent = time_course.change(sizes)
+        deep = f" of {len(series.slices)} slices" * is_volume
         doubt = " Some results need review." * time_course.needs_review(series, list(sizes))
-        return (
-            f"{name} {time_course.change(sizes):.1f}%: from {high} to {low}, over {len(sizes)} frames.{doubt}"
-        )
+        return f"{name} {percent:.1f}%: from {high} to {low}, over {len(sizes)} frames{deep}.{doubt}"
 
     def draw(self) -> Draw | None:
         """The same function for as long as the plot would be the same."""
@@ -106,6 +106,7 @@ class SeriesView:
     def _plot(self, series: Series) -> Draw:
         time, depth = self._place_in(series) or (None, series.slices[0])
         column, unit = self.column, self.columns[self.column]
+        shown: int | None
         if len(series.time_points) == 1:
             [only] = series.time_points
             cells = {at: (only, at) for at in series.slices}

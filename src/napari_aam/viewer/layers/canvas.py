@@ -32,7 +32,7 @@ OVERLAYS: dict[str, tuple[str, dict[str, Any]]] = {
     "other raters": ("vectors", _LINES | {"edge_color": "#8f6bff"}),
     "outline": ("vectors", _LINES),
     "measurements": ("vectors", _LINES),
-    "values": ("points", {"data": np.empty((0, 2)), "face_color": "transparent", "border_width": 0}),
+    "values": ("points", {"data": np.empty((0, 2)), "face_color": "#000000c0", "border_width": 0}),
     "scale bar": ("vectors", _LINES | {"edge_color": "#8f6bff"}),
     "drawing": ("shapes", {"data": None, "ndim": 2, "face_color": "transparent", "edge_color": "#ffd633"}),
     "numbers": ("points", {"data": np.empty((0, 2)), "face_color": "#000000b0", "border_width": 0}),

@@ -9,10 +9,11 @@ from napari_aam.viewer.controllers.measuring import Measuring, formatted
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.canvas import NapariCanvas
 
-INK, SELECTED_INK = "#ff4dd2", "#00c8ff"  # neither is a status's colour, and both read on black and on white
+INK, SELECTED_INK = "#ff66d9", "#00c8ff"  # neither is the colour of a status
 _MARK = 8  # screen pixels: the radius of the ring around a clicked point
 _ARC = 26  # screen pixels from an angle's corner to its arc
-_LIFT = 11  # screen pixels from a line up to its value
+_BAR = 76  # screen pixels: the width of the bar behind a value, which holds four digits and a unit
+_LIFT = 14  # screen pixels from a line up to its value
 
 
 class MeasurementLayers:
@@ -42,10 +43,12 @@ class MeasurementLayers:
         if texts or canvas.existing("values") is not None:
             layer = canvas.layer("values")
             layer.data = np.reshape(places, (-1, 2))
+            if texts:  # each value lies on a dark bar, so that it reads on any image
+                layer.symbol, layer.size = "hbar", _BAR * canvas.screen_pixel
             layer.text = {
                 "string": {"array": texts, "default": ""},
                 "color": {"array": inks, "default": INK},
-                "size": 10,
+                "size": 9,
             }
 
     def _line(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +61,7 @@ class MeasurementLayers:
         turns = np.angle(first) + np.linspace(0, np.angle(second * first.conjugate()), 9)
         rays = radius * np.column_stack([np.cos(turns), np.sin(turns)])
         arc = corner + np.stack([rays[:-1], rays[1:]], axis=1)
-        return np.concatenate([reading.lines, arc]), corner + 2 * rays[len(rays) // 2]
+        return np.concatenate([reading.lines, arc]), corner + 2.7 * rays[len(rays) // 2]
 
     def _picked(self) -> np.ndarray:
         shape, marks = self.measuring.shape, [lines.NO_LINES]

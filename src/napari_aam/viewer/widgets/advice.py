@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from napari_aam.project.conforming import absent_parts
+from napari_aam.engine.geometry.adoption import absent_parts
 from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing

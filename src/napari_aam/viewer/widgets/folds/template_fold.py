@@ -5,9 +5,9 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, LineEdit, SpinBox
 
+from napari_aam.engine.geometry.adoption import absent_parts
 from napari_aam.engine.geometry.shape import MAX_POINTS
 from napari_aam.engine.geometry.template_editor import TemplateEditor
-from napari_aam.project.conforming import absent_parts
 from napari_aam.viewer.controllers.editing import NEW_PART, Tool
 from napari_aam.viewer.widgets.panel import Panel, row, show_value, tooltip
 from napari_aam.viewer.widgets.table_view import Table, TableRow
@@ -70,7 +70,7 @@ class TemplateFold(Panel):
         if not self.name.native.hasFocus() or part.id != self._shown_part:
             show_value(self.name, part.name)
         if part.id != self._shown_part:
-            self.parts.doItemsLayout()  # so that a row that was just added can be scrolled to
+            self.parts.executeDelayedItemsLayout()  # so that a row that was just added can be scrolled to
             self.parts.scrollTo(self.parts.currentIndex())
         self._shown_part = part.id
         if not self.count.native.hasFocus():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.files import grouped
 from napari_aam.measure import time_course
 from napari_aam.measure.series import MeasuredPlane, Series, SeriesSteps, series_among
 from napari_aam.measure.sizes import Row, measure
@@ -23,7 +24,8 @@ def measured_planes(
         for key in (project.keys if keys is None else keys)
         if project.status(key) not in ("empty", "held")
     ]
-    places = {name: place for place, name in enumerate(project.images.planes)}
+    folders = grouped(project.images.planes, lambda name: name.rpartition("/")[0])
+    places = {name: place for names in folders.values() for place, name in enumerate(names)}
     images, planes = {}, []
     for done, key in enumerate(keys):
         progress(done, len(keys), "Measuring")

@@ -12,7 +12,7 @@ from napari_aam.viewer.layers.canvas import NapariCanvas
 INK, SELECTED_INK = "#ff66d9", "#00c8ff"  # neither is the colour of a status
 _MARK = 8  # screen pixels: the radius of the ring around a clicked point
 _ARC = 26  # screen pixels from an angle's corner to its arc
-_BAR = 76  # screen pixels: the width of the bar behind a value, which holds four digits and a unit
+_BAR = 90  # screen pixels: the width of the bar behind a value, which holds four digits and a unit
 _LIFT = 14  # screen pixels from a line up to its value
 
 

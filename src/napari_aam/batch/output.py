@@ -91,7 +91,7 @@ class Output:
             extras.procrustes or folder.has_files("procrustes."),
             extras.contact_sheet or folder.has_files("contact-sheets/"),
             extras.morphometrics
-            or self._format.suffix == ".tps"
+            or (self._format is not None and self._format.suffix == ".tps")
             or folder.has_files(morphometrics.FOLDER + "/"),
         )
         self._images = {source: _ImageOutput() for source in sources}

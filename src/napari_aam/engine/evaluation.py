@@ -78,10 +78,10 @@ class Report:
 
         head = " " * width + "".join(f"   {measure.replace('_', ' ')}" for measure in MEASURES)
         rows = [line(case.name, vars(case), "failed" * case.failed) for case in self.cases]
-        rows.append(line("mean", summary, f"{summary['failures']} failed"))
+        remark = f"{summary['failures']} failed"
         if math.isfinite(kept := summary["variance_kept"]):
-            rows.append(f"The automatic landmarks keep {kept:.0%} of the Procrustes variance.")
-        return "\n".join([head, *rows])
+            remark += f"; automatic landmarks keep {kept:.0%} of the Procrustes variance"
+        return "\n".join([head, *rows, line("mean", summary, remark)])
 
 
 def score(example: Example, fit: Fit) -> Case:

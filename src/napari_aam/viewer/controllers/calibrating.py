@@ -43,6 +43,7 @@ class Calibrating:
         self.ends = np.vstack([self.ends[:1], *positions])[-2:]
         if len(self.ends) == 2:
             self.editing.use("adjust")
+            self.session.say("Type the length of that line under Pixel size, and press Set.")
         self.line_changed.emit()
 
     def set_typed(self, text: str, unit: str) -> None:

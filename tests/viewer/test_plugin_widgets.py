@@ -68,6 +68,16 @@ def test_a_model_trained_on_layers_finds_the_other_planes(viewer, widget, exampl
     search.session.jobs.wait()
     assert not viewer.layers["AAM live texture"].data.any()
 
+    box = {"shapes": train.shapes, "points": train.points, "labels": train.masks}[kind]
+    box.value = (labels if kind == "labels" else result,)
+    press(train, "Train")
+    assert "nobody has corrected" in train.status.message.text()
+    if kind == "labels":
+        labels.data[2, :200, 120] = 1
+    train.accept.value = kind != "labels"
+    press(train, "Train")
+    assert f"from {4 if kind == 'shapes' else 1} example" in train.summary.text(), train.status.message.text()
+
 
 def test_a_saved_model_is_searched_with_while_the_dock_keeps_its_layers(
     hands, viewer, widget, sample_folder, examples, tmp_path

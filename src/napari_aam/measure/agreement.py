@@ -74,6 +74,11 @@ def agreement(
                 f"Objects that only {rater} has on these images, and that are left out: {count - len(pairs)}."
             )
 
+    if same := sum(np.array_equal(one.points, other.points, equal_nan=True) for one, other in pairs):
+        notes.append(
+            f"Objects that are exactly alike, so perhaps copied or accepted from one proposal: {same}."
+        )
+
     template, by_pair = Template.of(pairs[0][0]), [dict(_parts(*pair)) for pair in pairs]
     units = _units(template, unit, (name for first, _ in values for name in first))
     table = {name: np.array([[row.get(name) for row in pair] for pair in values], float) for name in units}

@@ -18,15 +18,18 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings, TrainSettings
+from napari_aam.io.annotations.origins import accepted_part
 from napari_aam.io.files import FileName
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
+from napari_aam.io.provenance.labels import LabelOrigins
 from napari_aam.project.entry import Key
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.replay import Replay, SearchRun, find
 from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.controllers.shown_plane import ShownPlane
 from napari_aam.viewer.layers.canvas import NapariCanvas
+from napari_aam.viewer.layers.layer_data import MARKS
 from napari_aam.viewer.layers.layer_images import image_of, plane_under_sliders, world_matrix
 from napari_aam.viewer.layers.open_layers import drawn_on
 from napari_aam.viewer.layers.overlays import Overlays
@@ -35,23 +38,34 @@ from napari_aam.viewer.layers.result_layers import add_results, result_data
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
 
+_ONLY_RESULTS = "These are results that nobody has corrected. To learn from them, tick Accept results."
+
 
 class LayerTraining:
     def __init__(self, viewer: napari.Viewer) -> None:
         self.viewer, self.session, self.settings = viewer, Session(), TrainSettings()
         self.job, self._saving = self.session.job("Training", needs_engine=True), self.session.job("Saving")
 
-    def train(self, layer: ImageLayer, annotations: Sequence[Layer], separate: bool = False) -> None:
-        """On Shapes and Points layers, or on one Labels layer. Planes without annotations are left out."""
+    def train(
+        self, layer: ImageLayer, annotations: Sequence[Layer], separate: bool = False, accept: bool = False
+    ) -> None:
+        """On Shapes and Points layers, or on one Labels layer. Unchanged results count only with `accept`."""
         if not annotations:
             raise AamError("Choose a Shapes, Points or Labels layer that marks the object.")
         image, settings = image_of(layer), self.settings
         shown = plane_under_sliders(layer, image, self.viewer.dims.point)
         if isinstance(labels := annotations[0], Labels):
-            shapes_on = partial(_traced, image, _masks_on(layer, image, labels, shown))
+            known = LabelOrigins(() if accept else labels.metadata.get(MARKS, ()))
+            shapes_on = partial(_traced, image, _masks_on(layer, image, labels, shown), known)
         else:
             drawn = drawn_on(layer, image, Key(image.name, shown), annotations, separate)
-            shapes_on = partial(_matched, image, {key.plane: shapes for key, shapes in drawn.items()})
+            own = {
+                key.plane: [one for one in shapes if accept or one.origin.trains]
+                for key, shapes in drawn.items()
+            }
+            if not any(own.values()):
+                raise AamError(_ONLY_RESULTS)
+            shapes_on = partial(_matched, image, own)
 
         def work(progress: Progress) -> "Model":
             from napari_aam.engine.training import train  # numba is slow to import
@@ -162,12 +176,16 @@ def _masks_on(layer: ImageLayer, image: Image, labels: Labels, shown: int) -> di
     }
 
 
-def _traced(image: Image, masks: dict[int, partial]) -> dict[int, list[Shape]]:
-    planes = [plane for plane, read in masks.items() if read().any()]
-    if not planes:
+def _traced(image: Image, masks: dict[int, partial], known: LabelOrigins) -> dict[int, list[Shape]]:
+    def own(plane: int) -> np.ndarray:
+        return accepted_part(masks[plane](), known, lambda origin: origin)[0]
+
+    if not (painted := [plane for plane, read in masks.items() if read().any()]):
         raise AamError("The Labels layer is empty. Paint the object on a few planes first.")
+    if not (planes := [plane for plane in painted if own(plane).any()]):
+        raise AamError(_ONLY_RESULTS)
     names, readers = (
         [str(Key(image.name, plane)) for plane in planes],
         [partial(_read, image, p) for p in planes],
     )
-    return dict(zip(planes, shapes_from_masks((masks[p]() for p in planes), names, readers), strict=True))
+    return dict(zip(planes, shapes_from_masks(map(own, planes), names, readers), strict=True))

@@ -12,7 +12,7 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import Origin, least_trusted
 from napari_aam.io.annotations.formats.catalogue import Format
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.provenance.labels import MaskOrigins
+from napari_aam.io.provenance.labels import LabelOrigins
 from napari_aam.io.provenance.ledger import marks_within, read_ledger
 from napari_aam.io.provenance.marks import Mark, MarkIndex, mark_points, signature_of
 
@@ -66,7 +66,7 @@ def with_origins(file: Path, data: bytes, records: Sequence[ShapeRecord]) -> lis
 
 
 def accepted_part(
-    labels: np.ndarray, known: MaskOrigins, check: Callable[[Origin], Origin]
+    labels: np.ndarray, known: LabelOrigins, check: Callable[[Origin], Origin]
 ) -> tuple[np.ndarray, Origin]:
     """A plane of a mask without the objects that nobody accepted, and the origin of what is left.
 

@@ -27,11 +27,33 @@ def is_our_label_image(file: Path) -> bool:
     return read_ledger(folder.parent).role_of(f"{folder.name}/{file.name}") == "labels"
 
 
-class MaskOrigins:
-    """What is known about one mask file, from the file itself and from the ledgers around it."""
+class LabelOrigins:
+    """Tells the origin of the objects in a label image from these marks."""
+
+    def __init__(self, marks: Sequence[Mark]) -> None:
+        self._whole_file: Origin | None = None
+        self._indexes = [MarkIndex(marks)]
+
+    def split(self, labels: np.ndarray) -> list[tuple[Origin, int | None]]:
+        """The origin of each marked object, with its label. None stands for all labels at once."""
+        if self._whole_file:
+            return [(self._whole_file, None)]
+        if labels.dtype.kind not in "iub" or not any(index.marks for index in self._indexes):
+            return []
+        signatures = _signatures(labels)
+        if whole := self._find(_together(signatures)):
+            return [(whole, None)]
+        return [(origin, label) for label, each in signatures.items() if (origin := self._find(each))]
+
+    def _find(self, signature: Signature) -> Origin | None:
+        return next((found[0].origin for index in self._indexes if (found := index.fitting(signature))), None)
+
+
+class MaskOrigins(LabelOrigins):
+    """With the marks of one mask file: those within it, and those in the ledgers around it."""
 
     def __init__(self, file: Path) -> None:
-        self._whole_file: Origin | None = None
+        super().__init__(())
         marks: list[Mark] = []
         ledgers = {file.name: read_ledger(file.parent)}
         ledgers[f"{file.parent.name}/{file.name}"] = read_ledger(file.absolute().parent.parent)
@@ -51,20 +73,6 @@ class MaskOrigins:
                 if line.marks and not line.marks[0].signature:  # written by 0.1.0
                     self._whole_file, marks = line.marks[0].origin, []
         self._indexes = [MarkIndex(marks_within(data) + marks), *(one.unaccepted for one in ledgers.values())]
-
-    def split(self, labels: np.ndarray) -> list[tuple[Origin, int | None]]:
-        """The origin of each marked object, with its label. None stands for all labels at once."""
-        if self._whole_file:
-            return [(self._whole_file, None)]
-        if labels.dtype.kind not in "iub" or not any(index.marks for index in self._indexes):
-            return []
-        signatures = _signatures(labels)
-        if whole := self._find(_together(signatures)):
-            return [(whole, None)]
-        return [(origin, label) for label, each in signatures.items() if (origin := self._find(each))]
-
-    def _find(self, signature: Signature) -> Origin | None:
-        return next((found[0].origin for index in self._indexes if (found := index.fitting(signature))), None)
 
 
 def _signatures(labels: np.ndarray) -> dict[int, Signature]:

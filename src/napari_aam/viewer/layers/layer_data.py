@@ -18,6 +18,7 @@ OURS = "napari_aam_overlay"  # the key in the metadata of layers that the plugin
 RESULT = "napari_aam_result"  # and in that of the results that it hands to the user
 # Layers hold neither missing points nor float64, so the shapes they came from ride in their metadata.
 ORIGINALS = "napari_aam_shapes"
+MARKS = "napari_aam_marks"  # in a Labels layer's metadata: the origins of its objects
 PATH_DEFAULTS = {"object": 0, "path": -1, "name": "", "outer": True, "hole": False}
 POINT_DEFAULTS = {"object": 0, "point": -1, "name": ""}
 

@@ -13,8 +13,10 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
 from napari_aam.io.images.axes import CHANNEL
 from napari_aam.io.images.image import Image
+from napari_aam.io.provenance.labels import mark_objects
+from napari_aam.io.provenance.marks import Mark
 from napari_aam.viewer.layers.canvas import NapariCanvas
-from napari_aam.viewer.layers.layer_data import RESULT, LayerData, to_layer_data
+from napari_aam.viewer.layers.layer_data import MARKS, RESULT, LayerData, to_layer_data
 from napari_aam.viewer.layers.layer_images import placement
 
 
@@ -66,6 +68,7 @@ def result_data(
     axes = image.axes if as_stack else ()
     labels = np.zeros((*(axis.length for axis in axes), *size) if not image.is_lazy else (), np.uint16)
     every: list[Shape] = []
+    marks: list[Mark] = []
     positions: list[tuple[int, ...]] = []
     for done, (plane, here) in enumerate(shapes.items()):
         progress(done, len(shapes), "Making layers")
@@ -76,12 +79,17 @@ def result_data(
                     slice(None) if axis.name == CHANNEL else at
                     for axis, at in zip(axes, position, strict=True)
                 )
-                labels[tuple(on_all)] = object_labels(here, size)
+                labels[tuple(on_all)] = painted = object_labels(here, size)
+                marks += mark_objects(painted, [shape.origin for shape in here])
             every += here
             positions += [position] * len(here)
     name = f"{image.name} result"
     outlines = to_layer_data(every, name, positions)
-    return [(labels, {"name": f"{name} labels"}, "labels"), *outlines] if labels.ndim else outlines
+    return (
+        [(labels, {"name": f"{name} labels", "metadata": {MARKS: marks}}, "labels"), *outlines]
+        if labels.ndim
+        else outlines
+    )
 
 
 def add_results(viewer: napari.Viewer, under: ImageLayer, data: Sequence[LayerData]) -> list[Layer]:

@@ -85,8 +85,13 @@ class TrainWidget(PluginWidget):
         self.points = LayerBox(viewer, "Points", Points, "Landmarks, in one order on every plane.", "none")
         self.masks = LayerBox(viewer, "Labels", Labels, "Masks, used if there are no others.", "none")
         self.separate = _check_box("One object a path", "Otherwise all that is on a plane makes one object.")
+        self.accept = _check_box(
+            "Accept results", "Also learn from results of a search that you have not changed."
+        )
         super().__init__(
-            viewer, self.training.session, [self.image, self.shapes, self.points, self.masks, self.separate]
+            viewer,
+            self.training.session,
+            [self.image, self.shapes, self.points, self.masks, self.separate, self.accept],
         )
         self.summary, button = text_label(), self.controls.button
         train = button("Train", "Learn from every plane that is annotated.", self.train)
@@ -96,7 +101,10 @@ class TrainWidget(PluginWidget):
     def train(self) -> None:
         drawings = [*(self.shapes.value or ()), *(self.points.value or ())]
         self.training.train(
-            _chosen_image(self.image), drawings or self.masks.value or (), self.separate.value
+            _chosen_image(self.image),
+            drawings or self.masks.value or (),
+            self.separate.value,
+            self.accept.value,
         )
 
     def refresh(self) -> None:

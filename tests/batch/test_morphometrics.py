@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_aam import Item, Path, Shape, export, read_shapes
+from napari_aam import Item, Path, Shape, export, merge, read_shapes
 from napari_aam.batch.inputs import gather
 from napari_aam.project.importing import opened, read_beside
 
@@ -112,4 +112,5 @@ def test_a_project_takes_subfolders_with_their_annotations(tmp_path):
     project = opened(tmp_path)
     assert [key.image for key in project.having("accepted")] == ["b/1.png", "b/2.png"]
     assert "a has a project of its own" in read_beside(project).problems[0]
+    assert [key.image for key in merge(project, tmp_path / "a").taken] == ["a/1.png"]
     assert [key.image for key in project.images.series(project.keys[1])] == ["b/1.png", "b/2.png"]

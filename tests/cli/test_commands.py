@@ -174,3 +174,14 @@ def test_real_masks_train_a_model_that_finds_the_ventricles(shared):
     assert len(dices) == 22
     assert np.median(dices) > 0.92
     assert np.mean(dices) > 0.9  # one ventricle that is not found takes off 0.04
+
+
+def test_measure_compares_the_groups_of_a_table(folder):
+    names = [example.name for example in CHOPS[:4]]
+    (folder / "about.csv").write_text(
+        "file;diet;pen\n" + "".join(f"{n};{'ab'[at % 2]};x\n" for at, n in enumerate(names))
+    )
+    command = ["measure", "train", "-o", "out", "--groups", "about.csv"]
+    assert "Choose one to group by: diet, pen" in CliRunner().invoke(app, command).output
+    assert CliRunner().invoke(app, [*command, "--group-by", "Diet"]).exit_code == 0
+    assert (folder / "out/morphometrics/group-tests.csv").read_text().splitlines()[1].startswith("a,b,4,")

@@ -33,3 +33,8 @@ Accept = Annotated[
         help="Also learn from results that nobody has accepted: those not flagged, all, or unfinished too."
     ),
 ]
+Groups = Annotated[
+    Path | None,
+    Option(help="A table with each image's group, to compare them.", show_default="the subfolders"),
+]
+GroupBy = Annotated[str | None, Option(help="The table's column of groups, if it has several.")]

@@ -8,6 +8,8 @@ from typer import Argument, Exit, Option, Typer
 from napari_aam.cli.arguments import (
     Annotations,
     FrameInterval,
+    GroupBy,
+    Groups,
     Masks,
     PixelSizeOption,
     SliceSpacing,
@@ -43,8 +45,10 @@ def measure(
     frame_interval: FrameInterval = None,
     slice_spacing: SliceSpacing = None,
     format: Annotated[str | None, Option(help="Also write the outlines, in this format.")] = None,
+    groups: Groups = None,
+    group_by: GroupBy = None,
     labels: Annotated[bool, Option("--labels", help="Also write label images.")] = False,
-    procrustes: Annotated[bool, Option("--procrustes", help="Also write aligned coordinates.")] = False,
+    procrustes: Annotated[bool, Option("--procrustes", help="Also write the shape statistics.")] = False,
     contact_sheet: Annotated[bool, Option("--contact-sheet", help="Also draw the shapes.")] = False,
 ) -> None:
     """Write the table for a project or for annotations, without searching."""
@@ -66,6 +70,8 @@ def measure(
             frame_interval=frame_interval,
             slice_spacing=slice_spacing,
             format=format,
+            groups=groups,
+            group_by=group_by,
             labels=labels,
             procrustes=procrustes,
             contact_sheet=contact_sheet,

@@ -117,16 +117,16 @@ def deformation_grid(reference: np.ndarray, target: np.ndarray) -> list[np.ndarr
 
 
 def _scatter(axes: "Axes", study: Study, components: tuple[int, int], chosen: str | None) -> None:
-    points, shares = plotted_points(study, PCA, components)[1], study.space.shares
+    (x, y), shares = plotted_points(study, PCA, components)[1].T, study.space.shares
     groups = np.array([one.group for one in study.specimens])
     flagged = np.array([bool(one.row.get("needs_review")) for one in study.specimens])
     for group in ["", *study.groups]:
         if (members := groups == group).any():
             style = _style(study, group) if chosen in (None, group) else {"color": _GREY, "alpha": 0.4}
             named = group and (group == chosen or (chosen is None and len(study.groups) <= _MOST_IN_LEGEND))
-            axes.scatter(*points[members].T, s=22, label=_literal(group) if named else None, **style)
+            axes.scatter(x[members], y[members], s=22, label=_literal(group) if named else None, **style)
     if flagged.any():
-        axes.scatter(*points[flagged].T, s=90, facecolors="none", edgecolors=_GREY, label="needs review")
+        axes.scatter(x[flagged], y[flagged], s=90, facecolors="none", edgecolors=_GREY, label="needs review")
     titles = [f"PC{n} ({100 * shares[n - 1 : n].sum():.1f}%)" for n in components]
     axes.set(xlabel=titles[0], ylabel=titles[1])
     axes.set_aspect("equal", "datalim")  # distances in the picture are then Procrustes distances
@@ -165,7 +165,8 @@ def _by_group(axes: "Axes", study: Study, measurement: str) -> None:
     summaries = study.by_group(measurement)
     units, places = {one.unit for one in summaries}, plotted_points(study, measurement, (1, 2))[1]
     for row, one in enumerate(summaries):
-        axes.scatter(*places[places[:, 1].round() == row].T, s=14, **_style(study, one.group))
+        x, y = places[places[:, 1].round() == row].T
+        axes.scatter(x, y, s=14, **_style(study, one.group))
         axes.errorbar(one.mean, row, xerr=one.sd, fmt="|", markersize=12, color=_GREY)
     names = [
         _literal(one.group or ("no group" if study.groups else "all")) + f" ({one.unit})" * (len(units) > 1)

@@ -104,7 +104,8 @@ class Study:
         spellings = {one.id: numbered(one.id) for one in observations}
         self.observations = observations = [replace(one, id=next(spellings[one.id])) for one in observations]
         sizes = Counter(one.points.shape for one in observations)
-        usual = max(sizes, key=sizes.__getitem__, default=None)
+        # Without a majority, these are freehand outlines whose points do not correspond.
+        usual = next((size for size, count in sizes.most_common(1) if 2 * count >= len(observations)), None)
         # A held shape does not lie on its image as that is now.
         self.specimens = [
             one
@@ -127,7 +128,7 @@ class Study:
 
     def complete(self, points: np.ndarray) -> np.ndarray:
         """Points (..., m, d) of the shape space in the specimens' numbering, NaN where none has the point."""
-        usable = self.placed.any(axis=0)
+        usable = np.logical_or.reduce(self.placed)
         whole = np.full((*points.shape[:-2], len(usable), points.shape[-1]), np.nan)
         whole[..., usable, :] = points
         return whole

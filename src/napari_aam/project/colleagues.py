@@ -159,7 +159,10 @@ def read_work(
             template = Template.model_validate(stored) if stored else None
             keys = [key for key, one in records.items() if isinstance(key, Key) and one["status"] != "empty"]
             keys.sort(key=lambda key: records[key].get("accepted", "~"))  # the first one is the reference
-            entries = {key: encoding.decode(records[key], template) for key in keys}
+            start = _subfolder_of(project, file)
+            entries = {
+                Key(start + key.image, key.plane): encoding.decode(records[key], template) for key in keys
+            }
         except encoding.DAMAGE as error:
             raise AamError(f"{file} is damaged ({error}), so nothing was taken from it.") from None
         here = {
@@ -179,6 +182,13 @@ def read_work(
             summary([f"{source} has no work on the images of {project.images.title}.", *found.problems])
         )
     return found, template
+
+
+def _subfolder_of(project: Project, file: Path) -> str:
+    """What the names of a project's images start with, if it is that of a subfolder, as in "control/"."""
+    folder, place = project.images.folder, file.resolve().parent
+    start = f"{place.relative_to(folder).as_posix()}/" if folder and place.is_relative_to(folder) else ""
+    return start if any(name.startswith(start) for name in project.images.planes) else ""
 
 
 def _is_known(project: Project, key: Key, ours: Entry, theirs: Entry) -> bool:

@@ -17,7 +17,7 @@ from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.annotations.pairs import Pair, PairingResult
 from napari_aam.io.files import PROJECT_FILE, FileName, grouped, summary
-from napari_aam.project import completeness, importing
+from napari_aam.project import completeness, grouping, importing
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
@@ -69,7 +69,7 @@ def measure_folder(
     progress : callable, optional
         Called with (done, total, activity). It may raise `Cancelled`.
     **options
-        Those of `export`, such as `pixel_size` or `labels`. By default only tables are written.
+        Those of `export`, such as `pixel_size`, `groups` or `labels`. By default only tables are written.
 
     Returns
     -------
@@ -96,7 +96,10 @@ def measure_folder(
         )
         reference = model.mean_shape if model else project.reference()
         items, notes = _items_in_files(
-            project.images.folder, pairing, reference, bool(options.get("procrustes"))
+            project.images.folder,
+            pairing,
+            reference,
+            bool(options.get("procrustes") or options.get("groups") or grouping.group_table(project)[0]),
         )
     only_tables = {"format": None, "labels": False, "procrustes": False, "contact_sheet": False}
     outcome = _export(project, items, out, model, progress, only_tables | options)
@@ -113,7 +116,16 @@ def _export(
     options: dict[str, Any],
 ) -> Summary:
     steps = series_steps(project, options.get("frame_interval"), options.get("slice_spacing"))
+    notes = []
+    if options.get("groups") is None:
+        try:
+            grouping.groups_of(project)
+            table, column = grouping.group_table(project)
+            options = options | {"groups": table, "group_by": options.get("group_by") or column}
+        except AamError as error:  # a table that was moved must not hold up the export
+            notes.append(f"The project's table of groups was not used. {error}")
     outcome = export(items, out, model, progress=progress, **options | vars(steps))
+    outcome.notes += notes
     if held := [project.label(key) for key in project.having("held")]:
         names = ", ".join(held[:3]) + ", …" * (len(held) > 3)
         outcome.notes.append(f"Replaced or turned since it was accepted, so marked as held: {names}.")

@@ -11,6 +11,7 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import Bulk
 from napari_aam.engine.search.fit import Fit
 from napari_aam.io.files import FileName
+from napari_aam.measure.study import Study
 from napari_aam.project import learning
 from napari_aam.project.calibration import calibrate
 from napari_aam.project.document import KeyLike, Project
@@ -443,6 +444,28 @@ class Handle:
         >>> aam_dock.export("results", format="geojson")  # doctest: +SKIP
         """
         self._do(self._work.reviewing.export, folder, format)
+
+    def study(self, groups: FileName | None = None, group_by: str | None = None) -> Study:
+        """The shape statistics of all results, as in the Groups fold.
+
+        Parameters
+        ----------
+        groups : path, optional
+            A table with a column of image names and a column of groups. The project remembers it.
+        group_by : str, optional
+            The table's column of groups, if it has several.
+
+        Returns
+        -------
+        Study
+            The PCA, the groups' mean shapes and the tests. `aam.plot_study` draws it.
+
+        Examples
+        --------
+        >>> aam_dock.study("leaves.csv", "variety").tests[0].p  # doctest: +SKIP
+        """
+        self._do(self._work.groups.compare, groups, group_by)
+        return self._work.groups.need_study()
 
     def wait(self) -> None:
         """Return once nothing runs in the background. The window stays live meanwhile.

@@ -14,6 +14,7 @@ from napari_aam.project.images import FolderImages
 from napari_aam.samples import sample
 from napari_aam.viewer.controllers.annotation_import import AnnotationImport
 from napari_aam.viewer.controllers.calibrating import Calibrating
+from napari_aam.viewer.controllers.comparing_groups import ComparingGroups
 from napari_aam.viewer.controllers.dragging import Dragging
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.evaluating import Evaluating
@@ -59,6 +60,7 @@ class Workflow:
         self.templating = TemplateEditing(self.editing)
         self.measuring = Measuring(self.templating)
         self.series = SeriesView(session)
+        self.groups = ComparingGroups(self.editing)
         self.dragging = Dragging(self.editing)
         self.training = Training(session)
         self.evaluating = Evaluating(session)

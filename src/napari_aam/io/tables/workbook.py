@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from collections.abc import Iterable
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
@@ -55,7 +56,7 @@ def _check_size(data: bytes) -> None:
             )
 
 
-def _as_text(rows: list[list[object]]) -> bytes:
+def _as_text(rows: Iterable[Iterable[object]]) -> bytes:
     stream = io.StringIO()
     csv.writer(stream, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return stream.getvalue().encode(errors="replace")

@@ -91,7 +91,7 @@ def _parts(roi: ImagejRoi, number: int) -> list[Part]:
     if roi.roitype == ROI_TYPE.POINT:
         pages = roi.counter_positions  # a multi-point has a stack index for each point
         if pages is None or (position.time is not None and len(set(pages)) == 1):
-            pages = np.zeros(len(rings[0]))
+            pages = np.zeros(len(rings[0]), np.uint32)
         order = np.argsort(pages, kind="stable")
         found, starts = np.unique(pages[order], return_index=True)
         return [

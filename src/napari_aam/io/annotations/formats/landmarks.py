@@ -23,15 +23,15 @@ def with_landmarks(shape: Shape, own: Sequence[str], order: Sequence[str], first
     """
     on_paths = np.setdiff1d(np.arange(len(shape.points)), shape.lone)
     place_of = dict(zip(own, shape.points[shape.lone], strict=True))
-    blocks = [
-        ([place_of.get(name, (np.nan, np.nan)) for name in order], list(order)),
-        (shape.points[on_paths], [shape.names[at] if shape.names else "" for at in on_paths]),
-    ][:: 1 if first else -1]
+    landmarks = np.array([place_of.get(name, (np.nan, np.nan)) for name in order])
+    path_names = [shape.names[at] if shape.names else "" for at in on_paths]
     paths = [
         replace(path, indices=tuple(first * len(order) + np.searchsorted(on_paths, path.indices)))
         for path in shape.paths
     ]
-    return Shape(np.vstack([blocks[0][0], blocks[1][0]]), tuple(paths), (*blocks[0][1], *blocks[1][1]))
+    if first:
+        return Shape(np.vstack([landmarks, shape.points[on_paths]]), tuple(paths), (*order, *path_names))
+    return Shape(np.vstack([shape.points[on_paths], landmarks]), tuple(paths), (*path_names, *order))
 
 
 def split_at_repeats(names: Sequence[Hashable]) -> list[list[int]]:

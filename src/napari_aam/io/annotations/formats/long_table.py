@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -143,7 +142,8 @@ def _specimens_and_numbers(sheet: Sheet, images: list[str]) -> tuple[list[str], 
 
 def _filled_down(cells: list[str]) -> list[str]:
     """People often write a name only on a specimen's first row, or merge its cells."""
-    return list(accumulate(cells, lambda above, cell: cell or above))
+    above = ""
+    return [above := cell or above for cell in cells]
 
 
 def _shapes(

@@ -1,6 +1,7 @@
 """Step 6: the numbers that the study is about."""
 
 from napari_aam.viewer.widgets.folds.agreement_fold import AgreementFold
+from napari_aam.viewer.widgets.folds.groups_fold import GroupsFold
 from napari_aam.viewer.widgets.folds.series_fold import SeriesFold
 from napari_aam.viewer.widgets.measurements_panel import MeasurementsPanel
 from napari_aam.viewer.widgets.panel import Panel
@@ -13,5 +14,6 @@ class MeasureStep(Panel):
         self.add(self.measurements)
         self._folds.append(self.measurements)
         self.series = self.add_fold("Over time and slices", SeriesFold)
+        self.groups = self.add_fold("Groups", GroupsFold)
         self.agreement = self.add_fold("Agreement of raters", AgreementFold)
         self.box.addStretch()

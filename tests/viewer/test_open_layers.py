@@ -68,3 +68,12 @@ def test_the_sample_opens_from_the_menu_and_a_fit_is_shown_over_it(viewer, examp
     np.testing.assert_allclose(
         centre, np.argwhere(fit.shape.mask(chops[3].image.shape)).mean(axis=0), atol=1.5
     )
+
+
+def test_overlays_stay_above_a_layer_that_is_used_after_a_folder(hands, viewer, examples, sample_folder):
+    hands.handle.open(sample_folder("ring", 1, annotated=0))
+    image = viewer.add_image(examples("ring")[1].image)
+    hands.handle.open(image)
+    viewer.layers.move(viewer.layers.index(image), len(viewer.layers))
+    hands.settle()
+    assert [layer.name for layer in viewer.layers] == [image.name, "AAM points"]

@@ -29,6 +29,7 @@ from napari_aam.cli.calibration_command import calibrate
 from napari_aam.cli.options import given, with_settings
 from napari_aam.cli.screen import why_no_window
 from napari_aam.cli.terminal import say, say_summary, warn, working
+from napari_aam.cli.track_command import track
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 
@@ -231,6 +232,7 @@ def convert(
     say(f"Wrote {target}" + (f" ({len(written)} files)" if len(written) > 1 else ""))
 
 
+app.command()(track)
 app.command()(calibrate)
 
 

@@ -304,8 +304,9 @@ class Project:
         value = self._store[name]["value"]
         return default if value is None else value
 
-    def remember(self, name: str, value: Any, undoable: bool = False) -> None:
-        self._change({name: {"value": value}}, undoable)
+    def remember(self, name: str, value: Any, undoable: bool = False, step: Change | None = None) -> None:
+        """Store a setting. It is undone as a step of its own if `undoable`, or else with `step`."""
+        self._announce(self._history.apply({name: {"value": value}}, {} if undoable else step))
 
     @property
     def train_settings(self) -> TrainSettings:

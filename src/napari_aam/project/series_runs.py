@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from napari_aam.engine.model import Model
 
 
-def track_all(project: Project, model: "Model", progress: Progress = silent) -> Iterator[str]:
+def track_all(
+    project: Project, model: "Model", all_objects: bool = False, progress: Progress = silent
+) -> Iterator[str]:
     """Propose shapes on each series in turn, yielding a sentence about each. Time goes before slices."""
     project.images.count_planes(progress)
     done: set[Key] = set()
@@ -28,18 +30,19 @@ def track_all(project: Project, model: "Model", progress: Progress = silent) -> 
             yield str(error)
             continue
         done.update(series)
-        name = project.label(first) if series[-1].image == first.image else project.images.title
-        if start := _start(project, model, series, progress):
+        name = project.label(first) if series[-1].image == first.image else first.image.rpartition("/")[0]
+        name = name or project.images.title
+        if start := _start(project, model, series, all_objects, progress):
             tracks = tracking.track(project, model, *start, axis, progress)
             tracking.store(project, tracks, None)
-            tracking.mark_as_series(project, first, axis)
+            tracking.mark_as_series(project, first, axis, None)
             yield f"{name}: {tracking.describe(project, tracks)}"
         else:
             yield f"{name}: no frame shows the object clearly. Outline it on one frame, and accept that."
 
 
 def _start(
-    project: Project, model: "Model", series: Sequence[Key], progress: Progress
+    project: Project, model: "Model", series: Sequence[Key], every: bool, progress: Progress
 ) -> tuple[Key, list[Shape]] | None:
     """The first accepted frame with its shapes, or else the first on which the search is confident."""
     for key in series:
@@ -52,7 +55,6 @@ def _start(
             frame = project.images.read(key)
         except AamError:
             continue
-        every = project.all_objects
         found = (
             model.search_all(frame, settings=settings) if every else [model.search(frame, settings=settings)]
         )

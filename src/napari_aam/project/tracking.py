@@ -113,15 +113,15 @@ def corrected(entry: Entry) -> list[Specimen]:
     return [one for one in entry.specimens if entry.is_users_work and (one.pins or one.confidence is None)]
 
 
-def mark_as_series(project: Project, key: Key, axis: int) -> None:
-    """From now on, correcting a frame of this series updates its neighbours."""
-    project.remember("series", project.setting("series", {}) | {_series_name(project, key): axis})
+def mark_as_series(project: Project, key: Key, axis: int, step: Change | None) -> None:
+    """Until `step` is undone, correcting a frame of this series updates its neighbours."""
+    project.remember("series", project.setting("series", {}) | {_series_name(project, key): axis}, step=step)
 
 
 def series_axis(project: Project, key: Key) -> int | None:
     """The axis that was tracked or that has times, or None if the images may be unrelated specimens."""
     name, tracked = _series_name(project, key), project.setting("series", {})
-    if name and name not in tracked:
+    if name == key.image and name not in tracked:
         image = project.images.info(name)
         if (time := image.axis(TIME)) and not image.parts and image.seconds_at(key.plane) is not None:
             return image.axes.index(time)
@@ -129,8 +129,8 @@ def series_axis(project: Project, key: Key) -> int | None:
 
 
 def _series_name(project: Project, key: Key) -> str:
-    """A stack's name, or "" for the folder's own images."""
-    return key.image if project.images.planes.get(key.image, 1) > 1 else ""
+    """A stack's name, or for single images their subfolder's, followed by a slash."""
+    return key.image if project.images.planes.get(key.image, 1) > 1 else f"{key.image.rpartition('/')[0]}/"
 
 
 def _follow(

@@ -33,7 +33,7 @@ class Tracker:
 
         def take(tracks: tracking.Tracks) -> None:
             tracking.store(project, tracks, step)
-            tracking.mark_as_series(project, key, axis)
+            tracking.mark_as_series(project, key, axis, step)
             self.session.say(tracking.describe(project, tracks))
 
         starts = [fit.shape for fit in fits]

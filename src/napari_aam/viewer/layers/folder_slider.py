@@ -45,9 +45,11 @@ class FolderSlider:
         if (count := project.images.planes.get(plane.key.image, 1)) > 1:
             axes = [] if plane.info.parts else plane_axes(plane.info.axes)
             return axes or [Axis("plane", count)], [Key(plane.key.image, number) for number in range(count)]
-        is_timed = plane.pixels is not None and plane.info.seconds_at(0) is not None
-        if (is_timed or tracking.series_axis(project, plane.key) is not None) and len(project.keys) > 1:
-            return [Axis("image", len(project.images.planes))], list(map(Key, project.images.planes))
+        if plane.pixels is None:
+            return (self.axes, self.keys) if plane.key in self.keys else ([], [])
+        if plane.info.seconds_at(0) is not None or tracking.series_axis(project, plane.key) is not None:
+            keys = project.images.series(plane.key)
+            return ([Axis("image", len(keys))], keys) if len(keys) > 1 else ([], [])
         return [], []
 
     def _on_setting(self, name: str) -> None:

@@ -104,6 +104,7 @@ class Dock(Panel):
         self._tab_buttons[self.tabs.currentIndex()].setChecked(True)
         self.advice.setText(advice(self.work))
         self.controls.setEnabled(session.plane is not None)
+        self.position.setVisible(session.plane is not None)
         if project and session.plane:
             counts, key = project.counts(), session.plane.key
             done = f"{counts['accepted']} of {counts.total()} accepted"

@@ -10,7 +10,7 @@ import tifffile
 import napari_aam as aam
 from napari_aam.io.images.arrays import from_array
 from napari_aam.io.images.reading import open_file
-from napari_aam.io.images.volumes import label_bytes, read_volume, time_points, voxel_to_world
+from napari_aam.io.images.volumes import label_bytes, label_suffix, read_volume, time_points, voxel_to_world
 
 VOXELS = np.arange(4 * 6 * 8, dtype=np.int16).reshape(4, 6, 8)
 DIRECTIONS = np.array([[0, 0.6, -0.8], [1, 0, 0], [0, -0.8, -0.6]])  # columns: across, down, next slice
@@ -51,7 +51,7 @@ def test_voxels_lie_where_itk_puts_them_and_so_do_labels(tmp_path, name):
     point = reference.TransformIndexToPhysicalPoint((7, 5, 3))
     assert (voxel_to_world(image) @ (3, 5, 7, 1))[:3] == pytest.approx(point, abs=1e-3)
 
-    suffix, data = label_bytes(VOXELS % 3, image)
+    suffix, data = label_suffix(image), label_bytes(VOXELS % 3, image)
     (tmp_path / f"labels{suffix}").write_bytes(data)
     labels = SimpleITK.ReadImage(tmp_path / "labels.nii.gz")
     np.testing.assert_array_equal(SimpleITK.GetArrayFromImage(labels), VOXELS % 3)
@@ -65,7 +65,7 @@ def test_a_tiff_volume_and_its_labels_have_the_slice_distance(tmp_path):
     assert time_points(image) == 2
     np.testing.assert_array_equal(read_volume(image, time=1), VOXELS + 1)
     assert voxel_to_world(image) @ (1, 1, 1, 1) == pytest.approx((0.0005, 0.00025, 0.003, 1))
-    suffix, content = label_bytes(VOXELS % 3, image)
+    suffix, content = label_suffix(image), label_bytes(VOXELS % 3, image)
     (tmp_path / f"labels{suffix}").write_bytes(content)
     np.testing.assert_allclose(voxel_to_world(open_file(tmp_path / "labels.tif")), voxel_to_world(image))
 

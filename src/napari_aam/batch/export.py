@@ -11,20 +11,26 @@ from typing import TYPE_CHECKING, Any
 from napari_aam.batch.inputs import ImageInput, absolute, doubts, gather
 from napari_aam.batch.job import Result, Task
 from napari_aam.batch.morphometrics import image_groups
-from napari_aam.batch.output import Extras, Output, Summary
+from napari_aam.batch.output import Extras, Summary
+from napari_aam.batch.volume_output import open_output
+from napari_aam.batch.volume_results import reference_model, with_surface
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import USERS_WORK, Origin
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.engine.volume.volume_shape import VolumeShape
 from napari_aam.io.files import FileName, grouped
 from napari_aam.io.images.image import Image
-from napari_aam.io.provenance.fingerprint import fingerprint, has_changed
+from napari_aam.io.images.volume_images import volume_of
+from napari_aam.io.provenance.fingerprint import fingerprint, has_changed, volume_fingerprint
 from napari_aam.measure.groups import GroupSource
 from napari_aam.measure.series import SeriesSteps
 from napari_aam.measure.sizes import Row, measure
+from napari_aam.measure.volume_sizes import measure_volume
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
+    from napari_aam.engine.volume.volume_model import VolumeModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +41,10 @@ class Item:
     ----------
     image : path, Image or tuple
         The image's file, the result of `open_image`, or (name, pixels, spacing, unit).
-    shapes : sequence of Shape
+    shapes : sequence of Shape, or of VolumeShape
         One for each object.
     plane : int
-        The plane of a stack, from 0.
+        The plane of a stack or, for volumes, the time point, from 0.
     confidence : sequence of float, optional
         One for each shape, from the search that found it.
     needs_review : sequence of bool, optional
@@ -55,7 +61,7 @@ class Item:
     """
 
     image: ImageInput
-    shapes: Sequence[Shape]
+    shapes: Sequence[Any]
     plane: int = 0
     confidence: Sequence[float | None] = ()
     needs_review: Sequence[bool] = ()
@@ -66,7 +72,7 @@ class Item:
 def export(
     items: Iterable[Item],
     out: FileName,
-    model: "Model | None" = None,
+    model: "Model | VolumeModel | None" = None,
     *,
     format: str | None = "asf",
     pixel_size: float | tuple[float, float] | FileName | None = None,
@@ -78,6 +84,7 @@ def export(
     labels: bool = True,
     procrustes: bool = True,
     contact_sheet: bool = True,
+    meshes: str | None = None,
     progress: Progress = silent,
 ) -> Summary:
     """Measure given shapes, and write the files that `segment` writes.
@@ -106,6 +113,8 @@ def export(
         The table's column of groups, if it has several.
     labels, procrustes, contact_sheet : bool
         Also write label images, the files for morphometrics, or pictures of the shapes.
+    meshes : {"ply", "stl"}, optional
+        For label volumes, also write each label's surface. Its vertices correspond between volumes.
     progress : callable, optional
         Called with (done, total, activity). It may raise `Cancelled`.
 
@@ -125,12 +134,37 @@ def export(
     if not by_image:
         raise AamError("There is nothing to export yet. Outline or search some images first.")
     images, summary = [group[0].image for group in by_image.values()], Summary()
-    sources = gather(images, progress, pixel_size, unit)
+    volumes = any(
+        isinstance(one, VolumeShape) for group in by_image.values() for item in group for one in item.shapes
+    )
+    if (
+        model
+        and any(item.shapes for group in by_image.values() for item in group)
+        and volumes != (model.method == "volume")
+    ):
+        raise AamError(
+            f"The model is for {'planes' if volumes else 'volumes'}, and these shapes are not. Leave it out."
+        )
+    sources = gather(images, progress, pixel_size, unit, None, volumes, slice_spacing)
+    if volumes and model is None and (meshes or procrustes or groups is not None):
+        progress(0, 0, "Matching the surfaces")
+        given = zip(sources, by_image.values(), strict=True)
+        model = reference_model(
+            [
+                (one.image, item.plane, shape)
+                for one, group in given
+                if not one.error
+                for item in group
+                for shape in item.shapes
+            ]
+        )
     summary.notes += doubts(sources)
     group_of = image_groups(sources, groups, group_by, summary.notes)
     extras = Extras(labels, procrustes, contact_sheet, groups is not None)
     total = sum(map(len, by_image.values()))
-    with closing(Output(out, "export" if format else "measure", sources, format, extras)) as output:
+    with closing(
+        open_output(out, "export" if format else "measure", sources, format, extras, model, meshes)
+    ) as output:
         for source, group in zip(sources, by_image.values(), strict=True):
             for item in group:
                 progress(summary.planes, total, "Measuring")
@@ -150,31 +184,50 @@ def _image_key(item: Item) -> object:
     return absolute(item.image) if isinstance(item.image, str | os.PathLike) else item
 
 
-def _measured(task: Task, item: Item, model: "Model | None") -> Result:
+def _measured(task: Task, item: Item, model: Any) -> Result:
     try:
-        image = task.source.image.part_at(task.plane)
-        pixels = image.read_values(task.plane)
-        has_changed_from = cache(partial(has_changed, image=image, plane=task.plane))
-        seen = fingerprint(image, task.plane, pixels)
-
-        def check(origin: Origin) -> Origin:
-            if origin.trains and has_changed_from(origin.pixels):
-                return replace(origin, status="held")
-            return replace(origin, pixels=origin.pixels or seen) if item.status else origin
-
-        shapes = tuple(
-            shape.with_origin(check(_origin(item.status, shape, confidence, flagged)))
-            for shape, confidence, flagged in zip_longest(item.shapes, item.confidence, item.needs_review)
-            if shape.present.any()
-        )
-        incomplete = {"not_outlined": item.not_outlined} if item.not_outlined else {}
-        rows = tuple(
-            _about(shape.origin, item.status) | incomplete | measure(shape, pixels, image, model)
-            for shape in shapes
-        )
+        return (_measured_volume if task.source.is_volume else _measured_plane)(task, item, model)
     except AamError as error:
         return task.failed(error)
+
+
+def _measured_plane(task: Task, item: Item, model: "Model | None") -> Result:
+    image = task.source.image.part_at(task.plane)
+    pixels = image.read_values(task.plane)
+    shapes = _with_origins(item, image, task.plane, fingerprint(image, task.plane, pixels))
+    incomplete = {"not_outlined": item.not_outlined} if item.not_outlined else {}
+    rows = tuple(
+        _about(shape.origin, item.status) | incomplete | measure(shape, pixels, image, model)
+        for shape in shapes
+    )
     return Result(task.file_or_name, task.plane, pixels.shape[:2], shapes, rows)
+
+
+def _measured_volume(task: Task, item: Item, model: "VolumeModel | None") -> Result:
+    image, template = task.source.image, model.template if model else None
+    volume = volume_of(image, task.plane)
+    given = _with_origins(item, image, task.plane, volume_fingerprint(image, task.plane))
+    shapes = tuple(with_surface(shape, image, model) for shape in given)
+    rows = tuple(
+        _about(one.origin, item.status) | measure_volume(one, volume, image, template) for one in shapes
+    )
+    return Result(task.file_or_name, task.plane, rows=rows, volume_shapes=shapes)
+
+
+def _with_origins(item: Item, image: Image, plane: int, seen: str) -> tuple[Any, ...]:
+    """The item's shapes that have anything to measure. `seen` is the fingerprint of their pixels now."""
+    has_changed_from = cache(partial(has_changed, image=image, plane=plane))
+
+    def check(origin: Origin) -> Origin:
+        if origin.trains and has_changed_from(origin.pixels):
+            return replace(origin, status="held")
+        return replace(origin, pixels=origin.pixels or seen) if item.status else origin
+
+    return tuple(
+        shape.with_origin(check(_origin(item.status, shape, confidence, flagged)))
+        for shape, confidence, flagged in zip_longest(item.shapes, item.confidence, item.needs_review)
+        if shape.present.any() or (isinstance(shape, VolumeShape) and shape.crop)
+    )
 
 
 def _origin(status: str, shape: Shape, confidence: float | None, flagged: bool | None) -> Origin:

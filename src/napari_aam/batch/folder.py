@@ -1,6 +1,6 @@
 """Writes into an output folder without ever replacing what someone else put or changed there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from napari_aam.batch.inputs import Source
@@ -34,20 +34,29 @@ class OutputFolder:
 
     def has_files(self, prefix: str) -> bool:
         """Whether an earlier run left files whose names start with `prefix`."""
-        return any(
-            name.startswith(prefix) and self._notes_on(name) and (self.path / name).exists()
-            for name in self.journal.files
-        )
+        return any(self.names_in(prefix))
 
-    def stem_for(self, source: Source, digest: str, suffix: str) -> str:
-        """The source's own stem, unless an earlier run gave it to another image."""
-        for stem in numbered(source.stem):
-            notes = self._notes_on(stem + suffix)
+    def names_in(self, prefix: str) -> Iterator[str]:
+        """The files that earlier runs left, and whose names start with `prefix`."""
+        names = (name for name in list(self.journal.files) if name.startswith(prefix))
+        return (name for name in names if self._notes_on(name) and (self.path / name).exists())
+
+    def stem_for(self, source: Source, digest: str, *patterns: str) -> str:
+        """The source's own stem, unless an earlier run gave it to another image.
+
+        `patterns` are the names of its files, with {} for the stem.
+        """
+
+        def is_free(name: str) -> bool:
+            notes = self._notes_on(name)
             ours = notes and (
                 notes[-1].get("place") == source.place or digest == (notes[-1].get("image") or None)
             )
+            return bool(ours) or not (self.path / name).exists()
+
+        for stem in numbered(source.stem):
             in_this_run = stem != source.stem and stem.casefold() in self._stems
-            if not in_this_run and (ours or not (self.path / (stem + suffix)).exists()):
+            if not in_this_run and all(is_free(pattern.format(stem)) for pattern in patterns):
                 break
         self._stems.add(stem.casefold())
         return stem

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, known_sizes
 from napari_aam.io.annotations.mask_files import masks_among
@@ -21,9 +22,18 @@ from napari_aam.io.files import FileName, about, grouped, numbered
 from napari_aam.io.images.arrays import from_plane
 from napari_aam.io.images.image import Image, valid_spacing
 from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, listed_sizes
-from napari_aam.io.images.reading import is_zarr, open_file, split_suffix
+from napari_aam.io.images.reading import is_zarr, list_images, open_file, split_suffix
+from napari_aam.io.images.units import UNNAMED
+from napari_aam.io.images.volume_images import (
+    from_volume,
+    grid_of,
+    over_time,
+    voxel_size_doubt,
+    with_series_joined,
+    with_slice_spacing,
+)
 
-ImageInput = FileName | Image | np.ndarray | tuple
+ImageInput = FileName | Image | Volume | np.ndarray | tuple
 """A file, a folder, an Image, a plane's pixels, or (name, pixels or a function for them, spacing, unit)."""
 
 _HEADERS_ONLY = (".mhd", ".nhdr")  # their pixels lie in another file
@@ -39,6 +49,12 @@ class Source:
     image: Image
     error: str = ""
     stem: str = ""
+    is_volume: bool = False
+
+    @property
+    def stack(self) -> Image:
+        """The image whose planes are its tasks: for volumes, the time points."""
+        return over_time(self.image) if self.is_volume and not self.error else self.image
 
     @property
     def file(self) -> Path | None:
@@ -46,10 +62,11 @@ class Source:
 
     def digest(self) -> str:
         """A hash of the file's content, since a changed file may keep its size and date."""
-        if self.file is None or self.error or self.file.is_dir() or self.file.suffix.lower() in _HEADERS_ONLY:
+        if self.file is None or self.error or is_zarr(self.file) or self.file.suffix.lower() in _HEADERS_ONLY:
             return ""
-        with about(self.file), self.file.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        if self.file.is_dir():
+            return hashlib.sha256("".join(map(_digest, list_images(self.file))).encode()).hexdigest()
+        return _digest(self.file)
 
     @property
     def place(self) -> str:
@@ -63,19 +80,23 @@ def gather(
     pixel_size: float | tuple[float, float] | FileName | None = None,
     unit: str = "mm",
     on_mask: Callable[[str], None] | None = None,
+    volumes: bool = False,
+    slice_spacing: float | None = None,
 ) -> list[Source]:
     """Every image once, with its header read. One that cannot be opened carries its `error`.
 
     A file gets the pixel size that its folder knows, unless `pixel_size` gives one, or a table of them.
     With `on_mask`, files that are masks of the others are left out, and it is told so.
+    With `volumes`, each stack is one, and so is each folder of DICOM slices.
     """
     given: PixelSizes | ListedSizes = PixelSizes()
     if isinstance(pixel_size, str | os.PathLike):
         given = listed_sizes(pixel_size, unit)
     elif pixel_size is not None:
         given = PixelSizes(rest=PixelSize.of(pixel_size, unit))
-    sizes_in = cache(known_sizes)
-    single = isinstance(images, str | os.PathLike | Image) or _is_plane(images)
+    sizes_in = cache(partial(known_sizes, volumes=volumes))
+    single = isinstance(images, str | os.PathLike | Image | Volume) or _is_plane(images)
+    single |= volumes and isinstance(images, np.ndarray)
     inputs = list(_expanded([images] if single else images))  # type: ignore[arg-type,list-item]
     if not inputs:
         raise AamError("There are no images to work on. Name some files or a folder.")
@@ -84,6 +105,7 @@ def gather(
         more = f" and {len(masks) - 1} more" * (len(masks) > 1)
         on_mask(f"Passed over as masks of other images: {min(masks).name}{more}.")
         inputs = [item for item in inputs if not (isinstance(item, Path) and item in masks)]
+    inputs = _as_volumes(inputs) if volumes else inputs
     files = [item.file if isinstance(item, Image) else item for item in inputs]
     folders = {file.parent for file in files if isinstance(file, Path)}
     root = Path(os.path.commonpath(folders)) if len({folder.anchor for folder in folders}) == 1 else None
@@ -95,7 +117,7 @@ def gather(
             source = replace(source, image=size.applied_to(source.image))
         elif isinstance(item, Path):
             source = replace(source, image=_with_known_size(source.image, root, sizes_in))
-        sources.append(source)
+        sources.append(_volume_source(source, slice_spacing) if volumes else source)
     if isinstance(given, ListedSizes) and not any(given.of(one.name) for one in sources):
         raise AamError(f"{pixel_size} names none of these images. Give their file names in its first column.")
     return _with_stems(sources)
@@ -103,16 +125,60 @@ def gather(
 
 def doubts(sources: Iterable[Source]) -> list[str]:
     """Why images that seemed to have a pixel size are measured in pixels."""
-    doubtful = (one for one in sources if one.image.geometry_note and not one.image.spacing)
+    said = grouped(sources, _doubt)
     return [
-        f"{group[0].name}{f' and {len(group) - 1} more' * (len(group) > 1)}: measured in pixels. {note}"
-        for note, group in grouped(doubtful, lambda one: one.image.geometry_note).items()
+        f"{group[0].name}{f' and {len(group) - 1} more' * (len(group) > 1)}: {note}"
+        for note, group in said.items()
+        if note
     ]
 
 
 def absolute(file: FileName) -> Path:
     """Links are not followed, so that a linked image keeps the name that the user gave it."""
     return Path(os.path.abspath(os.path.expanduser(file)))
+
+
+def _doubt(source: Source) -> str:
+    image = source.image
+    if source.is_volume:
+        doubt = "" if source.error else voxel_size_doubt(image)
+        return doubt and f"{doubt} Give it with --slice-spacing."
+    return f"measured in pixels. {image.geometry_note}" if image.geometry_note and not image.spacing else ""
+
+
+def _digest(file: Path) -> str:
+    with about(file), file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _as_volumes(inputs: list[Any]) -> list[Any]:
+    """Paths with DICOM slices joined, and Images. Voxels may come as (name, voxels, spacing, unit)."""
+    kept = set(with_series_joined(item for item in inputs if isinstance(item, Path)))
+    found = []
+    for number, item in enumerate(inputs, 1):
+        if isinstance(item, Path):
+            if (file := item if item in kept else item.parent) in kept:
+                kept.remove(file)
+                found.append(file)
+        elif isinstance(item, Image):
+            found.append(item)
+        else:
+            given = item if isinstance(item, tuple) else (f"image{number}", item)
+            name, voxels, spacing, unit, *_ = *given, None, None
+            with about(name):
+                volume = voxels if isinstance(voxels, Volume) else Volume(voxels, spacing=spacing)
+            found.append(from_volume(volume, name, unit or UNNAMED))
+    return found
+
+
+def _volume_source(source: Source, slice_spacing: float | None) -> Source:
+    try:
+        if not source.error:
+            source = replace(source, image=with_slice_spacing(source.image, slice_spacing))
+            grid_of(source.image)
+    except AamError as error:
+        source = replace(source, image=Image(source.image.name, file=source.file), error=str(error))
+    return replace(source, is_volume=True)
 
 
 def _is_plane(item: Any) -> bool:

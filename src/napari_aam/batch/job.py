@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from napari_aam.batch.inputs import Source
+from napari_aam.batch.volume_results import search_volume
 from napari_aam.engine.errors import AamError, Cancelled
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings
+from napari_aam.engine.volume.volume_shape import VolumeShape
 from napari_aam.io.provenance.fingerprint import fingerprint
 from napari_aam.measure.sizes import Row, measure
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
+    from napari_aam.engine.volume.volume_model import VolumeModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +27,7 @@ class Result:
 
     `source` is the image's file, or the name given to pixels in memory. `size` is (rows, columns).
     Each shape has its origin. Shapes that were given, not found, have no `fits`.
+    In a volume, `plane` is the time point, and the objects are `volume_shapes`.
     """
 
     source: Path | str
@@ -32,11 +35,12 @@ class Result:
     size: tuple[int, int] | None = None
     shapes: tuple[Shape, ...] = ()
     rows: tuple[Row, ...] = ()
-    fits: tuple[Fit, ...] = ()
+    fits: tuple[Any, ...] = ()  # each a Fit or a VolumeFit
     error: str = ""
+    volume_shapes: tuple[VolumeShape, ...] = ()
 
     def __repr__(self) -> str:
-        found = self.error or list(self.fits or self.shapes)
+        found = self.error or list(self.fits or self.shapes or self.volume_shapes)
         return f"Result({str(self.source)!r}, plane {self.plane}, {found})"
 
 
@@ -62,7 +66,7 @@ class Task:
 
     def portable(self) -> "Task":
         """The task with pixels in place of a function that reads them, which may only work here."""
-        if self.source.file:
+        if self.source.file or self.source.is_volume:
             return self
         return replace(self, source=replace(self.source, image=self.source.image.holding(self.plane)))
 
@@ -71,7 +75,7 @@ class Task:
 class SearchJob:
     """A model and how to search with it, which is sent once to each worker."""
 
-    model: "Model"
+    model: "Model | VolumeModel"
     settings: SearchSettings
     all_objects: bool
 
@@ -88,25 +92,36 @@ class SearchJob:
 
     def run(self, task: Task) -> Result:
         try:
-            image = task.source.image.part_at(task.plane)
-            pixels = image.read_channels(task.plane)
-            if self.all_objects:
-                fits = self.model.search_all(pixels, settings=self.settings)
-            else:
-                fits = [self.model.search(pixels, settings=self.settings)]
-            values = pixels if image.inverted_about is None else image.read_values(task.plane)
-            rows = tuple(
-                {
-                    "confidence": float(fit.confidence),
-                    "needs_review": bool(fit.needs_review),
-                    "uncertainty": float(fit.uncertainty.mean()),
-                    **measure(fit.shape, values, image, self.model, fit.pose),
-                }
-                for fit in fits
-            )
-            seen = fingerprint(image, task.plane, values)
+            if task.source.is_volume:
+                return self._search_volume(task, cast("VolumeModel", self.model))
+            return self._search_plane(task, cast("Model", self.model))
         except Exception as error:  # whatever one image does, the others must finish
             return task.failed(error)
+
+    def _search_volume(self, task: Task, model: "VolumeModel") -> Result:
+        shapes, rows, fits = search_volume(
+            model, task.source.image, task.plane, self.settings, self.all_objects
+        )
+        return Result(task.file_or_name, task.plane, rows=rows, fits=fits, volume_shapes=shapes)
+
+    def _search_plane(self, task: Task, model: "Model") -> Result:
+        image = task.source.image.part_at(task.plane)
+        pixels = image.read_channels(task.plane)
+        if self.all_objects:
+            fits = model.search_all(pixels, settings=self.settings)
+        else:
+            fits = [model.search(pixels, settings=self.settings)]
+        values = pixels if image.inverted_about is None else image.read_values(task.plane)
+        rows = tuple(
+            {
+                "confidence": float(fit.confidence),
+                "needs_review": bool(fit.needs_review),
+                "uncertainty": float(fit.uncertainty.mean()),
+                **measure(fit.shape, values, image, model, fit.pose),
+            }
+            for fit in fits
+        )
+        seen = fingerprint(image, task.plane, values)
         shapes = tuple(fit.shape.with_origin(replace(fit.shape.origin, pixels=seen)) for fit in fits)
         light = tuple(replace(fit, candidates=()) for fit in fits)
         return Result(task.file_or_name, task.plane, pixels.shape[:2], shapes, rows, light)

@@ -18,6 +18,7 @@ from napari_aam.io.files import csv_text
 from napari_aam.io.images.units import conversion_factor
 from napari_aam.measure.groups import GroupSource, assign_groups
 from napari_aam.measure.study import Study, observations_on
+from napari_aam.measure.volume_sizes import volume_observations
 
 FOLDER = "morphometrics"
 _FILES = (
@@ -29,15 +30,14 @@ _MOST_PAGES = 12  # of each kind in figures.pdf
 
 
 def study_among(results: Iterable[tuple[Task, Result]], groups: Mapping[str, str]) -> Study:
-    return Study(
-        [
-            observation
-            for task, one in results
-            for observation in observations_on(
-                task.source.name, task.source.image, task.plane, one.shapes, one.rows, groups
-            )
-        ]
-    )
+    observations = []
+    for task, one in results:
+        place = task.source.name, task.source.image, task.plane
+        if task.source.is_volume:
+            observations += volume_observations(*place, one.volume_shapes, one.rows, groups)
+        else:
+            observations += observations_on(*place, one.shapes, one.rows, groups)
+    return Study(observations)
 
 
 def image_groups(
@@ -59,18 +59,15 @@ def add_scores(results: Sequence[tuple[Task, Result]], groups: Mapping[str, str]
     return study
 
 
-def write_study(folder: OutputFolder, study: Study, records: Sequence[ShapeRecord], procrustes: bool) -> None:
-    """`records` are those of the study's observations. A file that no longer applies is removed."""
+def write_study(folder: OutputFolder, study: Study, coordinates: dict[str, bytes], procrustes: bool) -> None:
+    """`coordinates` are the files of the specimens' own points. A file that no longer applies is removed."""
     files: dict[str, bytes] = {}
     if left_out := len(study.observations) - len(study.specimens):
         folder.notes.append(
             f"The shape statistics leave out {left_out} shapes that are held or have other points."
         )
     if study.specimens:
-        kept, pairs = set(study.specimens), zip(records, study.observations, strict=True)
-        records = [replace(record, label=one.id) for record, one in pairs if one in kept]
-        folder.notes += _scale_warning(records)
-        found = _geomorph_files(records) | _statistics_files(study)
+        found = coordinates | _statistics_files(study)
         files = {f"{FOLDER}/{name}": data for name, data in found.items()}
         files |= _procrustes_files(study) if procrustes else {}
     for name in ("procrustes.tps", "procrustes.csv", *(f"{FOLDER}/{name}" for name in _FILES)):
@@ -93,8 +90,15 @@ def _procrustes_files(study: Study) -> dict[str, bytes]:
     return {name: text.encode(errors="replace") for name, text in texts.items()}
 
 
-def _geomorph_files(records: Sequence[ShapeRecord]) -> dict[str, bytes]:
-    """One TPS file for all specimens, and if they have paths, the table of their semilandmarks."""
+def geomorph_files(study: Study, records: Sequence[ShapeRecord], notes: list[str]) -> dict[str, bytes]:
+    """One TPS file for all specimens, and if they have paths, the table of their semilandmarks.
+
+    `records` are those of the study's observations.
+    """
+    kept, pairs = set(study.specimens), zip(records, study.observations, strict=True)
+    if not (records := [replace(record, label=one.id) for record, one in pairs if one in kept]):
+        return {}
+    notes += _scale_warning(records)
     files = {"specimens.tps": encode_records("specimens.tps", records, "geomorph")}
     if rows := sliders(records[0].shape):
         files["sliders.csv"] = csv_text([("before", "slide", "after"), *rows]).encode()

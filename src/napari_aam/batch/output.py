@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from pathlib import Path
 
+import numpy as np
+
 from napari_aam.batch import label_images, morphometrics, tables
 from napari_aam.batch.folder import OutputFolder
 from napari_aam.batch.inputs import Source, absolute
 from napari_aam.batch.job import Result, Task
 from napari_aam.batch.series_files import write_series
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
 from napari_aam.io.annotations.formats.catalogue import Format, writable_format
 from napari_aam.io.annotations.shape_record import ShapeRecord
@@ -83,8 +86,6 @@ class Output:
     ) -> None:
         self._format = writable_format(format) if format else None
         self._folder = folder = OutputFolder(absolute(out), author, sources)
-        if self._format:
-            folder.refuse_taken_names([source.stem + self._format.suffix for source in sources])
         # Extras of an earlier run are brought up to date, or they would be taken for this run's.
         self._extras = Extras(
             extras.labels or folder.has_files("labels/"),
@@ -94,6 +95,7 @@ class Output:
             or (self._format is not None and self._format.suffix == ".tps")
             or folder.has_files(morphometrics.FOLDER + "/"),
         )
+        folder.refuse_taken_names([name.format(one.stem) for one in sources for name in self._names_of(one)])
         self._images = {source: _ImageOutput() for source in sources}
         self._journal = folder.journal
         self._journal.open()
@@ -117,7 +119,7 @@ class Output:
             result_ids[task.plane] = self._journal.add(self._key(task, job), result)
 
     def is_complete(self, source: Source) -> bool:
-        return len(self._images[source].result_ids) == source.image.planes
+        return len(self._images[source].result_ids) == source.stack.planes
 
     def write_image(self, source: Source) -> None:
         """The annotation and label files of one image, with all its planes."""
@@ -138,6 +140,10 @@ class Output:
                 else:
                     folder.remove(name)
 
+    def _names_of(self, source: Source) -> list[str]:
+        """The files that hold an image's shapes, with {} for its stem."""
+        return ["{}" + self._format.suffix] if self._format else []
+
     def _write_annotation(self, source: Source, results: list[Result], format: Format) -> str:
         """Returns the stem that the image's files get."""
         image, folder = self._images[source], self._folder
@@ -145,7 +151,7 @@ class Output:
         stem, data, marks = source.stem, b"", []
         try:
             image.digest = image.digest or source.digest()
-            stem = folder.stem_for(source, image.digest, format.suffix)
+            stem = folder.stem_for(source, image.digest, *self._names_of(source))
             if records:
                 data, marks = encode_marked(folder.path / source.stem, records, format.name)
         except AamError as error:  # such as a format in millimetres for an image without a pixel size
@@ -174,15 +180,10 @@ class Output:
             )
         )
         summary.table = self._folder.write_numbered("results", ".csv", tables.results_csv(rows))
-        write_series(self._folder, self._results(), steps)
+        self._write_series(steps)
         if self._extras.procrustes or self._extras.morphometrics:
             progress(0, 0, "Computing shape statistics")
-            records = [
-                replace(record, image=replace(record.image, name=source.name))
-                for source in self._images
-                for record in self._records(source, [result for _, result in self._results([source])])
-            ]
-            morphometrics.write_study(self._folder, study, records, self._extras.procrustes)
+            self._write_study(study)
         if self._extras.contact_sheet:
             self._write_contact_sheets(summary, progress)
         failed = dict(summary.errors)
@@ -190,6 +191,23 @@ class Output:
         summary.errors += [(name, error) for name, error in unwritten if name not in failed]
         summary.errors.sort(key=lambda item: natural_key(item[0]))
         summary.notes += self._folder.notes
+
+    def _write_series(self, steps: SeriesSteps) -> None:
+        write_series(self._folder, self._results(), steps)
+
+    def _write_study(self, study: Study) -> None:
+        records = [
+            replace(record, image=replace(record.image, name=source.name))
+            for source in self._images
+            for record in self._records(source, [result for _, result in self._results([source])])
+        ]
+        files = morphometrics.geomorph_files(study, records, self._folder.notes)
+        morphometrics.write_study(self._folder, study, files, self._extras.procrustes)
+
+    def _pictures(self, task: Task, result: Result) -> Iterator[tuple[np.ndarray, Shape | None]]:
+        """For the contact sheets: each object on its pixels, or the pixels alone."""
+        pixels = task.source.image.read(task.plane)
+        return ((pixels, shape) for shape in result.shapes or [None])
 
     def _key(self, task: Task, job: str) -> str:
         digest, info = self._images[task.source].digest, task.source.image.part_at(task.plane)
@@ -226,17 +244,14 @@ class Output:
                 if result.error:
                     continue
                 try:
-                    pixels = task.source.image.read(task.plane)
+                    pictures = self._pictures(task, result)
                 except AamError as error:
                     self._folder.notes.append(f"Not on the contact sheets: {error}")
                     continue
-                if not result.shapes:
-                    yield contact_sheet.draw_tile(pixels, None, _title(task), None, True)
-                for number, (shape, row) in enumerate(zip(result.shapes, result.rows, strict=True), 1):
-                    title = _title(task, number, len(result.shapes))
-                    yield contact_sheet.draw_tile(
-                        pixels, shape, title, row["confidence"], row["needs_review"]
-                    )
+                rows = result.rows or ({"confidence": None, "needs_review": True},)
+                for number, (picture, row) in enumerate(zip(pictures, rows, strict=True), 1):
+                    title = _title(task, number, len(rows))
+                    yield contact_sheet.draw_tile(*picture, title, row["confidence"], row["needs_review"])
 
         stems = (f"contact-sheets/page-{number:03}" for number in count(1))
         for page, stem in zip(contact_sheet.pages(tiles()), stems, strict=False):
@@ -250,5 +265,5 @@ def _counted(number: int, noun: str) -> str:
 
 
 def _title(task: Task, number: int = 1, objects: int = 1) -> str:
-    plane = f" [{task.plane}]" if task.source.image.planes > 1 else ""
+    plane = f" [{task.plane}]" if task.source.stack.planes > 1 else ""
     return task.source.name + plane + (f" #{number}" if objects > 1 else "")

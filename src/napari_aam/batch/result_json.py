@@ -11,14 +11,19 @@ from typing import Any
 import numpy as np
 
 from napari_aam.batch.job import Result, Task
-from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.geometry.pose import Pose, Pose3D
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.origin import Origin
 from napari_aam.engine.search.fit import Fit
+from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
+from napari_aam.engine.volume.volume_shape import VolumeShape, no_points
+from napari_aam.io.annotations.volumes.packing import packed, unpacked
 
 # The dataclasses that a result may hold. Nothing else is built from a journal, which anyone may have written.
-_TYPES = {kind.__name__: kind for kind in (Result, Fit, Shape, Path, Pose, Origin)}
+_TYPES = {
+    kind.__name__: kind for kind in (Result, Fit, Shape, Path, Pose, Origin, VolumeFit, VolumeShape, Pose3D)
+}
 _TAG = "@"
 
 
@@ -34,6 +39,8 @@ def result_from_json(text: str, task: Task) -> Result:
 def _encoded(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return {_TAG: "array", "type": value.dtype.name, "shape": value.shape, "values": value.tolist()}
+    if isinstance(value, LabelCrop):
+        return {_TAG: "labels", "packed": packed(value, no_points())}
     if isinstance(value, complex):
         return {_TAG: "complex", "real": value.real, "imag": value.imag}
     if isinstance(value, np.generic):
@@ -52,6 +59,8 @@ def _decoded(stored: dict[str, Any]) -> Any:
         return stored
     if tag == "array":
         return np.array(stored["values"], stored["type"]).reshape(stored["shape"])
+    if tag == "labels":
+        return unpacked(stored["packed"])[0]
     kind, origin = complex if tag == "complex" else _TYPES[tag], stored.pop("origin", None)
     made = kind(**{name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()})
     return made.with_origin(origin) if origin else made

@@ -11,7 +11,8 @@ from napari_aam.batch.cluster import ClusterWorkers
 from napari_aam.batch.inputs import ImageInput, Source, doubts, gather
 from napari_aam.batch.job import Result, SearchJob, Task
 from napari_aam.batch.morphometrics import add_scores, image_groups
-from napari_aam.batch.output import Extras, Output, Summary
+from napari_aam.batch.output import Extras, Summary
+from napari_aam.batch.volume_output import open_output
 from napari_aam.batch.workers import LocalWorkers, usable_workers
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
@@ -22,6 +23,7 @@ from napari_aam.measure.series import SeriesSteps
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
+    from napari_aam.engine.volume.volume_model import VolumeModel
 
 __all__ = ["Result", "Summary", "segment"]
 
@@ -29,7 +31,7 @@ Workers = LocalWorkers | ClusterWorkers
 
 
 def segment(
-    model: "Model | FileName",
+    model: "Model | VolumeModel | FileName",
     images: ImageInput | Iterable[ImageInput],
     out: FileName | None = None,
     *,
@@ -45,6 +47,7 @@ def segment(
     labels: bool = False,
     procrustes: bool = False,
     contact_sheet: bool = False,
+    meshes: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
@@ -62,11 +65,11 @@ def segment(
         A trained model, or its file.
     images : path, array, tuple, or a list of these
         Files, folders, or planes in memory. A plane may be given as (name, pixels or a function that
-        reads them, spacing, unit).
+        reads them, spacing, unit). A 3D model takes each stack, DICOM series or `Volume` as a whole.
     out : path, optional
         The folder for an annotation file for each image, and `results.csv`.
     format : str
-        The format of the annotation files.
+        The format of the annotation files. For 3D landmarks it is "markups" (the default), "fcsv" or "tps".
     settings : SearchSettings, optional
         How to search.
     all_objects : bool
@@ -86,6 +89,8 @@ def segment(
         The table's column of groups, if it has several.
     labels, procrustes, contact_sheet : bool
         Also write label images, the files for morphometrics, or pictures of the results.
+    meshes : {"ply", "stl"}, optional
+        With a 3D model, also write each label's surface. Its vertices correspond between volumes.
     workers : int, optional
         How many cores to use. By default all, as far as memory allows.
     scheduler : str, optional
@@ -118,17 +123,20 @@ def segment(
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
     summary = Summary()
-    sources = gather(images, progress, pixel_size, unit, on_mask=summary.notes.append)
+    volumes = model.method == "volume"
+    sources = gather(images, progress, pixel_size, unit, summary.notes.append, volumes, slice_spacing)
     summary.notes += doubts(sources)
     group_of = image_groups(sources, groups, group_by, summary.notes)
-    total = sum(source.image.planes for source in sources)
+    total = sum(source.stack.planes for source in sources)
     with ExitStack() as stack:
         stack.enter_context(one_blas_thread())  # for the measuring too: the workers fill the cores
         pool = stack.enter_context(closing(_workers(job, sources, total, workers, scheduler)))
         output = None
         if out is not None:
             extras = Extras(labels, procrustes, contact_sheet, groups is not None)
-            output = stack.enter_context(closing(Output(out, "segment", sources, format, extras)))
+            output = stack.enter_context(
+                closing(open_output(out, "segment", sources, format, extras, model, meshes))
+            )
 
         def known(task: Task) -> Result | None:
             try:
@@ -138,7 +146,7 @@ def segment(
             summary.reused += bool(earlier)
             return task.failed(task.source.error) if task.source.error else earlier
 
-        tasks = (Task(source, plane) for source in sources for plane in range(source.image.planes))
+        tasks = (Task(source, plane) for source in sources for plane in range(source.stack.planes))
         for task, result in _stream(
             tasks, pool, known, lambda: progress(summary.planes, total, "Segmenting")
         ):
@@ -172,7 +180,10 @@ def _workers(
 ) -> Workers:
     if scheduler:
         return ClusterWorkers(job, scheduler)
-    largest = max(math.prod(source.image.size or (0,)) for source in sources)
+    largest = max(
+        math.prod(source.image.size or (0,)) * source.image.planes // source.stack.planes
+        for source in sources
+    )
     return LocalWorkers(job, workers or usable_workers(largest), total)
 
 

@@ -10,6 +10,7 @@ from napari_aam.batch.job import Result
 from napari_aam.io.files import LIKE_A_NUMBER, csv_text
 from napari_aam.io.images.axes import CHANNEL_PLANES, TIME
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.volume_images import grid_of, has_voxel_size, unit_of
 from napari_aam.measure.sizes import Row
 
 _FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review")
@@ -22,13 +23,17 @@ def rows_of(
 ) -> Iterator[Row]:
     """The objects' `rows` with their place. A plane without any gets one too, so that it is mentioned."""
     name = f"./{source.name}" if LIKE_A_NUMBER.fullmatch(source.name) else source.name
-    where = {"image": name, "plane": result.plane} | _place_in_stack(source.image, result.plane)
+    where = {"image": name, "plane": result.plane} | _place_in_stack(source.stack, result.plane)
     for number, row in enumerate(rows, 1):
         yield (
             where
             | {"object": number, "annotation": annotation, "error": error}
             | row
-            | _pixel_size(source.image.part_at(result.plane))
+            | (
+                _voxel_size(source.image)
+                if source.is_volume
+                else _pixel_size(source.image.part_at(result.plane))
+            )
         )
     if not result.rows:
         yield where | {"needs_review": True, "error": result.error}
@@ -42,6 +47,11 @@ def _place_in_stack(image: Image, plane: int) -> Row:
     series = {"series": int(np.searchsorted(ends, plane, "right"))} if image.parts else {}
     indices = image.indices_of(plane).items()
     return series | {_AXIS_COLUMNS.get(name, re.sub(r"\W", "_", name)): index for name, index in indices}
+
+
+def _voxel_size(image: Image) -> Row:
+    sizes = (grid_of(image).spacing * unit_of(image)[1]).tolist() if has_voxel_size(image) else ()
+    return dict(zip(("slice_spacing", "pixel_height", "pixel_width"), sizes, strict=False))
 
 
 def _pixel_size(image: Image) -> Row:

@@ -18,6 +18,8 @@ from napari_aam.engine.errors import AamError
 FileName = str | os.PathLike[str]
 JOURNAL = ".napari-aam-journal"  # marks a folder that a batch wrote its results to
 PROJECT_FILE = "aam-project.json"  # the dock's work, kept beside the images
+VOLUME_PROJECT_FILE = "aam-project-3d.json"  # the same for its stacks, taken as volumes
+PROJECT_FILES = (PROJECT_FILE, VOLUME_PROJECT_FILE)
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")

@@ -16,7 +16,7 @@ _POWER_SIGNS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # The titles of the table's own columns, which a measurement must not replace.
 _TAKEN = re.compile(
     r"image|plane|time_point|slice|series|channel|object|id|group|rater|status|confidence|needs_review|reasons|uncertainty|unit"
-    r"|cut_by_border|angle|scale|mirrored|centroid_size|missing_points|annotation|error|centre_.*|pixel_.*"
+    r"|slice_spacing|angle|scale|mirrored|centroid_size|missing_points|annotation|error|centre_.*|pixel_.*"
     r"|not_outlined|cut_by_border"
     r"|shape_score_\d+|(.*_)?(area|volume|mean_(intensity|red|green|blue|channel_\d+))|.*_perimeter",
     re.IGNORECASE,

@@ -1,16 +1,20 @@
 """What the table says about one object in a volume."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 from scipy import ndimage
 
+from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import centroid_size
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.volume.volume_shape import VolumeShape, corner_of
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.images.image import Image
-from napari_aam.io.images.volume_images import grid_of, unit_of
+from napari_aam.io.images.volume_images import grid_of, over_time, unit_of
 from napari_aam.measure.measurements import measured
 from napari_aam.measure.sizes import Row, mean_intensities
+from napari_aam.measure.study import Observation, specimen_id
 
 _SMOOTHING = 1.2  # voxels: enough to see a surface's direction through the steps of the voxels
 _MARGIN = 4  # voxels around the object, within which that smoothing fades
@@ -24,6 +28,8 @@ def measure_volume(
     `template` has the measurements to take, unless the shape has its own.
     """
     grid, (unit, factor) = grid_of(image), unit_of(image)
+    if shape.crop and shape.crop.size != grid.size:
+        raise AamError(f"its labels were made on {shape.crop.size} voxels, but it has {grid.size}.")
     row: Row = {"unit": unit}
     if shape.crop:
         centre = corner_of(shape.crop) + ndimage.center_of_mass(shape.crop.values > 0)
@@ -49,6 +55,29 @@ def measure_volume(
             found = _within(labels == label, values, sides, image)
             row |= {f"label_{label}_{quantity}": value for quantity, value in found.items()}
     return row
+
+
+def volume_observations(
+    name: str,
+    image: Image,
+    time: int,
+    shapes: Sequence[VolumeShape],
+    rows: Sequence[Row],
+    groups: Mapping[str, str],
+) -> list[Observation]:
+    """Shape statistics compare the landmarks or, without any, the surface points: (z, y, x) in the unit."""
+    return [
+        Observation(
+            specimen_id(name, over_time(image), time, number, len(shapes)),
+            name,
+            time,
+            number,
+            (shape.landmarks if len(shape.landmarks) > 2 else shape.surface)[:, ::-1] * unit_of(image)[1],
+            row=row,
+            group=groups.get(name, ""),
+        )
+        for number, (shape, row) in enumerate(zip(shapes, rows, strict=True), 1)
+    ]
 
 
 def surface_area(mask: np.ndarray, sides: np.ndarray) -> float:

@@ -12,8 +12,9 @@ from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import only_parts
 from napari_aam.project import drawing
-from napari_aam.project.entry import Specimen
+from napari_aam.project.entry import Specimen, VolumeSpecimen
 from napari_aam.project.pending import with_proposal, without_proposal
+from napari_aam.project.volume_edits import has_gaps
 
 
 def adapted(specimen: Specimen, template: Template | None) -> Specimen:
@@ -63,8 +64,11 @@ def conformed(
 
     Without a reference, the first becomes it. It keeps the project's `template` if it has as many parts.
     """
-    done = []
+    done: list[Specimen] = []
     for specimen in specimens:
+        if isinstance(specimen, VolumeSpecimen):
+            done.append(_finished(specimen))
+            continue
         shape = specimen.shape
         if len(np.unique(shape.points[shape.present], axis=0)) < 3:
             raise AamError("a shape needs at least three points. Add more, or delete this object.")
@@ -110,3 +114,11 @@ def _corresponded(specimen: Specimen, reference: Shape) -> Specimen:
     }
     shape = correspond(adopted(reference, placed) or reference, shape, anchors=anchors)
     return replace(specimen, shape=shape, drawn=False, anchors=(), pins=(), pending=())
+
+
+def _finished(specimen: VolumeSpecimen) -> VolumeSpecimen:
+    if specimen.shape.crop is None and specimen.shape.present.sum() < 3:
+        raise AamError("an object needs labels or at least three landmarks. Add more, or delete it.")
+    if has_gaps([specimen]):
+        raise AamError("it is painted on some slices only. Fill the slices between them first.")
+    return specimen

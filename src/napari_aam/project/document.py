@@ -17,12 +17,13 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import TemplateEditor
 from napari_aam.engine.origin import USERS_WORK, Status
 from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
-from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED
+from napari_aam.engine.volume.volume_shape import VolumeShape
+from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED, STEPS
 from napari_aam.io.files import FileName, about, grouped
 from napari_aam.project import encoding
 from napari_aam.project.conforming import conformed
 from napari_aam.project.encoding import Stored
-from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.entry import Entry, Key, Specimen, VolumeSpecimen
 from napari_aam.project.history import Change, History
 from napari_aam.project.image_checks import ImageChecks
 from napari_aam.project.images import FolderImages, Images
@@ -32,7 +33,7 @@ from napari_aam.project.project_file import ProjectFile
 from napari_aam.project.ratings import Ratings
 from napari_aam.project.references import References
 from napari_aam.project.store import Store
-from napari_aam.project.template_changes import entries_to_rewrite
+from napari_aam.project.template_changes import entries_to_rewrite, first_landmarks
 
 KeyLike = Key | tuple[str, int] | str
 
@@ -49,6 +50,8 @@ class Project:
         By default it waits until the file is written.
     rater : str, optional
         The name to record with whatever is edited or accepted through this object.
+    volumes : bool
+        Open the folder's project of volumes. Its shapes are `VolumeShape`s, and its planes time points.
 
     Attributes
     ----------
@@ -65,11 +68,20 @@ class Project:
 
     changed = Signal(list)
 
-    def __init__(self, images: Images | FileName, patience: float | None = None, rater: str = "") -> None:
-        self.images = images if isinstance(images, Images) else FolderImages(images)
+    def __init__(
+        self,
+        images: Images | FileName,
+        patience: float | None = None,
+        rater: str = "",
+        *,
+        volumes: bool = False,
+    ) -> None:
+        self.images = images if isinstance(images, Images) else FolderImages(images).taken_as(volumes)
         self.patience, self.rater = patience, rater
         with about(self.images.folder or self.images.title):
-            self._store = Store(self.images.folder, self.images.spare, self.changed.emit)
+            self._store = Store(
+                self.images.folder, self.images.spare, self.images.project_file, self.changed.emit
+            )
         self._history = History(self._store)
         self._references = References(self._store, self.accepted)
         self._keys: list[Key] = []
@@ -107,7 +119,8 @@ class Project:
         return self._decode(key, self._store[key])
 
     def label(self, key: Key) -> str:
-        return key.image if self.images.planes.get(key.image, 1) == 1 else f"{key.image} [{key.plane}]"
+        name = self.images.title if key.image == "." else key.image  # the folder is one DICOM series
+        return name if self.images.planes.get(key.image, 1) == 1 else f"{name} [{key.plane}]"
 
     def first_waiting(self, after: Key | None = None, least_confident: bool = False) -> Key | None:
         """The next image that awaits a look, going round from `after`, or else the most doubtful one."""
@@ -240,6 +253,7 @@ class Project:
         contents: dict[Key | str, Stored] = {
             name: {"value": value} for name, value in (settings or {}).items()
         }
+        template = template or (None if self.template else first_landmarks(entries.values()))
         if template:
             entries = {**entries_to_rewrite(self, template), **entries}
             contents["template"] = {"value": template.model_dump(mode="json", exclude_defaults=True)}
@@ -381,12 +395,12 @@ class Project:
         """Write the project to another file. Named aam-project.json beside the images, it opens again."""
         with self._store.lock:
             snapshot = dict(self._store.records)
-        ProjectFile(Path(file)).write(snapshot)
+        ProjectFile(Path(file), is_copy=True).write(snapshot)
 
     def _follow_sizes(self, changes: list) -> None:
-        if CHOSEN in changes or IMPORTED in changes:
+        if {CHOSEN, IMPORTED, STEPS}.intersection(changes):
             with about(self.file):
-                self.images.sizes = self.images.sizes.with_settings(self.setting)
+                self.images.sizes = self.images.sizes.with_settings(self.setting, self.images.are_volumes)
 
     def _change(self, contents: Mapping[Any, Stored], undoable: bool = True) -> None:
         self._announce(self._history.apply(contents, {} if undoable else None))
@@ -418,4 +432,5 @@ def changes_in(settings: Settings) -> dict[str, Any]:
 
 
 def _as_specimens(items: Sequence[Specimen | Shape]) -> tuple[Specimen, ...]:
-    return tuple(Specimen(item) if isinstance(item, Shape) else item for item in items)
+    kinds: dict[type, Any] = {Shape: Specimen, VolumeShape: VolumeSpecimen}
+    return tuple(item if isinstance(item, Specimen) else kinds[type(item)](item) for item in items)

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.origin import USERS_WORK, Origin, Status
+from napari_aam.engine.origin import USERS_WORK, Origin, Status, least_trusted, trust
 from napari_aam.engine.search.fit import Fit
+from napari_aam.engine.volume.volume_fit import VolumeFit
+from napari_aam.engine.volume.volume_shape import VolumeShape, shape_of
+
+if TYPE_CHECKING:
+    from napari_aam.engine.volume.volume_model import VolumeModel
 
 _SAME_PLACE = 0.01  # pixels; a round trip through a file moves a point by less
 
@@ -44,6 +49,17 @@ class Specimen:
     needs_review: bool = False
     pending: tuple[str, ...] = ()
     proposed: tuple[tuple[int, float, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class VolumeSpecimen(Specimen):
+    """One object in a volume. It is `drawn` if a person painted any of its labels.
+
+    `model` is the fingerprint of the model whose points its surface has.
+    """
+
+    shape: VolumeShape  # type: ignore[assignment]
+    model: str = ""
 
 
 @dataclass(frozen=True)
@@ -89,6 +105,8 @@ class Entry:
 
     def has_shapes(self, shapes: Sequence[Shape]) -> bool:
         """Whether it has just these points, as far as files keep them."""
+        if own := volume_specimens(self):
+            return len(shapes) == len(own) and all(map(_are_alike, (one.shape for one in own), shapes))
         return len(shapes) == len(self.specimens) and all(
             one.points.shape == other.points.shape
             and np.allclose(one.points, other.points, rtol=0, atol=_SAME_PLACE, equal_nan=True)
@@ -108,3 +126,43 @@ def proposal(fits: Iterable[Fit], model: str = "") -> Entry:
         for fit in fits
     ]
     return Entry("proposed", tuple(specimens), model)
+
+
+def volume_proposal(fits: Iterable[VolumeFit], model: "VolumeModel", is_unasked: bool = False) -> Entry:
+    """A later model may replace a proposal that `is_unasked`."""
+    shapes = [replace(shape_of(fit, model.landmark_names), template=model.template) for fit in fits]
+    specimens = tuple(
+        VolumeSpecimen(
+            shape,
+            confidence=shape.origin.confidence,
+            needs_review=shape.origin.needs_review,
+            model=model.fingerprint,
+        )
+        for shape in shapes
+        if not shape.is_empty
+    )
+    return Entry("proposed", specimens, model.fingerprint * is_unasked)
+
+
+def volume_specimens(entry: Entry) -> tuple[VolumeSpecimen, ...]:
+    return tuple(one for one in entry.specimens if isinstance(one, VolumeSpecimen))
+
+
+def entry_with(specimens: tuple[Specimen, ...], origins: Sequence[Origin]) -> Entry:
+    """An image on which a person corrected only some of the proposals is unfinished."""
+    least, most = least_trusted(origins), max(origins, key=trust)
+    status = "edited" if most.is_users_work and not least.is_users_work else least.status
+    return Entry(status, specimens, rater=most.rater, pixels=least.pixels)
+
+
+def _are_alike(one: VolumeShape, other: Any) -> bool:
+    if not isinstance(other, VolumeShape) or (one.crop and one.crop.window) != (
+        other.crop and other.crop.window
+    ):
+        return False
+    landmarks = [shape.landmarks[shape.present] for shape in (one, other)]
+    return (
+        landmarks[0].shape == landmarks[1].shape
+        and np.allclose(*landmarks, rtol=1e-7, atol=0)
+        and (one.crop is None or other.crop is None or np.array_equal(one.crop.values, other.crop.values))
+    )

@@ -6,7 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.provenance.fingerprint import file_fingerprint, fingerprint, has_changed
+from napari_aam.io.provenance.fingerprint import (
+    file_fingerprint,
+    fingerprint,
+    has_changed,
+    volume_fingerprint,
+)
 from napari_aam.project.encoding import Stored
 from napari_aam.project.entry import Key
 from napari_aam.project.images import Images
@@ -31,13 +36,17 @@ class ImageChecks:
         is_whole = image.inverted_about is None and values.shape == (*image.known_size, image.channels)
         self._shown[key] = fingerprint(image, key.plane, values if is_whole else None)
 
+    def note_volume_shown(self, key: Key) -> None:
+        self._shown[key] = self.present(key)
+
     def as_shown(self, key: Key) -> str:
         """The fingerprint of the image as the user last saw it, or else as it is now."""
         return self._shown.get(key) or self.present(key)
 
     def present(self, key: Key) -> str:
         with suppress(AamError, KeyError):
-            return fingerprint(self._images.info(key.image), key.plane)
+            of = volume_fingerprint if self._images.are_volumes else fingerprint
+            return of(self._images.info(key.image), key.plane)
         return ""
 
     def of_file(self, key: Key) -> str:

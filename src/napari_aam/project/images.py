@@ -1,9 +1,13 @@
 """The images of a project: the files of a folder, or arrays that are open already."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -12,11 +16,13 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, sizes_in_files
 from napari_aam.io.annotations.mask_files import masks_among
-from napari_aam.io.files import FileName
+from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
 from napari_aam.io.images.reading import TIFF_SUFFIXES, open_file
+from napari_aam.io.images.volume_images import with_series_joined
+from napari_aam.io.images.volumes import time_points
 from napari_aam.project.entry import Key
 from napari_aam.project.layer_identity import content_digest, version1_digest
 from napari_aam.project.places import spare_for_arrays, spare_for_folder
@@ -24,7 +30,34 @@ from napari_aam.project.places import spare_for_arrays, spare_for_folder
 NEVER_STACKS = (".png", ".jpg", ".jpeg", ".bmp")
 
 
-class FolderImages:
+class _Stacks(ABC):
+    """If they `are_volumes`, `planes` counts each image's time points, and their project has its own file."""
+
+    are_volumes = False
+    planes: dict[str, int]
+
+    @property
+    def project_file(self) -> str:
+        return VOLUME_PROJECT_FILE if self.are_volumes else PROJECT_FILE
+
+    def taken_as(self, volumes: bool) -> Self:
+        """The same images, with each stack as a volume or as planes."""
+        if volumes == self.are_volumes:
+            return self
+        other = copy(self)
+        other.are_volumes = volumes
+        other.planes = other._listed()
+        return other
+
+    @abstractmethod
+    def _listed(self) -> dict[str, int]:
+        """The names and their counts, as far as those are known without opening a file."""
+
+    def _count(self, image: Image) -> int:
+        return time_points(image) if self.are_volumes and image.planes > 1 else image.planes
+
+
+class FolderImages(_Stacks):
     """The images of a folder and its subfolders, named by their paths from it.
 
     Opening lists names only. A file counts as one plane until its header has been read.
@@ -35,7 +68,8 @@ class FolderImages:
         self.title = self.folder.name
         files = images_within(self.folder)
         masks = masks_among(files)
-        self.planes = {file.relative_to(self.folder).as_posix(): 1 for file in files if file not in masks}
+        self._files = [file for file in files if file not in masks]
+        self.planes = self._listed()
         self.spare = spare_for_folder(self.folder, list(self.planes))
         self.sizes = sizes_in_files(self.folder)
         self._has_channel_planes = False
@@ -43,7 +77,7 @@ class FolderImages:
     def keep_planes(self, keys: Iterable[Key]) -> None:
         """Version 1 gave each of five or more channels its own planes. With work on those, it stays so."""
         for name, last in dict(sorted(keys)).items():
-            if last and name in self.planes and name.lower().endswith(TIFF_SUFFIXES):
+            if last and not self.are_volumes and name in self.planes and name.lower().endswith(TIFF_SUFFIXES):
                 with suppress(AamError):  # reported when that image is shown
                     image = open_file(self.folder / name)
                     self._has_channel_planes |= image.planes <= last < image.with_channels_as_planes().planes
@@ -71,15 +105,28 @@ class FolderImages:
         beside = {name: count for name, count in self.planes.items() if name.rpartition("/")[0] == subfolder}
         return _planes_along(self.info(key.image), key, axis) or _single_images(beside)
 
+    def _listed(self) -> dict[str, int]:
+        files = self._files
+        if self.are_volumes:
+            files = with_series_joined(file for file in files if file.suffix.lower() not in NEVER_STACKS)
+        return {file.relative_to(self.folder).as_posix(): 1 for file in files}
+
     def _open(self, name: str) -> Image:
-        image = open_file(self.folder / name)
-        image = image.with_channels_as_planes() if self._has_channel_planes else image
+        file = self.folder / name
+        image = (
+            _open_series(file, file.stat().st_mtime_ns)
+            if self.are_volumes and file.is_dir()
+            else open_file(file)
+        )
+        image = (
+            image.with_channels_as_planes() if self._has_channel_planes and not self.are_volumes else image
+        )
         if name in self.planes:
-            self.planes[name] = image.planes
+            self.planes[name] = self._count(image)
         return image
 
 
-class ArrayImages:
+class ArrayImages(_Stacks):
     """Arrays are known by their pixels, so a layer that is renamed or opened again finds its work."""
 
     folder = None
@@ -104,7 +151,7 @@ class ArrayImages:
         if self.spare.unnamed_axes and not _is_numbered_as_stored(image):
             axes = tuple(replace(axis, name=f"axis-{at}") for at, axis in enumerate(image.axes))
             image = replace(image, axes=axes, channel_names=(), seconds=(), depths=())
-        self._images[name], self.planes[name] = replace(image, name=name), image.planes
+        self._images[name], self.planes[name] = replace(image, name=name), self._count(image)
 
     def learn_pixels(self, given_name: str) -> None:
         """Let an array's present pixels find this project too."""
@@ -128,6 +175,15 @@ class ArrayImages:
     def series(self, key: Key, axis: int = 0) -> list[Key]:
         """The planes along one leading axis through `key`, or else the arrays as the frames of a stack."""
         return _planes_along(self.info(key.image), key, axis) or _single_images(self.planes)
+
+    def _listed(self) -> dict[str, int]:
+        return {name: self._count(image) for name, image in self._images.items()}
+
+
+@lru_cache(maxsize=256)
+def _open_series(folder: Path, _changed: int) -> Image:
+    """A DICOM series has hundreds of headers, so they are read again only when its folder has changed."""
+    return open_file(folder)
 
 
 def _single_images(planes: Mapping[str, int]) -> list[Key]:

@@ -10,7 +10,7 @@ import numpy as np
 from napari_aam.engine.correspondence.outlines import put_in_correspondence
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.origin import Origin, least_trusted, trust
+from napari_aam.engine.origin import Origin
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.consistency import make_consistent
 from napari_aam.io.annotations.known_sizes import IMPORTED
@@ -21,7 +21,10 @@ from napari_aam.io.files import PROJECT_FILE, FileName, grouped
 from napari_aam.io.images.pixel_sizes import PixelSize, PixelSizes
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
-from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.entry import Entry, Key, Specimen, entry_with
+from napari_aam.project.images import FolderImages
+from napari_aam.project.volume_import import volume_entries
+from napari_aam.project.volume_work import last_used
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ def read_annotations(
 
     They follow the project's reference shape, or `reference` if it has none.
     """
+    if project.images.are_volumes:
+        return _of_volumes(project, masks, annotations, progress)
     pairing = pair_annotations(
         _folder(project), masks, annotations=annotations, y_up=y_up(project), progress=progress
     )
@@ -59,6 +64,8 @@ def read_annotations(
 
 def read_beside(project: Project, progress: Progress = silent) -> Import:
     """From the files beside the images, as far as the project takes them unasked."""
+    if project.images.are_volumes:
+        return _of_volumes(project, None, None, progress, is_beside=True)
     folder = _folder(project)
     found = pair_annotations(folder, y_up=y_up(project), progress=progress)
     new = [
@@ -87,7 +94,7 @@ def read_beside(project: Project, progress: Progress = silent) -> Import:
 def opened(project: Project | FileName, progress: Progress = silent) -> Project:
     """A folder's project as the dock would open it, with the annotation files beside its images taken in."""
     if not isinstance(project, Project):
-        project = Project(project)
+        project = last_used(FolderImages(project))
         take_in(project, read_beside(project, progress), asked=False)
     return project
 
@@ -160,7 +167,11 @@ def _may_replace(project: Project, key: Key, entry: Entry) -> bool:
     old, new = project[key].shapes, entry.shapes
     if not project.is_users_work(key):
         return True
-    if not old or [shape.points.shape for shape in old] != [shape.points.shape for shape in new]:
+    if (
+        project.images.are_volumes
+        or not old
+        or [shape.points.shape for shape in old] != [shape.points.shape for shape in new]
+    ):
         return False
     before, after = (np.vstack([shape.points for shape in shapes]) for shapes in (old, new))
     flipped = after * (-1, 1) + (np.nanmean(before[:, 0] + after[:, 0]), 0)
@@ -181,6 +192,22 @@ def _folder(project: Project) -> Path:
     if project.images.folder is None:
         raise AamError("Annotation files pair with a folder. For layers, drag the file onto napari instead.")
     return project.images.folder
+
+
+def _of_volumes(
+    project: Project,
+    masks: FileName | None,
+    annotations: FileName | None,
+    progress: Progress,
+    is_beside: bool = False,
+) -> Import:
+    entries, problems = volume_entries(project, _folder(project), masks, annotations, progress)
+    if is_beside:
+        entries = {
+            key: one for key, one in entries.items() if _takes_unasked(project, key, one.is_users_work)
+        }
+    found = prepared(project, entries, progress)
+    return Import(found.entries, problems + found.problems)
 
 
 def _key_of(project: Project, pair: Pair) -> Key:
@@ -208,13 +235,10 @@ def _from_pairing(
 
 
 def _entry(shapes: Sequence[Shape], origins: Sequence[Origin], freehand: bool = False) -> Entry:
-    """A plane on which a person corrected only some of the proposals is unfinished."""
-    least, most = least_trusted(origins), max(origins, key=trust)
-    status = "edited" if most.is_users_work and not least.is_users_work else least.status
     specimens = tuple(
         Specimen(
             shape, freehand and origin.trains, confidence=origin.confidence, needs_review=origin.needs_review
         )
         for shape, origin in zip(shapes, origins, strict=True)
     )
-    return Entry(status, specimens, rater=most.rater, pixels=least.pixels)
+    return entry_with(specimens, origins)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from napari_aam.project.conforming import with_proposal_settled
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 from napari_aam.project.pending import completed
+from napari_aam.project.volume_work import volume_examples
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -36,8 +37,10 @@ def accepted_shapes(project: Project) -> dict[str, tuple[Key, Shape]]:
     return shapes
 
 
-def examples(project: Project, first: Key | None = None) -> list[Example]:
+def examples(project: Project, first: Key | None = None) -> list[Any]:
     """The accepted shapes that follow the template, with their images still unread."""
+    if project.images.are_volumes:
+        return [example for _, example in volume_examples(project).values()]
     project.check_images()
     shapes = accepted_shapes(project)
     if not shapes and project.having("held"):
@@ -57,7 +60,7 @@ def examples(project: Project, first: Key | None = None) -> list[Example]:
 
 
 def problems(project: Project) -> list[tuple[Key, Problem]]:
-    shapes = accepted_shapes(project)
+    shapes = {} if project.images.are_volumes else accepted_shapes(project)
     found = check_shapes({name: shape for name, (_, shape) in shapes.items()}) if shapes else []
     return [(shapes[problem.name][0], problem) for problem in found]
 
@@ -129,7 +132,10 @@ def train_project(
     from napari_aam.engine.training import train  # numba is slow to import
 
     chosen, weight_mask = training_data(project)
-    return train(chosen, settings or project.train_settings, weight_mask=weight_mask, progress=progress)
+    model = train(chosen, settings or project.train_settings, weight_mask=weight_mask, progress=progress)
+    if project.images.are_volumes and model.template.parts:  # a 3D example has names, but no template
+        return replace(model, own_template=project.template)  # type: ignore[call-arg]
+    return model
 
 
 def propose_parts(

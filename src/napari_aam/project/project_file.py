@@ -11,6 +11,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.files import numbered, write_atomically
 from napari_aam.project.encoding import RANK, Stored, StoredByKey
 from napari_aam.project.entry import Key
+from napari_aam.project.label_store import LabelStore, filed
 
 FORMAT, VERSION = "napari-aam project", 2
 MAX_BYTES = 1 << 30
@@ -18,13 +19,13 @@ LOCK_SECONDS = 10  # to wait for another window's save, which may be to a slow n
 
 
 class ProjectFile:
-    """One project file, which other windows may write too."""
+    """One project file, which other windows may write too. One that `is_copy` needs no other file."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, is_copy: bool = False) -> None:
+        self.path, self._is_copy, self._labels = path, is_copy, LabelStore(path)
         self._seen: tuple | None = None
         self._version = VERSION  # of the file as it was last read
-        self._lines: dict[Key | str, tuple[Stored, str]] = {}
+        self._lines: dict[Key | str, tuple[Stored, str, dict[str, str]]] = {}
 
     def read_if_changed(self) -> StoredByKey:
         """Every record in the file, or none if it is missing or as this object last saw it."""
@@ -55,8 +56,11 @@ class ProjectFile:
             f'"settings": [\n{lists[0]}\n],\n"images": [\n{lists[1]}\n]}}\n'
         )
         self._keep_older_format()
+        labels = {name: packed for key in records for name, packed in self._lines[key][2].items()}
+        self._labels.write(labels)
         # A file name that is not valid Unicode comes out as the JSON escape of the same characters.
         write_atomically(self.path, text.encode(errors="backslashreplace"))
+        self._labels.tidy(labels)
         self._seen = self._stamp()
 
     def _keep_older_format(self) -> None:
@@ -72,7 +76,9 @@ class ProjectFile:
     def _line(self, key: Key | str, record: Stored) -> str:
         if key not in self._lines or self._lines[key][0] is not record:
             label = key._asdict() if isinstance(key, Key) else {"name": key}
-            self._lines[key] = record, json.dumps(label | record, ensure_ascii=False)
+            labels: dict[str, str] = {}
+            stored = record if self._is_copy else filed(record, labels)
+            self._lines[key] = record, json.dumps(label | stored, ensure_ascii=False), labels
         return self._lines[key][1]
 
     def _stamp(self) -> tuple | None:
@@ -100,7 +106,7 @@ def _read(path: Path) -> tuple[int, StoredByKey]:
     if path.stat().st_size > MAX_BYTES:
         raise AamError(f"{path} is over {MAX_BYTES >> 30} GB, too large to be a project file.")
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_bytes(), object_hook=LabelStore(path).unfiled)
         if document["format"] != FORMAT:
             raise ValueError("it is another program's file")
         if document["version"] <= VERSION:

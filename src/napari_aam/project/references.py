@@ -26,7 +26,7 @@ class References:
         value = self._store["template"]["value"]
         if value is not self._parsed[0]:
             try:
-                self._parsed = value, value and Template.model_validate(value)
+                self._parsed = value, Template.model_validate(value) if value else None
             except ValueError:
                 raise AamError(
                     f"{self._store.file}: the line of the template is damaged. Repair it."
@@ -89,9 +89,12 @@ class References:
         return shape.with_points(points)
 
     def _first_on(self, key: Key, template: Template | None) -> Specimen | None:
-        """None for a damaged line, which is reported when its image is opened."""
+        """None for a volume, and for a damaged line, which is reported when its image is opened."""
         try:
-            return encoding.decode(self._store[key], template).specimens[0]
+            record = self._store[key]
+            return (
+                None if record["objects"][0].get("volume") else encoding.decode(record, template).specimens[0]
+            )
         except encoding.DAMAGE:
             return None
 

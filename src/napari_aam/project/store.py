@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.files import PROJECT_FILE
 from napari_aam.project.encoding import EMPTY, Stored, StoredByKey
 from napari_aam.project.entry import Key
 from napari_aam.project.merging import merged, next_version
@@ -20,17 +19,19 @@ from napari_aam.project.project_file import ProjectFile
 class Store:
     """Saves beside the images if it can, and else in the spare folder. Opening merges both.
 
-    `on_merge` is told, on the saving thread, which records another window has changed.
+    `name` is the file's. `on_merge` is told, on the saving thread, which records another window has changed.
     """
 
-    def __init__(self, folder: Path | None, spare: SpareFolder, on_merge: Callable[[list], None]) -> None:
+    def __init__(
+        self, folder: Path | None, spare: SpareFolder, name: str, on_merge: Callable[[list], None]
+    ) -> None:
         self.records: StoredByKey = {}
         self.lock = threading.RLock()
         self.problem = ""
         self.revision = 0
         self._folder, self._spare, self._on_merge = folder, spare, on_merge
-        self._spare_file = ProjectFile(spare.directory / PROJECT_FILE)
-        self._own_file = ProjectFile(folder / PROJECT_FILE) if folder else None
+        self._spare_file = ProjectFile(spare.directory / name)
+        self._own_file = ProjectFile(folder / name) if folder else None
         self._window = uuid.uuid4().hex[:8]
         self._saver = ThreadPoolExecutor(1, "aam-save")
         self._merge(self._own_file.read_if_changed() if self._own_file else {})

@@ -1,5 +1,6 @@
 """What a change of the template means for a project's shapes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.adoption import adopted, relabelled, shared_parts
 from napari_aam.engine.geometry.template import Template
 from napari_aam.project.conforming import adapted_drawing
-from napari_aam.project.entry import Entry, Key
+from napari_aam.project.entry import Entry, Key, volume_specimens
 
 if TYPE_CHECKING:
     from napari_aam.project.document import Project
@@ -19,7 +20,9 @@ def entries_to_rewrite(project: "Project", new: Template) -> dict[Key, Entry]:
     Raises an error if the change would leave an accepted shape unusable.
     """
     old = project.template
-    if old is None or old.parts == new.parts:
+    if project.images.are_volumes and new.paths:
+        raise AamError("Volumes have labels and landmarks, but no paths.")
+    if old is None or old.parts == new.parts or project.images.are_volumes:
         return {}
     if len(shared_parts(old, new)) < len(old.parts) or new.point_count < 3:
         _check_accepted(project, old, new)
@@ -36,8 +39,17 @@ def entries_to_rewrite(project: "Project", new: Template) -> dict[Key, Entry]:
     }
 
 
+def first_landmarks(entries: Iterable[Entry]) -> Template | None:
+    """The template that the first 3D landmarks give to a project that has none."""
+    shapes = (one.shape for entry in entries for one in volume_specimens(entry) if len(one.shape.landmarks))
+    first = next(shapes, None)
+    return first and (first.template or Template.of_landmarks(first.names or ("",) * len(first.landmarks)))
+
+
 def take_measurements(project: "Project", loaded: Template) -> None:
     """A project whose template was never edited takes on the measurements of a model that is loaded."""
+    if project.images.are_volumes and project.template is None and loaded.parts:
+        project.put({}, template=loaded)
     if not loaded.measurements or project.setting("template"):
         return
     own = project.template or loaded

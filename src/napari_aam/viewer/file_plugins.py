@@ -13,7 +13,7 @@ from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.annotations.shapes import as_image, read_placed, read_records, write_records
-from napari_aam.io.files import PROJECT_FILE, about, natural_key
+from napari_aam.io.files import PROJECT_FILES, about, natural_key
 from napari_aam.io.images.axes import NO_POSITION, Position
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import list_images, read_image
@@ -65,7 +65,7 @@ def _files(path: str | Sequence[str]) -> list[Path]:
 
 
 def _is_ours(file: Path) -> bool:
-    if not file.is_file() or file.name == PROJECT_FILE:
+    if not file.is_file() or file.name in PROJECT_FILES:
         return False
     try:
         return bool(read_records(file)) and not _is_napari_csv(file)

@@ -1,14 +1,16 @@
 """A trained 3D model, and what can be asked of it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_aam.engine.compute import one_blas_thread
+from napari_aam.engine.geometry.adoption import relabelled
 from napari_aam.engine.geometry.pose import Pose3D
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.series import track_series
 from napari_aam.engine.settings import SearchSettings, TrainSettings
@@ -59,6 +61,31 @@ class VolumeModel(StoredModel):
     appearance: VolumeAppearance
     atlas: Atlas | None
     classifier: VoxelClassifier | None
+    own_template: Template | None = None
+
+    @property
+    def template(self) -> Template:
+        """The names of its landmarks, and the measurements defined on them."""
+        return self.own_template or Template.of_landmarks(self.landmark_names)
+
+    def with_template(self, template: Template) -> "VolumeModel":
+        """The same model with other names and measurements. Other landmarks would need another training.
+
+        Parameters
+        ----------
+        template : Template
+            An edited version of its own.
+
+        Examples
+        --------
+        >>> model = aam.train(aam.sample("kidney", 2))
+        >>> editor = aam.TemplateEditor(model.template)
+        >>> editor.measure("length", "distance", "upper pole", "lower pole")
+        >>> model.with_template(editor.template).save("kidney.aam")
+        """
+        new = relabelled(self.template, template)
+        names = new.point_names or self.landmark_names
+        return self if new == self.template else replace(self, own_template=new, landmark_names=names)
 
     @property
     def method(self) -> str:

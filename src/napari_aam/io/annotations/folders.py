@@ -10,7 +10,7 @@ from napari_aam.io import limits
 from napari_aam.io.annotations.formats.catalogue import ANNOTATION_SUFFIXES, find_format
 from napari_aam.io.annotations.formats.other_programs import is_other_program
 from napari_aam.io.annotations.image_index import MASK_WORDS, words_of
-from napari_aam.io.files import JOURNAL, PROJECT_FILE, FileName, about, grouped, is_hidden, natural_key
+from napari_aam.io.files import JOURNAL, PROJECT_FILES, FileName, about, grouped, is_hidden, natural_key
 from napari_aam.io.images.reading import is_image, is_zarr, list_images
 from napari_aam.io.provenance.labels import is_our_label_image
 from napari_aam.io.provenance.ledger import Ledger, read_ledger
@@ -102,7 +102,7 @@ def chosen_files(folder: Path, contents: Contents, choice: FileName | None) -> l
 
 def _files(folder: Path, depth: int, above: Ledger | None = None) -> Iterator[Path]:
     with os.scandir(folder) as found:
-        entries = [entry for entry in found if not is_hidden(entry.name) and entry.name != PROJECT_FILE]
+        entries = [entry for entry in found if not is_hidden(entry.name) and entry.name not in PROJECT_FILES]
     ledger = read_ledger(folder)
     for entry in entries:
         if is_zarr(entry):

@@ -12,12 +12,14 @@ from typing import Any
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import tps
-from napari_aam.io.files import PROJECT_FILE, about, is_hidden
+from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, about, is_hidden
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, read_size_table
+from napari_aam.io.images.units import positive
+from napari_aam.io.images.volume_images import with_slice_spacing
 from napari_aam.io.tables.text import to_utf8
 
-CHOSEN, IMPORTED = "pixel_sizes", "imported_pixel_sizes"  # the project's settings
+CHOSEN, IMPORTED, STEPS = "pixel_sizes", "imported_pixel_sizes", "steps"  # the project's settings
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 _TITLE_BYTES = 1 << 13  # at the start of a table, within which its titles stand
@@ -39,15 +41,20 @@ class KnownSizes:
     tabled: ListedSizes = field(default_factory=ListedSizes)
     chosen: PixelSizes = field(default_factory=PixelSizes)
     problem: str = ""
+    slice_spacing: float | None = None  # as typed in a project of volumes
     _of_subfolders: dict[str, "KnownSizes"] = field(default_factory=dict, repr=False)
 
-    def with_settings(self, setting: Callable[[str], Any]) -> "KnownSizes":
+    def with_settings(self, setting: Callable[[str], Any], volumes: bool = False) -> "KnownSizes":
         """With a project's sizes. `setting` gives the value of one of its settings."""
         imported, chosen = (PixelSizes.from_json(setting(name)) for name in (IMPORTED, CHOSEN))
-        return replace(self, imported=imported, chosen=chosen)
+        step = positive((setting(STEPS) or {}).get("slice_spacing")) if volumes else None
+        return replace(self, imported=imported, chosen=chosen, slice_spacing=step)
 
     def applied_to(self, image: Image, name: str) -> Image:
         """`name` is the image's path from the folder. A size that is in doubt is left out, with a note."""
+        return with_slice_spacing(self._with_pixel_size(image, name), self.slice_spacing)
+
+    def _with_pixel_size(self, image: Image, name: str) -> Image:
         if size := self.chosen.of(name):
             return size.applied_to(image)
         subfolder, _, own_name = name.rpartition("/")
@@ -82,9 +89,11 @@ def sizes_in_files(folder: Path) -> KnownSizes:
     )
 
 
-def known_sizes(folder: Path) -> KnownSizes:
+def known_sizes(folder: Path, volumes: bool = False) -> KnownSizes:
     """As `sizes_in_files`, with those of the project that lies in the folder."""
     known, file = sizes_in_files(folder), folder / PROJECT_FILE
+    if volumes and (folder / VOLUME_PROJECT_FILE).is_file():
+        file = folder / VOLUME_PROJECT_FILE
     if not file.is_file():
         return known
     with about(file):
@@ -94,7 +103,7 @@ def known_sizes(folder: Path) -> KnownSizes:
             return replace(
                 known, problem=f"{file} is damaged, and may hold pixel sizes. Repair or rename it."
             )
-        return known.with_settings(settings.get)
+        return known.with_settings(settings.get, volumes)
 
 
 def _scales(file: Path) -> list[tuple[str, PixelSize]]:

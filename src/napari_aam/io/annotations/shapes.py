@@ -23,7 +23,7 @@ from napari_aam.io.annotations.formats.other_programs import refuse_by_content, 
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.origins import marks_for, with_origins
 from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
-from napari_aam.io.files import PROJECT_FILE, FileName, about, write_atomically
+from napari_aam.io.files import PROJECT_FILES, FileName, about, write_atomically
 from napari_aam.io.images.arrays import of_shape
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.reading import is_image, open_file
@@ -159,8 +159,8 @@ def write_shapes(
 def write_records(file: FileName, records: Sequence[ShapeRecord], format: str | None = None) -> None:
     """Write upright records with their origins. An annotation file is replaced, but never an image."""
     file = Path(file)
-    if file.exists() and (is_image(file) or file.name == PROJECT_FILE):
-        kind = "a project" if file.name == PROJECT_FILE else "an image"
+    if file.exists() and (is_image(file) or file.name in PROJECT_FILES):
+        kind = "a project" if file.name in PROJECT_FILES else "an image"
         raise AamError(f"{file} is {kind}, so it was not replaced. Give the annotation a name of its own.")
     write_marked(file, *encode_marked(file, records, format))
 

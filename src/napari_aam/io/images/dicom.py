@@ -36,6 +36,9 @@ class _DicomPixels:
     frames: tuple[tuple[Path, int], ...]
     numbers: np.ndarray
 
+    def file_at(self, index: Index) -> Path:
+        return self.frames[self.numbers[index]][0]
+
     def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
         wanted = (self.frames[self.numbers[index]] for index in indices)
         for file, run in groupby(wanted, lambda frame: frame[0]):

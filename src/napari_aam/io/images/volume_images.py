@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.volume.voxels import Volume
-from napari_aam.io.files import about, grouped, is_hidden, natural_key
+from napari_aam.engine.volume.voxels import Volume, grid_affine
+from napari_aam.io.files import about, grouped
 from napari_aam.io.images.arrays import ArrayPixels
 from napari_aam.io.images.axes import SLICE, Axis
 from napari_aam.io.images.headers import affine_rows, with_step
 from napari_aam.io.images.image import HEADER, Image
-from napari_aam.io.images.reading import is_dicom, is_zarr, list_images, open_file
+from napari_aam.io.images.reading import is_dicom, open_file
 from napari_aam.io.images.units import PIXELS, UNNAMED, conversion_factor
 from napari_aam.io.images.volumes import read_volume, slice_axis, voxel_to_world
 
@@ -64,7 +64,7 @@ def unit_of(image: Image) -> tuple[str, float]:
 
 def with_slice_spacing(image: Image, step: float | None) -> Image:
     """With a distance between the slices that the user gave, in the unit of the pixel size."""
-    if step is None or not image.spacing:
+    if step is None or not image.spacing or image.planes == 1:
         return image
     if image.affine is not None:
         affine = np.array(image.affine)
@@ -73,8 +73,8 @@ def with_slice_spacing(image: Image, step: float | None) -> Image:
     return with_step(image, slice_axis(image).name, step, image.unit)
 
 
-def from_volume(volume: Volume, name: str) -> Image:
-    """A Volume does not say its unit. One with cubes of size 1 has no voxel size."""
+def from_volume(volume: Volume, name: str, unit: str) -> Image:
+    """`unit` is that of its world. With cubes of size 1 and no named unit, it has no voxel size."""
     step, row, column = volume.spacing.tolist()
     image = Image(
         name,
@@ -83,20 +83,19 @@ def from_volume(volume: Volume, name: str) -> Image:
         samples=volume.channels,
         pixels=ArrayPixels([volume.data]),
     )
-    if np.array_equal(volume.affine, world_affine(image)):
+    if unit == UNNAMED and np.array_equal(volume.affine, world_affine(image)):
         return image
-    image = with_step(image.with_spacing((row, column), UNNAMED, HEADER), SLICE, step, UNNAMED)
-    return replace(image, affine=affine_rows(volume.affine))
+    image = with_step(image.with_spacing((row, column), unit, HEADER), SLICE, step, unit)
+    return replace(
+        image, affine=affine_rows(grid_affine(0, conversion_factor(unit, "mm") or 1) @ volume.affine)
+    )
 
 
-def list_volumes(folder: Path) -> list[Path]:
-    """The images in a folder, and its subfolders that hold a DICOM series. It may be one series itself."""
-    with about(folder):
-        inner = [
-            one for one in folder.iterdir() if one.is_dir() and not (is_hidden(one.name) or is_zarr(one))
-        ]
-    series = [one for one in inner if one in with_series_joined(list_images(one))]
-    return sorted([*with_series_joined(list_images(folder)), *series], key=natural_key)
+def over_time(image: Image) -> Image:
+    """The image without its slices, so that its planes are numbered as its volumes are."""
+    return replace(
+        image, axes=tuple(one for one in image.axes if one != slice_axis(image)), depths=(), pixels=None
+    )
 
 
 def with_series_joined(files: Iterable[Path]) -> list[Path]:

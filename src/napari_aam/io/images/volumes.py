@@ -83,15 +83,20 @@ def voxel_to_world(image: Image) -> np.ndarray:
     return np.array([[0, 0, column, 0], [0, row, 0, 0], [step, 0, 0, 0], [0, 0, 0, 1.0]])
 
 
-def label_bytes(labels: np.ndarray, image: Image, comment: str = "") -> tuple[str, bytes]:
-    """The suffix and content of a file of labels on the image's grid: TIFF for a TIFF, otherwise NIfTI.
+def label_suffix(image: Image) -> str:
+    """TIFF for a TIFF, otherwise NIfTI."""
+    return ".tif" if image.file and image.file.suffix.lower() in TIFF_SUFFIXES else ".nii.gz"
+
+
+def label_bytes(labels: np.ndarray, image: Image, comment: str = "") -> bytes:
+    """The content of a file of labels on the image's grid, to be named with `label_suffix`.
 
     `labels` is (slices, rows, columns), or (time points, slices, rows, columns).
     """
-    if image.file and image.file.suffix.lower() in TIFF_SUFFIXES:
+    if label_suffix(image) == ".tif":
         axes = (slice_axis(image),)
         axes = axes if labels.ndim == 3 else (image.axis(TIME) or Axis(TIME, len(labels)), *axes)  # type: ignore[assignment]
-        return ".tif", label_tiff(iter(labels.reshape(-1, *labels.shape[-2:])), image, axes, comment)
+        return label_tiff(iter(labels.reshape(-1, *labels.shape[-2:])), image, axes, comment)
     import nibabel  # slow to import
 
     from napari_aam.io.images.nifti import RAS_TO_LPS
@@ -106,7 +111,7 @@ def label_bytes(labels: np.ndarray, image: Image, comment: str = "") -> tuple[st
     if comment:
         nifti.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", comment.encode()))
     bare = nibabel.Nifti1Image(nifti.dataobj, None, nifti.header)  # an affine would set the codes again
-    return ".nii.gz", gzip.compress(bare.to_bytes(), 1, mtime=0)
+    return gzip.compress(bare.to_bytes(), 1, mtime=0)
 
 
 def volume_planes(image: Image, time: int) -> Sequence[int]:

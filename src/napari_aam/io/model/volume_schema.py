@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.statistics.perceptron import Perceptron
@@ -77,6 +78,7 @@ class _CheckedModel(Part):
         agree = [
             len(model.example_names) == lengths["examples"],
             len(model.landmark_names) + lengths.get("surface_points", 0) == lengths["points"],
+            model.template.point_count == len(model.landmark_names),
             len(model.searcher.levels) == lengths["levels"],
             len(model.label_values) == labels and all(0 < value < 2**16 for value in model.label_values),
             model.appearance.inside.sum() == lengths["samples"],
@@ -99,4 +101,5 @@ VOLUME_MODEL = _CheckedModel(
     appearance=APPEARANCE,
     atlas=Maybe(ATLAS),
     classifier=Maybe(CLASSIFIER),
+    own_template=Maybe(Json(Template)),
 )

@@ -30,8 +30,8 @@ _SAME_GRID = 0.1  # voxels by which two headers may differ over a whole volume, 
 
 def encode_labels(
     times: Sequence[Sequence[VolumeShape]], image: Image, by_object: bool
-) -> tuple[str, bytes, list[Mark]]:
-    """The suffix, content and marks of one file with each time point's objects."""
+) -> tuple[bytes, list[Mark]]:
+    """The content and marks of one file with each time point's objects."""
     grid, marking = grid_of(image), mark_objects if by_object else mark_parts
     volumes = [painted(shapes, grid.size, by_object) for shapes in times]
     marks = [
@@ -41,7 +41,7 @@ def encode_labels(
         for mark in marking(_upright(labels, grid), [shape.origin for shape in shapes])
     ]
     labels = np.stack(volumes) if len(volumes) > 1 else volumes[0]
-    return *label_bytes(labels, image, "\n".join(map(str, marks))), marks
+    return label_bytes(labels, image, "\n".join(map(str, marks))), marks
 
 
 def read_labels(

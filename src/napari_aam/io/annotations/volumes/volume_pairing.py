@@ -79,7 +79,7 @@ def pair_volumes(
         except AamError as error:
             result.errors.append(str(error))
     kinds = [one for found in (labelled, marked) for one in _prevailing(found, result.errors)]
-    sizes = known_sizes(folder)
+    sizes = known_sizes(folder, volumes=True)
     for first, *rest in grouped(kinds, _place).values():
         image = sizes.applied_to(first.image, Path(os.path.relpath(first.image.path, folder)).as_posix())
         shapes = _joined(first, rest[0], result.errors) if rest else first.shapes

@@ -1,0 +1,73 @@
+"""Fills the slices between those that were painted, by blending their signed distances."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from napari_aam.engine.volume.volume_fit import LabelCrop
+
+
+def sparse_axis(crop: LabelCrop) -> int | None:
+    """The axis along which the labels were painted on single slices with gaps between them, if any."""
+
+    def lone_slices(axis: int) -> int:
+        is_painted = np.pad(_painted_slices(crop.values, axis), 1)
+        is_lone = is_painted[1:-1] & ~is_painted[:-2] & ~is_painted[2:]
+        return int(is_lone.sum()) * (2 * is_lone.sum() >= is_painted.sum() > 1)
+
+    axis = max(range(3), key=lone_slices)
+    return axis if lone_slices(axis) else None
+
+
+def filled(crop: LabelCrop, axis: int, spacing: np.ndarray, empty: Collection[int] = ()) -> LabelCrop:
+    """With each run of blank slices filled from the painted ones at its ends, which stay as they are.
+
+    A run that holds one of the volume's `empty` slices stays blank.
+    """
+    values = crop.values.copy()
+    slices, steps, first = np.moveaxis(values, axis, 0), np.delete(spacing, axis), crop.window[axis].start
+    for start, end in pairwise(np.flatnonzero(_painted_slices(values, axis)).tolist()):
+        if end - start > 1 and not any(start < at - first < end for at in empty):
+            slices[start + 1 : end] = _between(slices[start], slices[end], end - start, steps)
+    return replace(crop, values=values)
+
+
+def _painted_slices(values: np.ndarray, axis: int) -> np.ndarray:
+    return values.any(axis=tuple(other for other in range(3) if other != axis))
+
+
+def _between(first: np.ndarray, last: np.ndarray, gap: int, steps: np.ndarray) -> list[np.ndarray]:
+    """The outline of all labels together is blended first, so that touching labels leave no hole."""
+    ends = [np.pad(first, 1), np.pad(last, 1)]
+    labels = np.setdiff1d(ends, [0])
+    # One piece moves across as it changes. Blended in place, it would thin out on the way.
+    is_one_piece = all(ndimage.label(end > 0)[1] == 1 for end in ends)
+    travel = np.subtract(*(ndimage.center_of_mass(end > 0) for end in ends[::-1])) * is_one_piece
+    distances = [_distances(*(end > 0 for end in ends), steps)]
+    distances += [_distances(*(end == label for end in ends), steps) for label in labels]
+
+    def blend(pair: tuple[np.ndarray, np.ndarray], share: float) -> np.ndarray:
+        before = ndimage.shift(pair[0], share * travel, order=1, mode="nearest")
+        after = ndimage.shift(pair[1], (share - 1) * travel, order=1, mode="nearest")
+        return ((1 - share) * before + share * after)[1:-1, 1:-1]
+
+    slices = []
+    for share in np.arange(1, gap) / gap:
+        whole, *parts = (blend(pair, share) for pair in distances)
+        slices.append(labels[np.argmin(parts, axis=0)] * (whole < 0))
+    return slices
+
+
+def _distances(first: np.ndarray, last: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Negative inside. A label that one slice lacks shrinks to nothing halfway there."""
+
+    def signed(mask: np.ndarray) -> np.ndarray:
+        return ndimage.distance_transform_edt(~mask, steps) - ndimage.distance_transform_edt(mask, steps)
+
+    if first.any() and last.any():
+        return signed(first), signed(last)
+    known = signed(first | last)
+    return (known, known - 2 * known.min())[:: 1 if first.any() else -1]  # type: ignore[return-value]

@@ -18,6 +18,7 @@ from napari_aam.io.provenance.old_journal import NEWER, OLD_JOURNAL, find_old_jo
 
 VERSION = 2
 _LOCK_SECONDS = 60  # to wait while another run writes to the same folder
+_KEPT_BYTES = 1 << 25  # of results that stay in memory; those of a few thousand images
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS results (id INTEGER PRIMARY KEY, key TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS results_by_key ON results (key);
@@ -37,6 +38,8 @@ class Journal:
         self._database: sqlite3.Connection | None = None
         # SQLite's own locks fail on Windows shares that are mounted on Linux, so a lock file stands in.
         self._lock = FileLock(folder / f"{JOURNAL}.lock", timeout=_LOCK_SECONDS)
+        self._texts: dict[int, str] = {}
+        self._room = _KEPT_BYTES
         old = find_old_journal(folder)
         self._is_old = old == self._path
         self.files = read_old_journal(old).files if old else {}
@@ -73,14 +76,28 @@ class Journal:
 
     def add(self, key: str, result: Result) -> int:
         """Returns the id to `load` it by. Without a key, or with an error, it is never found again."""
-        values = key if key and not result.error else None, result_to_json(result)
+        text = result_to_json(result)
         with self._connection() as database:
-            return database.execute("INSERT INTO results (key, json) VALUES (?, ?)", values).lastrowid or 0
+            values = key if key and not result.error else None, text
+            result_id = (
+                database.execute("INSERT INTO results (key, json) VALUES (?, ?)", values).lastrowid or 0
+            )
+        self._remember(result_id, text)
+        return result_id
 
     def load(self, result_id: int, task: Task) -> Result:
+        if result_id in self._texts:
+            return result_from_json(self._texts[result_id], task)
         with self._connection() as database:
             [text] = database.execute("SELECT json FROM results WHERE id = ?", [result_id]).fetchone()
-            return result_from_json(text, task)
+            result = result_from_json(text, task)
+        self._remember(result_id, text)
+        return result
+
+    def _remember(self, result_id: int, text: str) -> None:
+        """Each result is read several times, and taking the lock costs more than decoding it."""
+        if self._room >= len(text):
+            self._texts[result_id], self._room = text, self._room - len(text)
 
     def _read_files(self) -> None:
         with self._connection() as database:

@@ -148,8 +148,8 @@ def _summarised(by_pair: list[dict[str, tuple[float, float]]]) -> dict[str, Part
         for label, figures in parts.items():
             found[label].append(figures)
     summaries = {}
-    for label, figures in found.items():
-        apart, dice = np.array(figures).T
+    for label, every in found.items():
+        apart, dice = np.array(every).T
         deviation = float(apart.std(ddof=1)) if len(apart) > 1 else math.nan
         mean_dice = float(np.nanmean(dice)) if np.isfinite(dice).any() else math.nan
         summaries[label] = PartAgreement(

@@ -15,9 +15,9 @@ _LENGTH_POWERS = {"angle": 0, "curvature": -1, "area": 2}
 _POWER_SIGNS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # The titles of the table's own columns, which a measurement must not replace.
 _TAKEN = re.compile(
-    r"image|plane|time_point|slice|series|channel|object|id|group|rater|status|confidence|needs_review|reasons|uncertainty|unit"
+    r"image|plane|time_point|slice|series|channel|object|id|group|rater|status|confidence|needs_review"
     r"|slice_spacing|angle|scale|mirrored|centroid_size|missing_points|annotation|error|centre_.*|pixel_.*"
-    r"|not_outlined|cut_by_border"
+    r"|reasons|uncertainty|unit|not_outlined"
     r"|shape_score_\d+|(.*_)?(area|volume|mean_(intensity|red|green|blue|channel_\d+))|.*_perimeter",
     re.IGNORECASE,
 )

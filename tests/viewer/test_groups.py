@@ -52,6 +52,7 @@ def test_groups_from_subfolders_or_a_table_and_a_click_opens_the_image(hands, tm
         assert hands.handle.key.image == specimens[chosen].image
     hands.pick(fold.tests, 0)
     assert (fold.view.value, fold.group.value) == ("mean shapes", "short")
+    assert groups.shown.reference == "long"
 
     table = tmp_path / "leaves/about.csv"
     table.write_text("image,sex,site\n" + "".join(f"{n},{'fm'[n % 2]},s{n % 3}\n" for n in range(6)))

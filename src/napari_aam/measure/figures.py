@@ -26,6 +26,7 @@ def plot_study(
     *,
     components: tuple[int, int] = (1, 2),
     group: str | None = None,
+    reference: str | None = None,
     magnify: float = 1.0,
     axes: "Axes | None" = None,
 ) -> "Figure":
@@ -42,6 +43,8 @@ def plot_study(
     group : str, optional
         The group to stand out in the scatter, or whose mean shape bends the grid. By default the mean
         shapes of all groups are drawn, or without groups the change along the first of `components`.
+    reference : str, optional
+        The group whose mean shape the others are compared with. By default it is the mean of all.
     magnify : float
         How many times the differences between mean shapes are enlarged.
     axes : matplotlib Axes, optional
@@ -59,13 +62,13 @@ def plot_study(
     """
     from matplotlib.figure import Figure
 
-    axes = axes or Figure((6, 5), layout="constrained").add_subplot()
+    axes = axes or Figure((6, max(5, rows_in(study, view) / 6)), layout="constrained").add_subplot()
     if min(components) < 1:
         raise AamError("Principal components are counted from 1.")
     if view == PCA:
         _scatter(axes, study, components, group)
     elif view == MEAN_SHAPES:
-        _mean_shapes(axes, study, components[0], group, magnify)
+        _mean_shapes(axes, study, components[0], group, reference, magnify)
     else:
         _by_group(axes, study, view)
     figure: Any = axes.figure
@@ -74,6 +77,11 @@ def plot_study(
 
 def views_of(study: Study) -> list[str]:
     return [PCA, MEAN_SHAPES, *study.measurements]
+
+
+def rows_in(study: Study, view: str) -> int:
+    """How many labelled rows a view has, each of which needs room."""
+    return 0 if view in (PCA, MEAN_SHAPES) else len(study.groups)
 
 
 def plotted_points(
@@ -126,15 +134,17 @@ def _scatter(axes: "Axes", study: Study, components: tuple[int, int], chosen: st
             named = group and (group == chosen or (chosen is None and len(study.groups) <= _MOST_IN_LEGEND))
             axes.scatter(x[members], y[members], s=22, label=_literal(group) if named else None, **style)
     if flagged.any():
-        axes.scatter(x[flagged], y[flagged], s=90, facecolors="none", edgecolors=_GREY, label="needs review")
+        axes.scatter(x[flagged], y[flagged], s=90, facecolors="none", edgecolors=_GREY)
     titles = [f"PC{n} ({100 * shares[n - 1 : n].sum():.1f}%)" for n in components]
-    axes.set(xlabel=titles[0], ylabel=titles[1])
+    axes.set(xlabel=titles[0] + "\nA ring: needs review" * bool(flagged.any()), ylabel=titles[1])
     axes.set_aspect("equal", "datalim")  # distances in the picture are then Procrustes distances
     _legend(axes)
 
 
-def _mean_shapes(axes: "Axes", study: Study, component: int, chosen: str | None, magnify: float) -> None:
-    mean, space = study.mean_shape(), study.space
+def _mean_shapes(
+    axes: "Axes", study: Study, component: int, chosen: str | None, reference: str | None, magnify: float
+) -> None:
+    mean, space = study.mean_shape(reference), study.space
     usable = ~np.isnan(mean[:, 0])
     targets = {group: study.mean_shape(group) for group in (study.groups if chosen is None else [chosen])}
     if not targets and component <= len(space.components):
@@ -151,8 +161,12 @@ def _mean_shapes(axes: "Axes", study: Study, component: int, chosen: str | None,
             draw(line, color=_GREY, linewidth=0.5)
     for name, points in [("", mean), *targets.items()]:
         colour = _style(study, name)["color"] if name else _GREY
-        label = (_literal(name) if len(targets) <= _MOST_IN_LEGEND else None) if name else "mean of all"
-        draw(points, ".", color=colour, markersize=5, label=label)
+        label = (
+            (_literal(name) if len(targets) <= _MOST_IN_LEGEND else None)
+            if name
+            else _literal(reference or "mean of all")
+        )
+        draw(points, ".", color=colour, markersize=7, label=label)
         for path in study.specimens[0].paths:
             draw(points[[*path.indices, *path.indices[: path.closed]]], color=colour, linewidth=1)
     axes.set(xticks=[], yticks=[], xlabel=f"Differences × {magnify:g}" if magnify != 1 else "")
@@ -167,12 +181,12 @@ def _by_group(axes: "Axes", study: Study, measurement: str) -> None:
     for row, one in enumerate(summaries):
         x, y = places[places[:, 1].round() == row].T
         axes.scatter(x, y, s=14, **_style(study, one.group))
-        axes.errorbar(one.mean, row, xerr=one.sd, fmt="|", markersize=12, color=_GREY)
+        axes.errorbar(one.mean, row, xerr=one.sd, fmt="|", markersize=8, color=_GREY, linewidth=1)
     names = [
         _literal(one.group or ("no group" if study.groups else "all")) + f" ({one.unit})" * (len(units) > 1)
         for one in summaries
     ]
-    axes.set_yticks(range(len(names)), names, fontsize=float(np.clip(300 / max(len(names), 1), 5, 10)))
+    axes.set_yticks(range(len(names)), names, fontsize=10 if len(names) <= _MOST_IN_LEGEND else 8)
     lengths = f"; lengths in {units.pop()}" if len(units) == 1 else ""
     axes.set(xlabel=_literal(f"{measurement}\n(mean ± SD{lengths})"), ylim=(len(names) - 0.4, -0.6))
 

@@ -27,6 +27,7 @@ class StudyView:
     view: str = PCA
     components: tuple[int, int] = (1, 2)
     group: str | None = None
+    reference: str | None = None
     magnify: float = 1.0
 
 
@@ -78,6 +79,7 @@ class ComparingGroups:
         self.draw = None
         if study and study.specimens:
             shown = replace(shown, group=shown.group if shown.group in study.groups else None)
+            shown = replace(shown, reference=shown.reference if shown.reference in study.groups else None)
             shown = replace(shown, view=shown.view if shown.view in views_of(study) else PCA)
             self.draw = lambda axes: plot_study(study, axes=axes, **vars(shown))
         self.shown = shown

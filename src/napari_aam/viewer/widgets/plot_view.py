@@ -28,10 +28,10 @@ class PlotView(QLabel):
         self.setScaledContents(True)
 
     def show_plot(self, draw: plots.Draw | None) -> None:
-        """Call this on every refresh: it draws again only for another `draw`, theme or width."""
+        """Call this on every refresh: it draws again only for another `draw`, theme or size."""
         self._draw = draw
         self.setVisible(draw is not None)
-        ink, size = get_theme(self.viewer.theme).text.as_hex(), (max(200, self.width()), HEIGHT)
+        ink, size = get_theme(self.viewer.theme).text.as_hex(), (max(200, self.width()), self.height())
         if draw is not None and (draw, ink, size) != self._rendered:
             self._rendered, sharpness = (draw, ink, size), self.devicePixelRatioF()
             self._job.start(lambda _: plots.render(draw, size, sharpness, ink), self._take)

@@ -2,7 +2,7 @@
 
 from magicgui.widgets import ComboBox
 
-from napari_aam.measure.figures import MEAN_SHAPES, PCA, views_of
+from napari_aam.measure.figures import MEAN_SHAPES, PCA, rows_in, views_of
 from napari_aam.measure.study import GroupTest, Study
 from napari_aam.project.grouping import group_table
 from napari_aam.viewer.widgets.panel import Panel, offer, row, show_value, text_label
@@ -11,7 +11,8 @@ from napari_aam.viewer.widgets.table_view import Table
 
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods)"
 TITLES = {PCA: "Shape PCA", MEAN_SHAPES: "Mean shapes"}
-PLOT_HEIGHT = 280
+PLOT_HEIGHT, ROW_HEIGHT = 280, 14  # screen pixels; a measurement has a row for each group
+CHOICE_WIDTH = 120  # screen pixels, to read a group's name
 COMPONENTS = [(f"PC{a} and PC{b}", (a, b)) for a, b in ((1, 2), (1, 3), (2, 3), (3, 4))]
 
 
@@ -28,14 +29,17 @@ class GroupsFold(Panel):
         self.on_change(
             self.column, lambda title: groups.compare(None, title) if title else groups.use_subfolders()
         )
-        for name in ("view", "group", "components", "magnify"):
-            self.on_change(getattr(self, name), lambda value, name=name: groups.show(**{name: value or None}))  # type: ignore[misc]
+        self.on_change(self.view, lambda view: groups.show(view=view))
+        self.on_change(self.group, lambda group: groups.show(group=group or None, reference=None))
+        self.on_change(self.components, lambda components: groups.show(components=components))
+        self.on_change(self.magnify, lambda magnify: groups.show(magnify=magnify))
+        self.view.min_width = self.group.min_width = CHOICE_WIDTH
         self.picture = PlotView(self.work.viewer, self.session)
-        self.picture.setFixedHeight(PLOT_HEIGHT)
         self.picture.clicked.connect(lambda x, y: self.session.attempt(groups.open_nearest, x, y))
         self.summary = text_label()
         self.tests = Table(
-            ["Pair", "Distance", "p (Holm)"], lambda group: groups.show(view=MEAN_SHAPES, group=group)
+            ["Pair", "Distance", "p (Holm)"],
+            lambda pair: groups.show(view=MEAN_SHAPES, reference=pair[0], group=pair[1]),
         )
         self.tests.setFixedHeight(130)
         table = self.button(
@@ -69,11 +73,12 @@ class GroupsFold(Panel):
         self.components.native.setVisible(shown.view == PCA)
         self.magnify.native.setVisible(shown.view == MEAN_SHAPES)
         self.tests.setVisible(bool(self.tests.rows))
+        self.picture.setFixedHeight(max(PLOT_HEIGHT, ROW_HEIGHT * rows_in(study, shown.view)))
         self.picture.show_plot(groups.draw)
 
 
 def _row(test: GroupTest) -> tuple:
-    return test.groups[1], " – ".join(test.groups), f"{test.distance:.4f}", f"{test.p_holm:.4f}"
+    return test.groups, " – ".join(test.groups), f"{test.distance:.4f}", f"{test.p_holm:.4f}"
 
 
 def _describe(study: Study) -> str:
@@ -86,9 +91,11 @@ def _describe(study: Study) -> str:
     }
     text = f"{len(study.specimens)} specimens" + f" in {len(study.groups)} groups" * bool(study.groups)
     text += (
-        "".join(f"; {count} {what}" for what, count in counts.items() if count) + ". Click one to open it."
+        "".join(f"; {count} {what}" for what, count in counts.items() if count)
+        + ". Click a point to open its image."
     )
     if test := next(iter(study.tests), None):
         text += f" The groups explain {test.r_squared:.0%} of the variance in shape"
-        text += f" (permutation test, p = {test.p:.4f})."
+        chance = (len(test.groups) - 1) / (test.specimens - 1)
+        text += f", against {chance:.0%} by chance (p = {test.p:.4f})."
     return text

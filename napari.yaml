@@ -55,7 +55,7 @@ contributions:
       accepts_directories: false
       filename_patterns:
         ["*.asf", "*.tps", "*.pts", "*.roi", "*.zip", "*.geojson", "*.json", "*.ljson", "*.xml",
-         "*.txt", "*.tsv", "*esults*.csv", "*andmarks*.csv"]
+         "*.txt", "*.tsv", "*esults*.csv", "*andmarks*.csv", "*ollected?ata*.csv", "*.xlsx"]
 
   # Each format twice, so that it is offered for Shapes or for Points, but never for an image alone.
   writers:

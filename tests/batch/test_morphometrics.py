@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_aam import Item, Path, Shape, export, merge, read_shapes
+from napari_aam import Item, Path, Shape, export, merge, read_examples
 from napari_aam.batch.inputs import gather
+from napari_aam.io.annotations.shapes import read_placed
 from napari_aam.project.importing import opened, read_beside
 
 PIXELS = np.zeros((60, 100), np.uint8)
@@ -60,7 +61,9 @@ def test_one_tps_has_curves_scales_sliders_and_the_tables_ids(out):
     assert [list(map(int, row.values())) for row in rows(out / "morphometrics/sliders.csv")] == [
         *([5, 2, 3], [2, 3, 4], [3, 4, 5], [4, 5, 2], [6, 7, 8])
     ]
-    back = read_shapes(file)[3]
+    records = read_placed(file)
+    assert [one.image.spacing for one in records[2:]] == [(0.5, 0.5), (0.5, 0.25)]
+    back = records[3].shape
     assert back.paths == SHAPE.paths
     np.testing.assert_allclose(back.points, POINTS, atol=1e-4)
 
@@ -75,7 +78,7 @@ def test_an_outline_alone_gets_one_fixed_point_and_a_lacking_scale_is_told(out):
 
 def test_subfolders_are_groups_and_scores_are_over_all_results(tmp_path, out):
     names = ["control/1.png", "control/2.png", "label free/1.png", "label free/day 2/1.png"]
-    for name in [*names, "masks/1.png", "control/labels/1.png"]:
+    for name in [*names, "heart masks/1.png", "control/labels/1.png"]:
         (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(PIXELS).save(tmp_path / "in" / name)
     assert [source.name for source in gather(tmp_path / "in")] == names
@@ -98,6 +101,10 @@ def test_subfolders_are_groups_and_scores_are_over_all_results(tmp_path, out):
         np.mean([float(row["centroid_size"]) for row in table[:2]])
     )
     assert (out / "morphometrics/figures.pdf").read_bytes().startswith(b"%PDF")
+
+    back = read_examples(tmp_path / "in", annotations=out, on_problem=pytest.fail)
+    assert [example.name for example in back] == [names[0], "2", *names[2:]]
+    np.testing.assert_allclose(back[3].shape.points, varied(3).points, atol=1e-3)
 
     export(items[:2], out, **QUICK)
     assert not (out / "morphometrics/group-tests.csv").exists()

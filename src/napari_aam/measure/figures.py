@@ -160,7 +160,7 @@ def _mean_shapes(
         for line in deformation_grid(mean[usable], next(iter(targets.values()))[usable]):
             draw(line, color=_GREY, linewidth=0.5)
     for name, points in [("", mean), *targets.items()]:
-        colour = _style(study, name)["color"] if name else _GREY
+        colour = (_style(study, name)["color"] if len(targets) > 1 else "C1") if name else _GREY
         label = (
             (_literal(name) if len(targets) <= _MOST_IN_LEGEND else None)
             if name

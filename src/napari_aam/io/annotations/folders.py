@@ -15,9 +15,7 @@ from napari_aam.io.images.reading import is_image, is_zarr, list_images
 from napari_aam.io.provenance.labels import is_our_label_image
 from napari_aam.io.provenance.ledger import Ledger, read_ledger
 
-# The words of subfolders that hold no specimens. A group's name, such as "label free", has others too.
-_NO_SPECIMENS = MASK_WORDS | {"segmentations", "annotations", "truth", "sheets", "thumbnails"}
-_QUALIFIERS = {"path", "contact", "ground", "binary", "manual", "image", "images"}
+_NO_SPECIMENS = ("contact-sheets", "thumbnails")  # subfolders with pictures of the images
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,9 @@ def scan(folder: Path) -> Contents:
         if not is_image(file):
             contents.others.append(file)
         else:
-            names = [*file.parts[len(folder.parts) : -1], file.stem]
-            (
-                contents.masks if any(words_of(name) & MASK_WORDS for name in names) else contents.images
-            ).append(file)
+            subfolders = file.parts[len(folder.parts) : -1]
+            is_mask = words_of(file.stem) & MASK_WORDS or any(map(_holds_masks, subfolders))
+            (contents.masks if is_mask else contents.images).append(file)
     return contents
 
 
@@ -55,13 +52,8 @@ def images_within(folder: Path, depth: int = limits.FOLDER_DEPTH) -> list[Path]:
     with about(folder), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if depth and entry.is_dir() and not is_hidden(entry.name)]
     for inner in (folder / name for name in sorted(names, key=natural_key)):
-        words = words_of(inner.name)
-        is_masks = bool(words & _NO_SPECIMENS) and words <= _NO_SPECIMENS | _QUALIFIERS
-        if (
-            not (is_masks or is_image(inner))
-            and os.access(inner, os.R_OK | os.X_OK)
-            and not _is_output(inner)
-        ):
+        is_passed_over = inner.name.lower() in _NO_SPECIMENS or _holds_masks(inner.name) or is_image(inner)
+        if not is_passed_over and os.access(inner, os.R_OK | os.X_OK) and not _is_output(inner):
             images += images_within(inner, depth - 1)
     return images
 
@@ -98,6 +90,12 @@ def chosen_files(folder: Path, contents: Contents, choice: FileName | None) -> l
     if not files:
         raise AamError(f"{folder}: no annotation file is or matches {os.fspath(choice)!r}. Check the name.")
     return files
+
+
+def _holds_masks(subfolder: str) -> bool:
+    """By its name. Among other words, "label" is as likely a group's, as in "label free"."""
+    words = {word for word in words_of(subfolder) if not word.isdecimal()}
+    return words in ({"label"}, {"label", "images"}) or bool(words & (MASK_WORDS - {"label"} | {"truth"}))
 
 
 def _files(folder: Path, depth: int, above: Ledger | None = None) -> Iterator[Path]:

@@ -10,6 +10,7 @@ from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from napari_aam.engine.errors import AamError
+from napari_aam.io import limits
 from napari_aam.io.annotations.known_sizes import known_sizes
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.files import folded, grouped, is_hidden, natural_key
@@ -209,12 +210,18 @@ def _common_start(one: Sequence[str], other: Sequence[str]) -> int:
 def _nearest(images: list[Path], file: Path, given: Sequence[str]) -> list[Path]:
     """Of namesakes, those in the folders that the annotation gives, and then those closest to it."""
 
+    named = words_of(file.stem)
+
     def closeness(image: Path) -> tuple[int, ...]:
         folders = [folded(folder) for folder in image.parts[-2::-1]]
         ours = [folded(folder) for folder in file.parts[-2::-1]]
         shared = _common_start(image.parts[:-1], file.parts[:-1])
         alike = _common_start(folders, given[::-1])
-        return alike, shared, len(set(folders) & set(ours)), -len(folders)
+        # Our results of namesakes start with their folders, as in control_1.asf.
+        in_name = sum(
+            bool(words) and words <= named for words in map(words_of, folders[: limits.FOLDER_DEPTH])
+        )
+        return alike, shared, in_name, len(set(folders) & set(ours)), -len(folders)
 
     if len(images) < 2:
         return images

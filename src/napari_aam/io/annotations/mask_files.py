@@ -18,6 +18,8 @@ from napari_aam.io.files import folded, grouped
 from napari_aam.io.images.reading import open_file
 
 _SAMPLES = 3  # files of one suffix whose pixels are looked at
+_FEW_IMAGES = 6  # among more, a suffix that only one file has is not looked into
+_ROWS_LOOKED_AT = 500
 _FEW_VALUES = 16  # a photograph has more, even in its background
 _FLAT = 0.7  # of a label image's painted pixels, at least this share equal their neighbour
 _MOST_GREY = 0.3  # a JPEG or a resized mask has at most this many grey pixels for each white one
@@ -52,6 +54,7 @@ def split_by_suffix(images: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     masks = {
         file
         for (suffix, _), here in by_suffix.items()
+        if len(here) > 1 or len(images) <= _FEW_IMAGES
         if all(_is_mask(mask) and (suffix or not _is_mask(image)) for mask, image in here[:_SAMPLES])
         for file, _ in here
     }
@@ -81,9 +84,10 @@ def filled_outline(mask: np.ndarray) -> np.ndarray:
 def _is_mask(file: Path) -> bool:
     try:
         image = open_file(file)
-        pixels = image.read_channels(image.planes // 2).astype(float).sum(axis=2)
+        pixels = image.read_channels(image.planes // 2)
     except AamError:
         return False
+    pixels = pixels[:: 1 + len(pixels) // _ROWS_LOOKED_AT].sum(axis=2, dtype=float)
     pixels -= pixels.min()
     painted, top = pixels > 0, pixels.max()
     return bool(

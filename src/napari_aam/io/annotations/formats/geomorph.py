@@ -69,8 +69,9 @@ def _specimen(record: ShapeRecord, id: str, unit: str) -> list[str]:
         ]
     fields = {"IMAGE": text.one_line(image.name), "ID": id, "SCALE": ""}
     if image.spacing and (factor := conversion_factor(image.unit, unit)):
-        fields["SCALE"] = f"{image.spacing[1] * factor:.10g}"
-        record = replace(record, image=replace(image, unit=unit))
+        spacing = (image.spacing[0] * factor, image.spacing[1] * factor)
+        fields["SCALE"] = f"{spacing[1]:.10g}"
+        record = replace(record, image=replace(image, spacing=spacing, unit=unit))
     # geomorph takes the first line with "ID" or "SCALE" anywhere in it, as in IMAGE=SLIDE1.jpg.
     is_mistakable = any(key in image.name + id for key in ("ID", "SCALE"))
     lines += [f"{key}={value}" for key, value in list(fields.items())[:: -1 if is_mistakable else 1] if value]

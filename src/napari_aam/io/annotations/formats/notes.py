@@ -68,6 +68,8 @@ class Note(BaseModel):
         image = record.image
         if self.size and all(self.size) and image.size in (None, self.size):
             image = replace(image, size=self.size, orientation=self.orientation)
+        if image.spacing:
+            image = replace(image, spacing=(image.spacing[0] * self.y_stretch, image.spacing[1]))
         # A size in the format's own field may have been measured again since.
         if self.pixel_size and np.allclose(image.spacing or self.pixel_size[:2], self.pixel_size[:2], atol=0):
             image = image.with_spacing(self.pixel_size[:2], *self.pixel_size[2:])

@@ -12,7 +12,7 @@ from napari_aam.viewer.widgets.table_view import Table
 TABLES = "Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods)"
 TITLES = {PCA: "Shape PCA", MEAN_SHAPES: "Mean shapes"}
 PLOT_HEIGHT, ROW_HEIGHT = 280, 14  # screen pixels; a measurement has a row for each group
-CHOICE_WIDTH = 120  # screen pixels, to read a group's name
+CHOICE_WIDTH = 130  # screen pixels, to read a group's name
 COMPONENTS = [(f"PC{a} and PC{b}", (a, b)) for a, b in ((1, 2), (1, 3), (2, 3), (3, 4))]
 
 

@@ -7,8 +7,10 @@ import pytest
 import SimpleITK
 import tifffile
 from pydicom import uid
+from typer.testing import CliRunner
 
 import napari_aam as aam
+from napari_aam.cli import app
 from napari_aam.measure.volume_sizes import surface_area
 
 
@@ -177,3 +179,31 @@ def test_volumes_run_on_a_dask_cluster(run, kidney_model, kidneys):
     for result in results:
         np.testing.assert_array_equal(result.fits[0].labels, tifffile.imread(root / "out/labels/stack.tif"))
     assert len(results) == 2
+
+
+def test_the_commands_train_segment_evaluate_and_measure_landmarks(tmp_path, kidneys, save, table):
+    def command(*words):
+        result = CliRunner().invoke(app, list(map(str, words)))
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    for number, kidney in enumerate(kidneys[:3]):
+        folder = "train" if number < 2 else "test"
+        save(tmp_path / folder / f"k{number}.mha", kidney.volume.data, kidney.volume)
+        aam.write_landmarks(
+            tmp_path / f"{folder}-points/k{number}.fcsv", aam.VolumeShape.of(None, kidney.landmarks)
+        )
+    model, test = tmp_path / "kidney.aam", tmp_path / "test"
+    command("train", tmp_path / "train", "--annotations", tmp_path / "train-points", "-o", model)
+    command("template", "define", model, "length", "distance", "1", "2")
+    command("segment", model, test, "-o", tmp_path / "out", "--format", "tps", "--contact-sheet")
+    [found] = aam.read_landmarks(tmp_path / "out/k2.tps")
+    error = np.linalg.norm(found.landmarks - kidneys[2].landmarks, axis=1).mean()
+    assert error < 4
+    assert f"{error:.2f}" in command(
+        "evaluate", test, "--annotations", tmp_path / "test-points", "--model", model
+    )
+    command("measure", test, "--annotations", tmp_path / "out", "--model", model, "-o", tmp_path / "measured")
+    [row] = table(tmp_path / "measured")
+    assert row["status"] == "proposed"
+    assert float(row["length"]) == pytest.approx(np.linalg.norm(found.landmarks[0] - found.landmarks[1]))

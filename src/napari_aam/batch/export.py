@@ -18,6 +18,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.origin import USERS_WORK, Origin
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.engine.volume.slice_filling import sparse_axis
 from napari_aam.engine.volume.volume_shape import VolumeShape
 from napari_aam.io.files import FileName, grouped
 from napari_aam.io.images.image import Image
@@ -211,6 +212,9 @@ def _measured_volume(task: Task, item: Item, model: "VolumeModel | None") -> Res
     rows = tuple(
         _about(one.origin, item.status) | measure_volume(one, volume, image, template) for one in shapes
     )
+    for shape, row in zip(shapes, rows, strict=True):
+        if shape.crop and sparse_axis(shape.crop) is not None:
+            row |= {"needs_review": True, "reasons": "It is painted on some slices only."}
     return Result(task.file_or_name, task.plane, rows=rows, volume_shapes=shapes)
 
 

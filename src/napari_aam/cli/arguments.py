@@ -38,3 +38,13 @@ Groups = Annotated[
     Option(help="A table with each image's group, to compare them.", show_default="the subfolders"),
 ]
 GroupBy = Annotated[str | None, Option(help="The table's column of groups, if it has several.")]
+
+Volumes = Annotated[
+    bool, Option("--3d", help="Take each stack as one volume. Files of 3D landmarks imply this.")
+]
+Separate = Annotated[
+    bool, Option("--separate", help="In label volumes, each connected piece is an object, such as a nucleus.")
+]
+Meshes = Annotated[
+    Literal["ply", "stl"] | None, Option(help="For volumes, also write each label's surface in this format.")
+]

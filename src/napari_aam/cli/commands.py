@@ -20,9 +20,12 @@ from napari_aam.cli.arguments import (
     Groups,
     InputFormat,
     Masks,
+    Meshes,
     PixelSizeOption,
+    Separate,
     SliceSpacing,
     Unit,
+    Volumes,
     YUp,
 )
 from napari_aam.cli.calibration_command import calibrate
@@ -108,15 +111,21 @@ def train(
     format: InputFormat = None,
     y_up: YUp = False,
     accept: Accept = None,
+    volumes: Volumes = False,
+    separate: Separate = False,
     **options: Any,
 ) -> None:
     """Learn a model from annotated images."""
     with working() as progress:
         from napari_aam.cli import training_data
 
-        data = training_data.load(folder, masks, annotations, format, y_up, accept, progress)
+        data = training_data.load(
+            folder, masks, annotations, format, y_up, accept, volumes, separate, progress
+        )
         model = data.train(given(options, TrainSettings), progress)
         model.save(out)
+    if mirrored := getattr(model, "mirrored_examples", ()) * (model.method == "volume"):
+        warn(f"Mirror images of the others: {', '.join(mirrored)}. If that is wrong, check their headers.")
     say(f"Saved {out}: {model}")
 
 
@@ -141,6 +150,7 @@ def segment(
     contact_sheet: Annotated[
         bool, Option("--contact-sheet", help="Also draw the results, least confident first.")
     ] = False,
+    meshes: Meshes = None,
     workers: Annotated[int | None, Option(help="How many cores to use.", show_default="all")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     **options: Any,
@@ -164,6 +174,7 @@ def segment(
             labels=labels,
             procrustes=procrustes,
             contact_sheet=contact_sheet,
+            meshes=meshes,
             workers=workers,
             scheduler=scheduler,
             progress=progress,
@@ -184,14 +195,21 @@ def evaluate(
     format: InputFormat = None,
     y_up: YUp = False,
     accept: Accept = None,
+    volumes: Volumes = False,
+    separate: Separate = False,
     **options: Any,
 ) -> None:
     """Measure the error on annotated images, each searched by a model that has not seen it."""
     with working() as progress:
         from napari_aam.cli import training_data
         from napari_aam.engine.evaluation import cross_validate
+        from napari_aam.io.model.file import load_model
 
-        data = training_data.load(folder, masks, annotations, format, y_up, accept, progress)
+        trained = load_model(model) if model else None
+        volumes |= trained is not None and trained.method == "volume"
+        data = training_data.load(
+            folder, masks, annotations, format, y_up, accept, volumes, separate, progress
+        )
         search = data.search_settings.updated(**given(options, SearchSettings))
         training = given(options, TrainSettings)
         if model is None:
@@ -200,7 +218,7 @@ def evaluate(
         elif folds or training.keys() - SearchSettings.model_fields:
             raise AamError("--model is trained already, so it takes no --folds and no training option.")
         else:
-            report = data.score(model, search, progress)
+            report = data.score(trained, search, progress)
     say(report)
 
 
@@ -240,6 +258,9 @@ app.command()(calibrate)
 def formats() -> None:
     """List the annotation formats."""
     from napari_aam.io.annotations.formats.catalogue import FORMATS
+    from napari_aam.io.annotations.volumes.landmark_files import LANDMARK_FORMATS
 
     for each in FORMATS.values():
         say(f"{each.name:13}{each.suffix:10}{each.title}{' (only read)' * each.read_only}")
+    for one in LANDMARK_FORMATS.values():
+        say(f"{one.name:13}{one.suffix:10}{one.title} (3D landmarks)")

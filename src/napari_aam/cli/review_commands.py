@@ -11,9 +11,12 @@ from napari_aam.cli.arguments import (
     GroupBy,
     Groups,
     Masks,
+    Meshes,
     PixelSizeOption,
+    Separate,
     SliceSpacing,
     Unit,
+    Volumes,
     YUp,
 )
 from napari_aam.cli.terminal import say, say_summary, warn, working
@@ -50,6 +53,9 @@ def measure(
     labels: Annotated[bool, Option("--labels", help="Also write label images.")] = False,
     procrustes: Annotated[bool, Option("--procrustes", help="Also write the shape statistics.")] = False,
     contact_sheet: Annotated[bool, Option("--contact-sheet", help="Also draw the shapes.")] = False,
+    volumes: Volumes = False,
+    separate: Separate = False,
+    meshes: Meshes = None,
 ) -> None:
     """Write the table for a project or for annotations, without searching."""
     with working() as progress:
@@ -75,6 +81,9 @@ def measure(
             labels=labels,
             procrustes=procrustes,
             contact_sheet=contact_sheet,
+            volumes=volumes,
+            separate=separate,
+            meshes=meshes,
         )
     say_summary(summary)
     raise Exit(1 if summary.errors else 0)
@@ -95,7 +104,7 @@ def accept(
         from napari_aam.project import importing
         from napari_aam.project.accepting import accept_all
 
-        project = importing.opened(folder, progress)
+        project = importing.opened(folder, progress, or_volumes=True)
         project.rater = rater.strip()
         if annotations:
             found = importing.read_annotations(project, annotations.absolute(), progress=progress)

@@ -15,18 +15,20 @@ from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.training import train
+from napari_aam.engine.volume.volume_errors import volume_errors
+from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.io.annotations.examples import read_examples
-from napari_aam.io.files import PROJECT_FILE, about
-from napari_aam.io.model.file import load_model
+from napari_aam.io.files import PROJECT_FILES, VOLUME_PROJECT_FILE, about
 from napari_aam.project import learning
 from napari_aam.project.document import Project
+from napari_aam.project.volume_work import project_in
 
 
 @dataclass(frozen=True)
 class TrainingData:
     """A project's own settings are the defaults for its examples."""
 
-    examples: list[Example]
+    examples: list[Any]  # of Example or of VolumeExample
     project: Project | None = None
     from_masks: bool = False
 
@@ -44,13 +46,18 @@ class TrainingData:
             return learning.train_project(self.project, progress, settings)
         return train(self.examples, settings, progress=progress)
 
-    def score(self, model_file: Path, search: SearchSettings, progress: Progress) -> Report:
+    def score(self, model: Any, search: SearchSettings, progress: Progress) -> Report:
         """How a finished model does on these examples. Free outlines first get the model's landmarks."""
-        model = load_model(model_file)
+        if (model.method == "volume") != isinstance(self.examples[0], VolumeExample):
+            raise AamError("The model is for 2D images, but these annotations are of volumes.")
         cases: list[Case] = []
         for example in self.examples:
             progress(len(cases), len(self.examples), "Searching")
             with about(example.name):
+                if isinstance(example, VolumeExample):
+                    found = model.search(example.volume, settings=search)
+                    cases.append(Case(example.name, fit=found, **volume_errors(model, example, found)))
+                    continue
                 fit, truth = model.search(example.image, settings=search), example.shape
                 if self.from_masks or layout(truth) != layout(fit.shape):
                     truth = correspond(fit.shape, truth)
@@ -65,14 +72,17 @@ def load(
     format: str | None,
     y_up: bool,
     accept: Bulk | None,
+    volumes: bool,
+    separate: bool,
     progress: Progress,
 ) -> TrainingData:
     """Read the examples and print what looks wrong with them."""
-    folder = folder.parent if folder.name == PROJECT_FILE else folder
+    volumes = volumes or folder.name == VOLUME_PROJECT_FILE
+    folder = folder.parent if folder.name in PROJECT_FILES else folder
     if (
         folder.is_dir()
         and not (masks or annotations or format or y_up)
-        and ((project := Project(folder)).accepted() or project.having("held"))
+        and ((project := project_in(folder, volumes)).accepted() or project.having("held"))
     ):
         if accept:
             raise AamError(
@@ -91,9 +101,12 @@ def load(
         format=format,
         y_up=y_up,
         accept=accept,
+        volumes=volumes,
+        separate=separate,
         on_problem=warn,
         progress=progress,
     )
-    for problem in check_shapes({example.name: example.shape for example in examples}):
+    shapes = {example.name: example.shape for example in examples if isinstance(example, Example)}
+    for problem in check_shapes(shapes) if shapes else ():
         warn(problem)
     return TrainingData(examples, from_masks=masks is not None)

@@ -67,6 +67,8 @@ def merge(
     Took in 12 images. On 20 both of you worked: both versions are kept.
     """
     project = importing.opened(project, progress)
+    if project.images.are_volumes:
+        raise AamError("Projects of volumes are not merged. Import the colleague's export instead.")
     found, template = read_work(project, Path(other), progress)
     outcome, entries, ratings = Merge(problems=found.problems), {}, {}
     fallback = rater.strip() or name_of(Path(other))

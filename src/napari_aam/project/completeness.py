@@ -45,7 +45,7 @@ def describe(project: Project) -> str:
 
 def _lacking_parts(project: Project) -> str:
     """A drawing that was left before all of the template's paths and landmarks were on it."""
-    if (template := project.template) is None:
+    if (template := project.template) is None or project.images.are_volumes:
         return ""
     names = []
     for key in project.having("edited"):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from psygnal import Signal
 
@@ -34,6 +35,7 @@ from napari_aam.project.ratings import Ratings
 from napari_aam.project.references import References
 from napari_aam.project.store import Store
 from napari_aam.project.template_changes import entries_to_rewrite, first_landmarks
+from napari_aam.project.volume_encoding import transformed
 
 KeyLike = Key | tuple[str, int] | str
 
@@ -218,7 +220,7 @@ class Project:
     def edit(self, name: KeyLike, specimens: Sequence[Specimen | Shape]) -> None:
         """Record the user's unfinished work. Without any specimens, the image is empty again."""
         entry = Entry("edited", _as_specimens(specimens), rater=self.rater) if specimens else Entry()
-        self._change({self.key(name): encoding.encode(entry, self.template)})
+        self._change({self.key(name): self._encode(self.key(name), entry, self.template)})
 
     def accept(
         self, name: KeyLike, specimens: Sequence[Specimen | Shape] | None = None, like: Shape | None = None
@@ -262,7 +264,7 @@ class Project:
             since = {"accepted": self._store[key].get("accepted", moment)}
             if entry.status == "accepted" and not entry.pixels:
                 entry = replace(entry, pixels=self.checks.as_shown(key))
-            record = encoding.encode(entry, template)
+            record = self._encode(key, entry, template)
             contents[key] = record | (since if record["status"] == "accepted" else {})
             if (entry.status == "held") != self.checks.is_held(key, record):
                 self.checks.has_changed(key, entry.pixels)  # so that its status is right from the start
@@ -274,8 +276,10 @@ class Project:
         They are undone with `step`: `last_step`, or an empty dict that is passed with each part of a run.
         """
         contents = {
-            key: encoding.encode(
-                replace(one, status="proposed", pixels=one.pixels or self.checks.of_file(key)), self.template
+            key: self._encode(
+                key,
+                replace(one, status="proposed", pixels=one.pixels or self.checks.of_file(key)),
+                self.template,
             )
             for key, one in proposals.items()
         }
@@ -413,10 +417,15 @@ class Project:
                 raise AamError(self.save_problem)  # a script has no other way to hear of it
         return changed
 
+    def _encode(self, key: Key, entry: Entry, template: Template | None) -> Stored:
+        return encoding.encode(
+            transformed(entry, lambda: np.linalg.inv(self.images.affine(key.image))), template
+        )
+
     def _decode(self, key: Key, record: Stored) -> Entry:
         template = self.template
         try:
-            entry = encoding.decode(record, template)
+            entry = transformed(encoding.decode(record, template), lambda: self.images.affine(key.image))
         except encoding.DAMAGE as error:
             raise AamError(f"{self.file}: the line of {key} is damaged ({error}). Repair it.") from None
         return (replace(entry, status="held") if self.checks.is_held(key, record) else entry).with_origins()

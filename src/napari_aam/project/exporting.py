@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,35 +17,39 @@ from napari_aam.io.annotations.known_sizes import known_sizes
 from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.annotations.pairs import Pair, PairingResult
-from napari_aam.io.files import PROJECT_FILE, FileName, grouped, summary
+from napari_aam.io.annotations.volumes.volume_pairing import VolumePairing, has_3d_landmarks, pair_volumes
+from napari_aam.io.files import PROJECT_FILES, VOLUME_PROJECT_FILE, FileName, grouped, summary
 from napari_aam.project import completeness, grouping, importing
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
 from napari_aam.project.images import for_batch
 from napari_aam.project.measuring import series_steps
+from napari_aam.project.volume_work import current_shapes, project_in
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
 
 
 def export_project(
-    project: Project, out: FileName, model: "Model | None" = None, progress: Progress = silent, **options: Any
+    project: Project, out: FileName, model: Any = None, progress: Progress = silent, **options: Any
 ) -> Summary:
     """Write every image's shapes as they are now, each with its origin. `options` are those of `export`."""
-    if model:
+    if model and not project.images.are_volumes:
         completeness.count_objects(project, model, progress)
-    return _export(project, _items_of(project, {}), out, model, progress, options)
+    return _export(project, _items_of(project, {}, model), out, model, progress, options)
 
 
 def measure_folder(
     folder: Project | FileName,
     out: FileName,
-    model: "Model | FileName | None" = None,
+    model: Any = None,
     *,
     annotations: FileName | None = None,
     masks: FileName | None = None,
     y_up: bool = False,
+    volumes: bool = False,
+    separate: bool = False,
     progress: Progress = silent,
     **options: Any,
 ) -> Summary:
@@ -66,6 +71,10 @@ def measure_folder(
         Measure this folder of binary or label images instead.
     y_up : bool
         In tables and plain text, y counts from the image's bottom.
+    volumes : bool
+        Take each stack as one volume. A 3D model, 3D landmarks or a project of volumes imply it.
+    separate : bool
+        In a label volume, take each connected piece as an object of its own.
     progress : callable, optional
         Called with (done, total, activity). It may raise `Cancelled`.
     **options
@@ -84,12 +93,20 @@ def measure_folder(
 
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     if isinstance(folder, str | os.PathLike) and (file := Path(folder)).is_file():
-        folder, annotations = file.parent, annotations if file.name == PROJECT_FILE else file.name
-    project = folder if isinstance(folder, Project) else Project(folder)
+        folder, annotations = file.parent, annotations if file.name in PROJECT_FILES else file.name
+        volumes |= file.name == VOLUME_PROJECT_FILE
+    volumes |= bool(model and model.method == "volume")
+    if isinstance(folder, Project):
+        project = folder
+    else:
+        project = project_in(folder, volumes or (masks is None and has_3d_landmarks(folder, annotations)))
     has_shapes = project.having("proposed", "edited", "held", "accepted")
     if project.images.folder is None or (has_shapes and not (annotations or masks or y_up)):
         beside = importing.read_beside(project, progress) if project.images.folder else importing.Import()
-        items, notes = _items_of(project, beside.entries), beside.problems
+        items, notes = _items_of(project, beside.entries, model), beside.problems
+    elif project.images.are_volumes:
+        found = pair_volumes(project.images.folder, masks, annotations, separate=separate, progress=progress)
+        items, notes = _volume_items(project, found), found.problems
     else:
         pairing = pair_annotations(
             project.images.folder, masks, annotations=annotations, y_up=y_up, progress=progress
@@ -133,7 +150,7 @@ def _export(
     return outcome
 
 
-def _items_of(project: Project, more: Mapping[Key, Entry]) -> list[Item]:
+def _items_of(project: Project, more: Mapping[Key, Entry], model: Any) -> list[Item]:
     """`more` are entries that the project has not taken in."""
     image = cache(partial(for_batch, project.images))
     project.images.count_planes()
@@ -146,12 +163,28 @@ def _items_of(project: Project, more: Mapping[Key, Entry]) -> list[Item]:
     return [
         Item(
             image(key.image),
-            entry.shapes,
+            list(current_shapes(entry, model)) if project.images.are_volumes else entry.shapes,
             key.plane,
             status=entry.status,
             not_outlined=completeness.not_outlined(project, key),
         )
         for key, entry in entries
+    ]
+
+
+def _volume_items(project: Project, pairing: VolumePairing) -> list[Item]:
+    if pairing.errors or not pairing.volumes:
+        advice = "If the annotations or the volumes are in another folder, name both."
+        nothing = [f"{project.images.folder}: no annotated volume was found. {advice}", *pairing.problems]
+        raise AamError(summary(pairing.errors or nothing))
+    return [
+        Item(
+            one.image,
+            [replace(shape, template=project.template) for shape in one.shapes],
+            one.time,
+            status=one.shapes[0].origin.status * (len({shape.origin.status for shape in one.shapes}) == 1),
+        )
+        for one in pairing.volumes
     ]
 
 

@@ -21,7 +21,7 @@ from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
 from napari_aam.io.images.reading import TIFF_SUFFIXES, open_file
-from napari_aam.io.images.volume_images import with_series_joined
+from napari_aam.io.images.volume_images import with_series_joined, world_affine
 from napari_aam.io.images.volumes import time_points
 from napari_aam.project.entry import Key
 from napari_aam.project.layer_identity import content_digest, version1_digest
@@ -35,6 +35,8 @@ class _Stacks(ABC):
 
     are_volumes = False
     planes: dict[str, int]
+    sizes: KnownSizes
+    _affines: dict[str, tuple[KnownSizes, np.ndarray]]
 
     @property
     def project_file(self) -> str:
@@ -46,8 +48,20 @@ class _Stacks(ABC):
             return self
         other = copy(self)
         other.are_volumes = volumes
-        other.planes = other._listed()
+        other.planes, other._affines = other._listed(), {}
         return other
+
+    def affine(self, name: str) -> np.ndarray:
+        """From a volume's voxels to its world. Those of a volume that cannot be opened stay voxels."""
+        if self._affines.get(name, (None,))[0] is not self.sizes:
+            try:
+                self._affines[name] = self.sizes, world_affine(self.info(name))
+            except (AamError, KeyError):
+                return np.eye(4)
+        return self._affines[name][1]
+
+    @abstractmethod
+    def info(self, name: str) -> Image: ...
 
     @abstractmethod
     def _listed(self) -> dict[str, int]:
@@ -152,6 +166,7 @@ class ArrayImages(_Stacks):
             axes = tuple(replace(axis, name=f"axis-{at}") for at, axis in enumerate(image.axes))
             image = replace(image, axes=axes, channel_names=(), seconds=(), depths=())
         self._images[name], self.planes[name] = replace(image, name=name), self._count(image)
+        self._affines = {}
 
     def learn_pixels(self, given_name: str) -> None:
         """Let an array's present pixels find this project too."""

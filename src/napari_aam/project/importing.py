@@ -22,9 +22,8 @@ from napari_aam.io.images.pixel_sizes import PixelSize, PixelSizes
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen, entry_with
-from napari_aam.project.images import FolderImages
 from napari_aam.project.volume_import import volume_entries
-from napari_aam.project.volume_work import last_used
+from napari_aam.project.volume_work import project_in
 
 
 @dataclass(frozen=True)
@@ -91,10 +90,13 @@ def read_beside(project: Project, progress: Progress = silent) -> Import:
     return _from_pairing(project, PairingResult(beside, hints + found.problems, found.errors), progress)
 
 
-def opened(project: Project | FileName, progress: Progress = silent) -> Project:
-    """A folder's project as the dock would open it, with the annotation files beside its images taken in."""
+def opened(project: Project | FileName, progress: Progress = silent, or_volumes: bool = False) -> Project:
+    """A folder's project as the dock would open it, with the annotation files beside its images taken in.
+
+    It is that of its planes, unless `or_volumes` allows that of its volumes.
+    """
     if not isinstance(project, Project):
-        project = last_used(FolderImages(project))
+        project = project_in(project) if or_volumes else Project(project)
         take_in(project, read_beside(project, progress), asked=False)
     return project
 

@@ -14,12 +14,12 @@ from napari_aam.engine.volume.volume_shape import VolumeShape, cropped, separate
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.annotations.known_sizes import CHOSEN, STEPS
 from napari_aam.io.annotations.volumes.volume_examples import examples_on
-from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, about
+from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName, about
 from napari_aam.io.images.volume_images import grid_of, volume_of
 from napari_aam.io.images.volumes import volume_planes
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, VolumeSpecimen, volume_specimens
-from napari_aam.project.images import Images
+from napari_aam.project.images import FolderImages, Images
 
 if TYPE_CHECKING:
     from napari_aam.engine.volume.volume_model import VolumeModel
@@ -42,6 +42,11 @@ def last_used(images: Images, patience: float | None = None, by_format: bool = F
         if not project.setting(_AS_PLANES):
             return project
     return Project(images.taken_as(False), patience)
+
+
+def project_in(folder: FileName, volumes: bool = False) -> Project:
+    """A folder's project of `volumes` if that is asked for, and otherwise the one that was used last."""
+    return Project(folder, volumes=True) if volumes else last_used(FolderImages(folder))
 
 
 def switched(project: Project) -> Project:

@@ -86,7 +86,7 @@ class VolumeShape:
 
     @property
     def is_empty(self) -> bool:
-        return self.crop is None and not len(self.landmarks)
+        return self.crop is None and not self.present.any()
 
     @property
     def is_cut(self) -> bool:
@@ -99,7 +99,8 @@ class VolumeShape:
 
     def example(self, name: str, volume: Volume) -> VolumeExample:
         labels = self.crop and placed(self.crop, volume)
-        return VolumeExample(name, volume, labels, self.landmarks if self.present.any() else None, self.names)
+        marked = (self.landmarks, self.names) if self.present.any() else ()
+        return VolumeExample(name, volume, labels, *marked)
 
     def __repr__(self) -> str:
         parts = [f"labels {self.label_values}"] * bool(self.crop)

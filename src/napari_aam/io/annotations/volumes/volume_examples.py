@@ -1,8 +1,10 @@
 """Training examples from a folder of annotated volumes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.volume.slice_filling import filled, sparse_axis
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_shape import VolumeShape, whole_objects
 from napari_aam.engine.volume.voxels import Volume
@@ -31,7 +33,13 @@ def accepted_examples(pairing: VolumePairing, folder: FileName) -> list[VolumeEx
         if accepted := [shape for shape in one.shapes if shape.origin.trains]:
             name = names[one.image.path] + f" [{one.time}]" * (time_points(one.image) > 1)
             with about(one.image.path):
-                examples += examples_on(name, volume_of(one.image, one.time), accepted)
+                volume = volume_of(one.image, one.time)
+                whole = [_filled(shape, volume) for shape in accepted]
+                examples += examples_on(name, volume, whole)
+            if whole != accepted:
+                pairing.problems.append(
+                    f"{one.file}: it is painted on some slices, so the others were filled in."
+                )
             if (doubt := voxel_size_doubt(one.image)) and one.time == 0:
                 pairing.problems.append(f"{one.image.path}: {doubt}")
     return examples
@@ -43,3 +51,9 @@ def examples_on(name: str, volume: Volume, shapes: Sequence[VolumeShape]) -> lis
         return [shapes[0].example(name, volume)]
     kept = whole_objects(shapes)
     return [shape.example(f"{name} #{n}", volume) for n, shape in enumerate(shapes, 1) if shape in kept]
+
+
+def _filled(shape: VolumeShape, volume: Volume) -> VolumeShape:
+    if shape.crop is None or (axis := sparse_axis(shape.crop)) is None:
+        return shape
+    return replace(shape, crop=filled(shape.crop, axis, volume.spacing))

@@ -74,6 +74,28 @@ def test_unnamed_work_is_named_as_typed_and_a_copy_of_ours_is_no_second_opinion(
     )
 
 
+def test_what_a_copy_only_inherited_is_no_opinion_even_after_we_changed_it(images, rings, nudged, tmp_path):
+    ours = Project(images)
+    for key, ring in ((FIRST, rings[6]), (SECOND, rings[7])):
+        ours.accept(key, [ring.shape])
+    theirs = Project(shutil.copytree(images, tmp_path / "Ben"))
+    theirs.accept(SECOND, [nudged(rings[7].shape)])
+    ours.accept(FIRST, [nudged(rings[6].shape)])
+    assert [row["image"] for row in aam.compare(ours, theirs.file).rows] == [SECOND.image]
+    assert aam.merge(ours, theirs.file).conflicts == [SECOND]
+
+
+def test_a_third_raters_versions_come_along(both, rings, nudged, tmp_path):
+    ana, ben = both
+    aam.write_shapes(tmp_path / "Cy/ring08.ljson", nudged(rings[7].shape))
+    aam.merge(ben, tmp_path / "Cy")
+    aam.merge(ana, ben.file)
+    assert (colleagues.raters(ana), list(colleagues.other_versions(ana, SECOND))) == (
+        ["Ana", "Ben", "Cy"],
+        ["Cy"],
+    )
+
+
 def test_a_repeat_by_the_same_rater_is_kept_apart(both, rings, nudged):
     ana, ben = both
     ben.rater = "Ana"

@@ -27,7 +27,7 @@ def path_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
 
 
 def label_files(
-    stem: str, image: Image, planes: list[Sequence[Shape]], was_read: bool
+    stem: str, image: Image, planes: Sequence[Sequence[Shape]], was_read: bool
 ) -> Iterator[tuple[str, bytes, list[Mark]]]:
     """The name, content and marks of each label file. One without content should not exist."""
     several_paths = any(len(shape.paths) > 1 for shapes in planes for shape in shapes)

@@ -19,6 +19,7 @@ from napari_aam.io.annotations.formats.catalogue import Format, writable_format
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked
 from napari_aam.io.files import FileName, natural_key
+from napari_aam.io.provenance.marks import Mark
 from napari_aam.measure.series import SeriesSteps
 from napari_aam.measure.study import Study, specimen_id
 
@@ -148,7 +149,7 @@ class Output:
         """Returns the stem that the image's files get."""
         image, folder = self._images[source], self._folder
         records = self._records(source, results)
-        stem, data, marks = source.stem, b"", []
+        stem, data, marks = source.stem, b"", list[Mark]()
         try:
             image.digest = image.digest or source.digest()
             stem = folder.stem_for(source, image.digest, *self._names_of(source))

@@ -61,6 +61,7 @@ def _decoded(stored: dict[str, Any]) -> Any:
         return np.array(stored["values"], stored["type"]).reshape(stored["shape"])
     if tag == "labels":
         return unpacked(stored["packed"])[0]
-    kind, origin = complex if tag == "complex" else _TYPES[tag], stored.pop("origin", None)
+    kind: Any = complex if tag == "complex" else _TYPES[tag]
+    origin = stored.pop("origin", None)
     made = kind(**{name: tuple(one) if isinstance(one, list) else one for name, one in stored.items()})
     return made.with_origin(origin) if origin else made

@@ -6,15 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.files import PROJECT_FILE, FileName, about, summary
-from napari_aam.project import encoding, importing
+from napari_aam.io.files import PROJECT_FILE, FileName
+from napari_aam.project import importing
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
-from napari_aam.project.importing import Import
-from napari_aam.project.project_file import is_project_file, read_records
+from napari_aam.project.outside_work import read_work
 from napari_aam.project.ratings import Rating
 from napari_aam.project.template_changes import take_measurements
 
@@ -67,34 +64,37 @@ def merge(
     Took in 12 images. On 20 both of you worked: both versions are kept.
     """
     project = importing.opened(project, progress)
-    if project.images.are_volumes:
-        raise AamError("Projects of volumes are not merged. Import the colleague's export instead.")
-    found, template = read_work(project, Path(other), progress)
-    outcome, entries, ratings = Merge(problems=found.problems), {}, {}
-    fallback = rater.strip() or name_of(Path(other))
-    for key, theirs in found.entries.items():
+    work = read_work(project, Path(other), progress)
+    outcome, entries = Merge(problems=work.found.problems), {}
+    ratings = {
+        (name, key): Rating(entry)
+        for (name, key), entry in work.ratings.items()
+        if not _is_known(project, key, entry)
+    }
+    for key, theirs in work.found.entries.items():
         ours = project[key]
         if not theirs.is_users_work:
             if ours.status == "empty":
                 entries[key] = theirs
-        elif not _is_known(project, key, ours, theirs):
-            name = theirs.rater or fallback
-            if ours.is_users_work and name == rater_of(ours) and not ours.has_shapes(theirs.shapes):
+        elif key not in work.copied and not _is_known(project, key, theirs):
+            name, is_same = (
+                theirs.rater or rater.strip() or name_of(Path(other)),
+                ours.has_shapes(theirs.shapes),
+            )
+            if ours.is_users_work and name == rater_of(ours) and not is_same:
                 name = f"{name} ({name_of(Path(other))})"  # a second version by one rater, such as a repeat
             theirs = replace(theirs, rater=name)
-            is_same = ours.has_shapes(theirs.shapes)
             ratings[name, key] = Rating(theirs, ours.is_users_work and not is_same)
             if not ours.is_users_work or (is_same and ours.status == "edited"):
                 entries[key] = theirs
             elif not is_same:
                 outcome.conflicts.append(key)
     outcome.taken.extend(entries)
-    project.put(
-        entries, template=None if project.template else template, settings=project.ratings.changed(ratings)
-    )
-    importing.remember_sizes(project, found)
-    if template:
-        take_measurements(project, template)
+    template = None if project.template else work.template
+    project.put(entries, template=template, settings=project.ratings.changed(ratings))
+    importing.remember_sizes(project, work.found)
+    if work.template:
+        take_measurements(project, work.template)
     return outcome
 
 
@@ -103,7 +103,8 @@ def settle(project: Project, choices: Mapping[Key, str | None]) -> None:
 
     Only that version trains and is exported. The others are kept for comparing.
     """
-    entries, ratings = {}, {}
+    entries: dict[Key, Entry] = {}
+    ratings: dict[tuple[str, Key], Rating] = {}
     for key, rater in choices.items():
         ours, others = project[key], project.ratings.on(key)
         ratings |= {(other, key): Rating(rating.entry) for other, rating in others.items()}
@@ -144,57 +145,9 @@ def name_of(source: Path) -> str:
     )
 
 
-def read_work(
-    project: Project, source: Path, progress: Progress, reference: Shape | None = None
-) -> tuple[Import, Template | None]:
-    """The entries of another project or of annotation files, and that project's edited template, if any."""
-    file = source / PROJECT_FILE if (source / PROJECT_FILE).is_file() else source
-    with about(file):
-        file.stat()
-        records = read_records(file) if is_project_file(file) else None
-    if records is None:
-        found, template = importing.read_annotations(project, file.resolve(), None, progress, reference), None
-    else:
-        project.images.count_planes(progress)
-        try:
-            stored = records.get("template", {}).get("value")
-            template = Template.model_validate(stored) if stored else None
-            keys = [key for key, one in records.items() if isinstance(key, Key) and one["status"] != "empty"]
-            keys.sort(key=lambda key: records[key].get("accepted", "~"))  # the first one is the reference
-            start = _subfolder_of(project, file)
-            entries = {
-                Key(start + key.image, key.plane): encoding.decode(records[key], template) for key in keys
-            }
-        except encoding.DAMAGE as error:
-            raise AamError(f"{file} is damaged ({error}), so nothing was taken from it.") from None
-        here = {
-            key: one for key, one in entries.items() if key.plane < project.images.planes.get(key.image, 0)
-        }
-        found = importing.prepared(project, here, progress, reference)
-        if absent := [str(key) for key in entries if key not in here and entries[key].is_users_work]:
-            found.problems.append(
-                f"Left out, since {project.images.title} lacks their images: {_some(absent)}."
-            )
-        if template and project.template and (new := _parts_lacking(project.template, template)):
-            found.problems.append(
-                f"Left out, since your template lacks them: {_some(new)}. Add them and merge again."
-            )
-    if not found.entries:
-        raise AamError(
-            summary([f"{source} has no work on the images of {project.images.title}.", *found.problems])
-        )
-    return found, template
-
-
-def _subfolder_of(project: Project, file: Path) -> str:
-    """What the names of a project's images start with, if it is that of a subfolder, as in "control/"."""
-    folder, place = project.images.folder, file.resolve().parent
-    start = f"{place.relative_to(folder).as_posix()}/" if folder and place.is_relative_to(folder) else ""
-    return start if any(name.startswith(start) for name in project.images.planes) else ""
-
-
-def _is_known(project: Project, key: Key, ours: Entry, theirs: Entry) -> bool:
+def _is_known(project: Project, key: Key, theirs: Entry) -> bool:
     """Whether the colleague's entry is only a copy of ours, or was merged before."""
+    ours = project[key]
     known = [rating.entry for rating in project.ratings.on(key).values()] + [ours] * ours.is_users_work
     return any(
         one.has_shapes(theirs.shapes)
@@ -202,15 +155,3 @@ def _is_known(project: Project, key: Key, ours: Entry, theirs: Entry) -> bool:
         and (one.status != "edited" or theirs.status == "edited")
         for one in known
     )
-
-
-def _parts_lacking(ours: Template, theirs: Template) -> list[str]:
-    return [
-        label
-        for id, label in theirs.labels.items()
-        if id not in ours.labels and label not in ours.labels.values()
-    ]
-
-
-def _some(names: list[str]) -> str:
-    return summary(names).replace("\n", ", ").rstrip(".")

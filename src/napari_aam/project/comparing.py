@@ -24,6 +24,7 @@ from napari_aam.project.colleagues import MODEL, raters
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.outside_work import read_work, refuse_volumes
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -78,6 +79,7 @@ def compare(
     >>> report.parts["whole object"].mean_distance, report.measurements["area"].icc  # doctest: +SKIP
     """
     project = project if isinstance(project, Project) else Project(project)
+    refuse_volumes(project)
     project.check_images()
     if second is None:
         first, second = _the_two(project, first)
@@ -85,7 +87,16 @@ def compare(
     reference = project.reference() or next((shapes[0] for shapes in one.shapes.values() if shapes), None)
     if reference is None:
         raise AamError(f"{one.name} has no accepted shape to compare. " + " ".join(one.notes))
-    other = _searched(project, second, one, progress) or _work_of(project, second, reference, progress)  # type: ignore[arg-type]
+    if not isinstance(second, str | os.PathLike):
+        other = _searched(project, second, one, progress)
+    elif second == MODEL and MODEL not in raters(project):
+        other = _cross_validated(project, one, progress)
+    elif os.fspath(second).lower().endswith(".aam"):
+        from napari_aam.io.model.file import load_model  # numba is slow to import
+
+        other = _searched(project, load_model(second), one, progress)
+    else:
+        other = _work_of(project, second, reference, progress)
 
     planes, unfit = [], []
     for key in sorted(one.shapes.keys() & other.shapes, key=lambda key: (natural_key(key.image), key.plane)):
@@ -150,9 +161,14 @@ def _work_of(project: Project, who: FileName | None, reference: Shape | None, pr
         raise AamError(
             f"{who} is no file or folder, and none of the raters: {', '.join([*raters(project), MODEL])}."
         )
-    found, _ = colleagues.read_work(project, Path(who), progress, reference)
+    outside = read_work(project, Path(who), progress, reference)
+    found = outside.found
     if any(entry.is_users_work for entry in found.entries.values()):
-        work = _accepted(colleagues.name_of(Path(who)), found.entries)
+        # The second rater's copy of the project is no second opinion on the images that she left alone.
+        own = {
+            key: one for key, one in found.entries.items() if reference is None or key not in outside.copied
+        }
+        work = _accepted(colleagues.name_of(Path(who)), own)
     else:  # the results of a search
         work = _Work(colleagues.name_of(Path(who)), {key: one.shapes for key, one in found.entries.items()})
     return replace(work, notes=work.notes + found.problems)
@@ -166,16 +182,9 @@ def _accepted(name: str, entries: dict[Key, Entry]) -> _Work:
     )
 
 
-def _searched(project: Project, who: "FileName | Model", person: _Work, progress: Progress) -> _Work | None:
-    """What a model finds on the person's images, or None if `who` is no model."""
-    is_name = isinstance(who, str | os.PathLike)
-    if who == MODEL and MODEL not in raters(project):
-        return _cross_validated(project, person, progress)
-    if is_name and not (str(who).lower().endswith(".aam") and os.path.isfile(who)):  # type: ignore[arg-type]
-        return None
-    from napari_aam.io.model.file import load_model  # numba is slow to import
-
-    model, settings, found = load_model(who) if is_name else who, project.search_settings, {}  # type: ignore[arg-type]
+def _searched(project: Project, model: "Model", person: _Work, progress: Progress) -> _Work:
+    """What a model finds on the person's images."""
+    settings, found = project.search_settings, {}
     for done, (key, shapes) in enumerate(person.shapes.items()):
         progress(done, len(person.shapes), "Searching")
         pixels = project.images.read(key)

@@ -1,13 +1,13 @@
 """Other raters' versions of a project's images, which are kept beside the version that counts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.template import Template
 from napari_aam.project import encoding
-from napari_aam.project.encoding import Stored
+from napari_aam.project.encoding import Stored, StoredByKey
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.store import Store
 
@@ -20,6 +20,14 @@ class Rating:
 
     entry: Entry
     is_open: bool = False
+
+
+def stored_ratings(records: StoredByKey) -> Iterator[tuple[str, Key, Stored]]:
+    """The rater, plane and record of each rating in a project file."""
+    for name, setting in records.items():
+        if isinstance(name, str) and name.startswith(_PREFIX):
+            for one in setting["value"] or ():
+                yield name.removeprefix(_PREFIX), Key(one["image"], one["plane"]), one
 
 
 class Ratings:

@@ -14,7 +14,8 @@ from napari_aam.io.files import FileName
 from napari_aam.measure.study import Study
 from napari_aam.project import learning
 from napari_aam.project.calibration import calibrate
-from napari_aam.project.document import KeyLike, Project
+from napari_aam.project.contents import KeyLike
+from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.viewer.workflow import Workflow
 

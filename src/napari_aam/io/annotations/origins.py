@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.origin import Origin, least_trusted
+from napari_aam.engine.origin import Origin, Status, least_trusted
 from napari_aam.io.annotations.formats.catalogue import Format
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.provenance.labels import LabelOrigins
@@ -75,14 +75,14 @@ def accepted_part(
     found = [(check(origin), label) for origin, label in known.split(labels)]
     unaccepted = [label for origin, label in found if not origin.trains]
     if unaccepted:
-        labels = labels * (False if None in unaccepted else ~np.isin(labels, unaccepted))
+        labels = labels * (False if None in unaccepted else ~np.isin(labels, np.array(unaccepted)))
     left = [origin for origin, _ in found if origin.trains == labels.any()]
     return labels, left[0] if left else Origin()
 
 
 def left_out_message(origins: Sequence[Origin]) -> str:
     """Says why these specimens do not train, and what would make them."""
-    reasons = {
+    reasons: dict[Status, str] = {
         "proposed": "a model proposed and nobody has accepted",
         "edited": "somebody began and did not accept",
         "held": "were accepted on an image that has since been replaced or turned",

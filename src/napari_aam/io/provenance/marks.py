@@ -95,5 +95,6 @@ class MarkIndex:
         end = bisect_right(self._order, (count, first + self._reach), key=self._key)
         return [self.marks[at] for at in sorted(self._order[start:end]) if self.marks[at].fits(signature)]
 
-    def _key(self, at: int) -> Signature:
-        return self.marks[at].signature[:2]
+    def _key(self, at: int) -> tuple[float, float]:
+        count, first, *_ = self.marks[at].signature or (0, 0)
+        return count, first

@@ -6,8 +6,9 @@ from typing import Any
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.project import learning
-from napari_aam.project.document import Project, changes_in
+from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
+from napari_aam.project.saving import changes_in
 from napari_aam.viewer.controllers import plots
 from napari_aam.viewer.controllers.session import Session
 

@@ -31,5 +31,5 @@ def test_the_manuals_examples_run_and_the_widgets_follow_them(hands, viewer, tmp
 
 
 def test_the_manual_names_everything_public():
-    public = [*aam.__all__, *(name for name in vars(Handle) if not name.startswith("_"))]
+    public = [*aam.__all__, *(name for name in dir(Handle) if not name.startswith("_"))]
     assert [name for name in public if not re.search(rf"[`.]{name}\b", MANUAL)] == []

@@ -90,6 +90,14 @@ def test_one_specimen_without_titles(save_text, text):
     assert [shape.points.tolist() for shape in read_shapes(save_text("a.txt", text))] == [A]
 
 
+def test_every_x_and_then_every_y_is_not_paired_off(save_text, egg):
+    xy = egg(20)[:, ::-1]
+    [shape] = read_shapes(save_text("a.txt", "\n".join(map(str, xy.ravel()))))
+    np.testing.assert_allclose(shape.points, egg(20))
+    with pytest.raises(AamError, match="every x and then every y"):
+        read_shapes(save_text("a.txt", "\n".join(map(str, xy.T.ravel()))))
+
+
 def test_running_numbers_from_zero_are_not_image_numbers(tmp_path, save_image, save_text):
     for name in ("001.png", "002.png"):
         save_image(name)

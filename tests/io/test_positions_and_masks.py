@@ -1,6 +1,7 @@
 """ImageJ's and LabelMe's views of stacks and turned TIFFs, and masks in the layouts of public sets."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -29,12 +30,16 @@ def test_points_are_written_with_a_stack_index_that_counts_channels(stack):
     assert (roi.position, roi.t_position, roi.counter_positions.tolist()) == (5, 3, [5, 5, 5])
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize(("position", "plane"), [(9, 4), (2, 1), (3, 1)])
-def test_a_roi_that_was_moved_in_imagej_is_where_it_is_now(stack, position, plane):
+def test_a_roi_that_was_moved_in_imagej_is_where_it_is_now(stack, position, plane, version):
     """Without the image, a plane is written as its stack index, so 2 is where this one was put."""
     write_shapes(file := stack.with_suffix(".roi"), OUTLINE, planes=[1])
     roi = roifile.roiread(file)
     roi.position = position
+    if version == 1:  # 0.1.0 noted the plane, but not the position that it wrote
+        roi.props, count = re.subn(r'"at":\[.*?\],', "", roi.props)
+        assert count == 1
     file.write_bytes(roi.tobytes())
     assert [record.plane for record in read_placed(file)] == [plane]
 

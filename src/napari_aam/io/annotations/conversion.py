@@ -65,8 +65,10 @@ def convert(
 
     Examples
     --------
-    >>> aam.convert("all.tps", "rois", "imagej")
-    >>> aam.convert("annotations", "all.csv", "wide", images="photos")
+    >>> [ring] = aam.sample("ring", 1)
+    >>> aam.write_shapes("ring.tps", ring.shape, ring.image)
+    >>> [file.name for file in aam.convert("ring.tps", "for-qupath", "geojson")]
+    ['ring.geojson']
     """
     source, target = Path(source), Path(target)
     if has_3d_landmarks(source, None):

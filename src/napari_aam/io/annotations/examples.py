@@ -76,8 +76,13 @@ def read_examples(
 
     Examples
     --------
-    >>> model = aam.train(aam.read_examples("wings"))
-    >>> examples = aam.read_examples("images", masks="masks")
+    >>> from PIL import Image
+    >>> [ring] = aam.sample("ring", 1)
+    >>> Image.fromarray(ring.image).save("ring1.png")
+    >>> aam.write_shapes("ring1.asf", ring.shape, "ring1.png")
+    >>> [example.name for example in aam.read_examples(".")]
+    ['ring1']
+    >>> examples = aam.read_examples("images", masks="masks")  # doctest: +SKIP
     """
     if volumes or (masks is None and has_3d_landmarks(folder, annotations)):
         found = pair_volumes(folder, masks, annotations, accept, separate, progress)

@@ -63,9 +63,11 @@ def read_shapes(
 
     Examples
     --------
-    >>> shapes = aam.read_shapes("wings/all.tps")
-    >>> shapes[0].points.shape
-    (12, 2)
+    >>> [ring] = aam.sample("ring", 1)
+    >>> aam.write_shapes("ring.tps", ring.shape, ring.image)
+    >>> [shape] = aam.read_shapes("ring.tps")
+    >>> np.allclose(shape.points, ring.shape.points, atol=0.001)
+    True
     """
     records = read_placed(file, image, format=format, y_up=y_up)
     return [record.shape for record in records]
@@ -143,7 +145,8 @@ def write_shapes(
 
     Examples
     --------
-    >>> aam.write_shapes("wing1.zip", fit.shape, "wings/wing1.jpg")
+    >>> [ring] = aam.sample("ring", 1)
+    >>> aam.write_shapes("ring.zip", ring.shape)  # for ImageJ's ROI Manager
     """
     shapes = [shapes] if isinstance(shapes, Shape) else shapes
     info = Image() if image is None else as_image(image)

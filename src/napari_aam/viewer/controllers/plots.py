@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 COLOURS = ("#2f8fdd", "#f28e2b", "#3aa655")
-Draw = Callable[[Any], None]  # draws on a matplotlib Axes
+Draw = Callable[[Any], object]  # draws on a matplotlib Axes
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io import limits
 from napari_aam.io.annotations.formats import notes
@@ -19,6 +20,7 @@ _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|//")  # but not a spreadsheet's #D
 # A contour has many points, each close to the last: about a pixel, or a small share of its size.
 _DENSE = ((20, 1.5, 0.0), (100, 0.0, 0.03))  # fewest points; typical step in pixels; or as a share
 _LONGEST_STEP = 0.15
+_ENOUGH_TO_JUDGE, _CLEARLY_LESS = 20, 0.7  # numbers; and a ratio that is 0.5 along a smooth outline
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
@@ -53,6 +55,11 @@ def _paired(lines: list[text.Line]) -> list[text.Line]:
         lines = lines[1:]
     if len(lines) % 2 or len(lines) < 2 * FEWEST_LANDMARKS:
         raise NotAnnotation(f"its {len(lines)} lines of one number are not the x and y of several points.")
+    # With x and y in turn, a number is more like the one after next than like the next.
+    values = np.array([text.numbers(line)[0] for line in lines])
+    to_next, to_second = (np.median(np.abs(values[step:] - values[:-step])) for step in (1, 2))
+    if len(values) >= _ENOUGH_TO_JUDGE and to_next < _CLEARLY_LESS * to_second:
+        raise AamError("it seems to list every x and then every y. Put them side by side, in two columns.")
     numbers = [text.split_numbers(line.text)[0] for line in lines]
     return [text.Line(lines[at].number, f"{numbers[at]} {numbers[at + 1]}") for at in range(0, len(lines), 2)]
 

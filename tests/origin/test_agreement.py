@@ -119,6 +119,18 @@ def test_a_model_is_compared_as_its_results_its_search_or_by_cross_validation(mo
     assert not (images / "aam-project.json").exists()
 
 
+def test_a_model_of_many_objects_is_tried_on_whole_images(tmp_path, rings):
+    for name, (left, right) in (("a", rings[0:2]), ("b", rings[2:4]), ("c", rings[4:6])):
+        Image.fromarray(np.hstack([left.image, right.image])).save(tmp_path / f"{name}.png")
+        aam.write_shapes(
+            tmp_path / f"{name}.ljson",
+            [left.shape, right.shape.with_points(right.shape.points + np.array([0, 256]))],
+        )
+    report = aam.compare(tmp_path, "model")
+    assert [row["object"] for row in report.rows] == [1, 2] * 3
+    assert report.parts["wall"].dice > 0.9
+
+
 def test_an_unknown_or_absent_rater_is_named(rated):
     with pytest.raises(aam.AamError, match="Bob is no file or folder, and none of the raters: Ana, model"):
         aam.compare(rated, "Ana", "Bob")

@@ -10,9 +10,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from napari_aam.engine.geometry.shape import Shape
 
-TILE, CAPTION, ACROSS, DOWN = 224, 32, 6, 8
-_SURE, _DOUBTFUL = (60, 230, 255), (255, 150, 30)  # apart for colour-blind readers too
-_OVERSAMPLING = 2
+TILE, CAPTION = 224, 32  # pixels: a tile's side, and the height of its two lines of text
+ACROSS, DOWN = 6, 8  # tiles on a page, which then has about the proportions of A4
+_SURE, _DOUBTFUL = (60, 230, 255), (255, 150, 30)  # RGB; colour-blind readers can tell them apart too
+_OVERSAMPLING = 2  # tiles are drawn this much larger and then reduced, which smooths their lines
 
 
 @dataclass(frozen=True, eq=False)

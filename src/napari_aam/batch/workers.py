@@ -58,7 +58,7 @@ class LocalWorkers:
         return self._threads.submit(self._run, task)
 
     def skip(self) -> None:
-        """One of the announced tasks will not come."""
+        """Count one task less, since its result is known already."""
         self._left -= 1
 
     def close(self) -> None:
@@ -102,12 +102,12 @@ class LocalWorkers:
         return result
 
     def _is_long(self) -> bool:
-        # The median passes over the first tasks, which also load the kernels.
+        # The median ignores the first tasks, which are slow because they load the kernels.
         costs = self._costs.copy()
         return len(costs) == costs.maxlen and statistics.median(costs) * self._left > _SECONDS_FOR_PROCESSES
 
     def _start_child(self) -> None:
-        """If none will start, this thread does the work itself from now on."""
+        """If no child can be started, this thread does the work itself from now on."""
         self._own.child, self._own.may_delegate = None, False
         with suppress(*_CHILD_DIED):
             with self._lock:
@@ -135,7 +135,7 @@ def _prepare_child(parent: int) -> None:
 
 
 def _run_in_child(task: Task, pickled_job: bytes | None = None) -> Result | None:
-    """None asks for the job, which is large and so only sent to a child that lacks it."""
+    """Returns None if this child has no job yet. The job is large, so it is only sent then."""
     global _child_job
     if pickled_job:
         _child_job = pickle.loads(pickled_job)

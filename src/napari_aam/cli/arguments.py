@@ -9,6 +9,7 @@ FORMAT_NAMES = "`napari-aam formats` lists the names."
 ExamplesFolder = Annotated[
     Path, Argument(help="Images with their annotations, or a folder annotated in napari.")
 ]
+ProjectFolder = Annotated[Path, Argument(help="The folder of the images.")]
 Masks = Annotated[Path | None, Option(help="A folder of binary or label images to use instead.")]
 Annotations = Annotated[
     str | None, Option(help='Use only these annotations: a file, a folder or a pattern such as "*_left.txt".')

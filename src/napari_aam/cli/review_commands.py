@@ -13,6 +13,7 @@ from napari_aam.cli.arguments import (
     Masks,
     Meshes,
     PixelSizeOption,
+    ProjectFolder,
     Separate,
     SliceSpacing,
     Unit,
@@ -24,7 +25,6 @@ from napari_aam.engine.errors import AamError
 
 app = Typer()
 
-ProjectFolder = Annotated[Path, Argument(help="The folder of the images.")]
 _WHO = "A rater's name, or a project file, annotation file or folder with someone's work."
 
 

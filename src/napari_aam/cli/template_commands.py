@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from napari_aam.cli.arguments import ProjectFolder
 from napari_aam.cli.terminal import say, warn, working
 from napari_aam.engine.errors import AamError
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Show or change the landmarks, paths and measurements.", no_args_is_help=True)
 
-ProjectFolder = Annotated[Path, Argument(help="A folder of annotated images.")]
 FolderOrModel = Annotated[Path, Argument(help="A folder of annotated images, or a model file.")]
 PartName = Annotated[str, Argument(help='A name, a landmark\'s number, or "path 2".')]
 

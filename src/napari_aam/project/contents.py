@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,10 @@ class ProjectContents:
         self.checks = ImageChecks(self.images, self._store)
         self.ratings = Ratings(self._store, lambda: self.template)
         self.check_images()
+
+    @property
+    def file(self) -> Path:
+        return self._store.file
 
     @property
     def keys(self) -> list[Key]:

@@ -76,10 +76,6 @@ class SavedProject(ProjectContents):
     # Saving
 
     @property
-    def file(self) -> Path:
-        return self._store.file
-
-    @property
     def is_saved(self) -> bool:
         return self._store.is_saved
 

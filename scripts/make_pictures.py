@@ -52,6 +52,13 @@ def tutorial(hands: Hands, root: Path) -> None:
     hands.pick(hands.dock.steps["Review"].table, 0)
     photograph(hands, "review")
 
+    hands.dock.steps["Measure"].measurements.kind.value = "Mean thickness"
+    hands.press("Define")
+    for path in dock.shapes[0].paths:
+        hands.click(dock.shapes[0].along(path)[:2].mean(axis=0))
+    photograph(hands, "measure")
+    hands.press("Draw on the image")
+
     hands.viewer.theme = "light"
     step = hands.dock.steps["Train"]
     for button in ("Modes of variation", "Plots and runs"):

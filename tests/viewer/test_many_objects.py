@@ -57,7 +57,7 @@ def test_cells_are_objects_of_their_own_with_a_number_and_a_row_each(hands, view
 
     hands.press("Run all")
     table = hands.dock.steps["Review"].table
-    assert [row[1] for row in table.rows if row[2] == "partly outlined"] == ["0.png #1", "0.png #2"]
+    assert [row[1] for row in table.rows if row[2] == "incomplete"] == ["0.png #1", "0.png #2"]
     hands.pick(table, [row[1] for row in table.rows].index("2.png #2"))
     assert (len(table.rows), dock.key) == (8, Key("2.png"))
     np.testing.assert_array_equal(layers["AAM points"].data, dock.shapes[1].points)

@@ -8,7 +8,7 @@ from napari_aam.project.completeness import not_outlined
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 
-TO_REVIEW = ("review", "held", "new part", "partly outlined")
+TO_REVIEW = ("review", "held", "new part", "incomplete")
 
 
 @dataclass(frozen=True)
@@ -59,4 +59,4 @@ def _note(project: Project, key: Key) -> str:
         return "held"
     if project.status(key) == "accepted" and project.awaits_parts(key):
         return "new part"
-    return "partly outlined" if not_outlined(project, key) else ""
+    return "incomplete" if not_outlined(project, key) else ""

@@ -1,13 +1,16 @@
 """The one sentence that says what to do next."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from napari_aam.engine.geometry.adoption import absent_parts
 from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.measuring import RECIPES
-from napari_aam.viewer.workflow import Workflow
+
+if TYPE_CHECKING:
+    from napari_aam.viewer.workflow import Workflow
 
 ENOUGH = 3  # accepted images, after which Run all is worth suggesting
 
@@ -23,7 +26,7 @@ _TOOLS = {
 }
 
 
-def advice(work: Workflow) -> str:
+def advice(work: "Workflow") -> str:
     session, project = work.session, work.session.project
     if session.opening.is_running:
         return "Opening…"
@@ -46,7 +49,7 @@ def advice(work: Workflow) -> str:
     return _pending(work.editing) or _for_status(work, project)
 
 
-def _for_tool(work: Workflow) -> str:
+def _for_tool(work: "Workflow") -> str:
     editing = work.editing
     if editing.tool == "measure":
         return RECIPES[work.measuring.title].prompt
@@ -55,7 +58,7 @@ def _for_tool(work: Workflow) -> str:
     return _landmark(editing) if editing.tool == "landmarks" else _TOOLS[editing.tool]
 
 
-def _for_status(work: Workflow, project: Project) -> str:
+def _for_status(work: "Workflow", project: Project) -> str:
     session, entry, counts = work.session, work.session.entry, project.counts()
     if entry.status == "empty":
         if work.training.job.is_running or work.searching.proposing.is_running:
@@ -89,7 +92,7 @@ def _for_status(work: Workflow, project: Project) -> str:
     return "This image is accepted. Go on to the next (N), or Run all in Review."
 
 
-def _for_proposal(work: Workflow, counts: Counter[str]) -> str:
+def _for_proposal(work: "Workflow", counts: Counter[str]) -> str:
     entry = work.session.entry
     if not entry.specimens:
         return "No object was found here. Search or draw it, or go on (N)."
@@ -100,7 +103,7 @@ def _for_proposal(work: Workflow, counts: Counter[str]) -> str:
     return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"
 
 
-def _what_follows(work: Workflow, counts: Counter[str]) -> str:
+def _what_follows(work: "Workflow", counts: Counter[str]) -> str:
     if counts["empty"]:
         return " If most need no drag, go to Review and Run all." * (counts["accepted"] >= ENOUGH)
     return " Check the table from the top, then Export." * work.editing.review_order

@@ -3,7 +3,7 @@
 from magicgui.widgets import ComboBox, LineEdit
 
 from napari_aam.viewer.controllers.measuring import RECIPES, formatted
-from napari_aam.viewer.widgets.panel import Panel, row, show_value, tooltip
+from napari_aam.viewer.widgets.panel import Panel, row, show_value, text_label, tooltip
 from napari_aam.viewer.widgets.table_view import Table
 
 _LIST_HEIGHT = 130  # screen pixels, about five rows
@@ -38,7 +38,16 @@ class MeasurementsPanel(Panel):
             lambda: measuring.is_drawn,
             measuring.show_on_image,
         )
-        self.add(row(self.kind, self.define, shares=(3, 1)), self.values, self.of_selected, self.is_drawn)
+        self.hint = text_label(
+            "Areas and sizes are always exported. To measure more, choose what, and press Define."
+        )
+        self.add(
+            self.hint,
+            row(self.kind, self.define, shares=(3, 1)),
+            self.values,
+            self.of_selected,
+            self.is_drawn,
+        )
         timer = self.session.jobs.delayed(self._show_values)
         measuring.values_changed.connect(lambda: timer.start())
 
@@ -46,6 +55,7 @@ class MeasurementsPanel(Panel):
         super().refresh()
         measuring, editing = self.work.measuring, self.work.editing
         self.define.text = "Finish" if editing.tool == "measure" else "Define"
+        self.hint.setVisible(not editing.template.measurements)
         self.values.setVisible(bool(editing.template.measurements))
         self.is_drawn.visible = bool(editing.template.measurements)
         self.of_selected.setVisible(measuring.selected is not None)

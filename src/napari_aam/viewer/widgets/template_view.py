@@ -48,22 +48,24 @@ class TemplateView(QWidget):
             return
         low, high = np.nanmin(shape.points, axis=0), np.nanmax(shape.points, axis=0)
         room = np.array([self.height(), self.width()])
-        zoom = ((room - 2 * MARGIN) / np.maximum(high - low, 1e-9)).min()
-        shift = room / 2 - (low + high) / 2 * zoom
+        zoom = ((room - MARGIN * np.array([3, 2])) / np.maximum(high - low, 1e-9)).min()
+        shift = np.array([2 * MARGIN - low[0] * zoom, room[1] / 2 - (low[1] + high[1]) / 2 * zoom])
         painter = QPainter(self)
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if self.backdrop:
             picture, corners = self.backdrop
+            painter.setClipRect(self.rect().adjusted(0, MARGIN, 0, 0))  # below the caption
             painter.setOpacity(0.45)  # so that the theme's ink can be read on any image
             painter.drawImage(QRectF(*map(_on_screen, corners * zoom + shift)), picture)
             painter.setOpacity(1)
+            painter.setClipping(False)
         self._draw_shape(painter, shape.with_points(shape.points * zoom + shift))
         painter.end()
 
     def _draw_shape(self, painter: QPainter, shape: Shape) -> None:
         ink = self.palette().color(self.foregroundRole())
         painter.setPen(QPen(ink, 1))
-        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignTop, "Template")
+        painter.drawText(self.rect(), Qt.AlignmentFlag.AlignTop, "Which point is which")
         for start, end in shape.segments():
             painter.drawLine(_on_screen(start), _on_screen(end))
         every = -(-len(shape.points) // MOST_NUMBERS)

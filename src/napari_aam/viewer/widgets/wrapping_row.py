@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtWidgets import QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 GAP = 4  # screen pixels between widgets, and between lines
 LEAST_WIDTH = 60  # screen pixels, for a widget that would shrink to nothing, such as a label that wraps
@@ -21,6 +21,8 @@ class WrappingRow(QWidget):
             is_hidden = widget.isHidden() and widget.testAttribute(
                 Qt.WidgetAttribute.WA_WState_ExplicitShowHide
             )
+            if isinstance(widget, QComboBox):  # whose choices may come later
+                widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             widget.setParent(self)
             widget.setHidden(is_hidden)
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
@@ -64,7 +66,8 @@ class WrappingRow(QWidget):
 def _needed_width(widget: QWidget) -> int:
     if widget.sizePolicy().horizontalPolicy() == QSizePolicy.Policy.Ignored:
         return LEAST_WIDTH
-    return min(max(widget.minimumSizeHint().width(), widget.minimumWidth()), widget.maximumWidth())
+    hint = widget.sizeHint() if isinstance(widget, QComboBox) else widget.minimumSizeHint()
+    return min(max(hint.width(), widget.minimumWidth()), widget.maximumWidth())
 
 
 def _height(widget: QWidget, width: int) -> int:

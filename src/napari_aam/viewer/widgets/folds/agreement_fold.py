@@ -43,7 +43,12 @@ class AgreementFold(Panel):
             lambda: self.with_folder("Save the tables in", team.save_report),
         )
         self.outcome = column(self.headline, self.parts, self.measurements, self.picture, save)
-        self.add(row(self.first, self.second), compare, self.outcome)
+        self.add(
+            text_label("Compare two people, or a person and the model:"),
+            row(self.first, self.second),
+            compare,
+            self.outcome,
+        )
         self._offered: Any = None
         self._report: Agreement | None = None
         self._plotted: tuple[str, plots.Draw | None] = ("", None)

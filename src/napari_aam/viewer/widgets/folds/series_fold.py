@@ -7,7 +7,7 @@ from napari_aam.viewer.widgets.panel import Panel, offer, row, show_value, text_
 from napari_aam.viewer.widgets.plot_view import PlotView
 
 _STEPS = {
-    "frame_interval": ("s between frames", "The seconds from one frame to the next."),
+    "frame_interval": ("seconds a frame", "The seconds from one frame to the next."),
     "slice_spacing": ("slice spacing", "From the middle of one slice to the next, in the pixel size's unit."),
 }
 

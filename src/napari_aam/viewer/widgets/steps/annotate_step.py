@@ -109,6 +109,7 @@ class AnnotateStep(Panel):
     def _object_widgets(self) -> list[Any]:
         editing = self.work.editing
         point = SpinBox(value=1, min=1, max=100_000, tooltip="The number of the template's point")
+        point.max_width = 100  # screen pixels
         self.on_change(point, lambda number: setattr(self.work.outlining, "anchor_point", number - 1))
         return [
             row(

@@ -54,13 +54,13 @@ class ImagesStep(Panel):
         self.pixel_size = self.add_fold("Pixel size", PixelSizeFold)
         self.add(self.table, stretch=1)
         self.add(self.summary, self.problems)
-        self._layer_names: list[str] = []
+        self._layer_names: list[str] | None = None
 
     def refresh(self) -> None:
         super().refresh()
         names = [f"{id(layer)} {name}" for name, (layer,) in layer_choices(self.work.viewer, Layer)]
         if names != self._layer_names:
-            if not self._layer_names and self.session.project is None:
+            if names and not self._layer_names and self.session.project is None:
                 self.open_layers.set_open(True)
             self._layer_names = names
             offer(self.image, self._image_choices())
@@ -79,7 +79,7 @@ class ImagesStep(Panel):
         missing = len(project.having("edited", "accepted", missing=True))
         kept = f" The work on {missing} missing images is kept." if missing else ""
         place = "with the images" if project.file.parent == project.images.folder else "in your user folder"
-        self.summary.setText(f"{project.images.title}: saves itself {place}.{kept}")
+        self.summary.setText(f"Your work on {project.images.title} is saved {place}.{kept}")
         self.summary.setToolTip(tooltip(str(project.file)))
 
     def _file_buttons(self) -> list[Any]:
@@ -116,9 +116,11 @@ class ImagesStep(Panel):
             ),
         ]
 
-    def _image_choices(self) -> list[tuple[str, tuple]]:
+    def _image_choices(self) -> list[tuple[str, Any]]:
         choices = layer_choices(self.work.viewer, Image)
         every = tuple(layer for _, (layer,) in choices)
+        if not choices:
+            return [("no image layer", False)]
         return choices + (
             [("all image layers", every), ("all, as channels of one", (every,))] if len(every) > 1 else []
         )

@@ -24,7 +24,7 @@ class ReviewStep(Panel):
         )
         self.summary = text_label()
         self.format = ComboBox(
-            choices=[(format.title, name) for name, format in WRITTEN_FORMATS.items()],
+            choices=[(f"as {format.title}", name) for name, format in WRITTEN_FORMATS.items()],
             tooltip="The format of the exported annotations",
         )
         self.add(
@@ -44,7 +44,7 @@ class ReviewStep(Panel):
         export = self.button(
             "Export…", "Measurements, annotations, label images and a contact sheet.", self._export
         )
-        self.add(row(self.format, export))
+        self.add(row(export, self.format))
         self.accepting = self.add_fold("Accept many", AcceptFold)
         self.colleagues = self.add_fold("Colleagues", ColleaguesFold)
 

@@ -55,6 +55,7 @@ class TrainStep(Panel):
         weight = FloatSpinBox(
             min=0, max=1, step=0.1, tooltip=tooltip("What a painted pixel counts; others count 1.")
         )
+        weight.native.setPrefix("weight ")
         weight.native.setKeyboardTracking(False)
         return [
             row(

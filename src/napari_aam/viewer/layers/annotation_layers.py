@@ -31,7 +31,7 @@ class AnnotationLayers:
         self.timer = self.session.jobs.delayed(self._redraw)
         for signal in (self.editing.changed, self.canvas.zoomed):
             signal.connect(self.redraw_soon)
-        self.editing.dragged.connect(self.draw)
+        self.editing.dragged.connect(lambda specimens: self.draw(specimens, is_dragged=True))
         self.session.setting_changed.connect(self._on_setting)
         self.session.shown.connect(lambda: self.session.jobs.call(self._redraw), priority=-1)
         self.canvas.created.connect(self._on_created)
@@ -43,8 +43,11 @@ class AnnotationLayers:
         setattr(self, name, value)
         self.redraw_soon()
 
-    def draw(self, specimens: Sequence[Specimen]) -> None:
-        """The selected object with its points. The others are thin lines, with rings for landmarks."""
+    def draw(self, specimens: Sequence[Specimen], is_dragged: bool = False) -> None:
+        """The selected object with its points. The others are thin lines, with rings for landmarks.
+
+        A dragged object goes without its dark edge and numbers, which halves the layers to redraw.
+        """
         editing, pixel = self.editing, self.canvas.screen_pixel
         specimen = specimens[editing.active] if editing.active < len(specimens) else drawing.BLANK
         shape, colour = specimen.shape, style.STATUS_COLOURS[self.session.entry.status]
@@ -52,19 +55,21 @@ class AnnotationLayers:
         outline = np.concatenate([lines.path_lines([shape]), lines.start_arrows([shape], arrow)])
         others = lines.shape_lines([one.shape for one in specimens if one is not specimen], 2.5 * pixel)
         selected = style.path_lines(shape, style.selected_path(editing, specimen))
-        shades = np.repeat(
-            [style.SHADOW, style.HIGHLIGHT], [len(others) + len(outline), len(selected)], axis=0
-        )
+        edged = [others] if is_dragged else [others, outline, selected]
+        shades = [style.SHADOW] * sum(map(len, edged[:2])) + [style.HIGHLIGHT] * sum(map(len, edged[2:]))
+        inks = [colour] * len(outline) + [style.HIGHLIGHT if is_dragged else style.SELECTED] * len(selected)
         self._rows = np.flatnonzero(shape.present).tolist()
         with self.canvas.writing():
-            self._fill("shadow", np.concatenate([others, outline, selected]), edge_color=shades)
+            self._fill("shadow", np.concatenate(edged), edge_color=shades)
             self._fill("others", others, edge_color=colour)
-            inks = [colour] * len(outline) + [style.SELECTED] * len(selected)
             self._fill("outline", np.concatenate([outline, selected]), edge_color=inks)
             self.canvas.layer("points")  # which holds the keys and the landmark tool, even while empty
             colours = style.point_colours(editing, specimen)
             self._fill("points", shape.points[self._rows], face_color=colours, size=POINT_SIZE * pixel)
-            self._draw_numbers(specimens, specimen)
+            if is_dragged:
+                self._fill("numbers", np.empty((0, 2)))
+            else:
+                self._draw_numbers(specimens, specimen)
 
     def _draw_numbers(self, specimens: Sequence[Specimen], selected: Specimen) -> None:
         """Light text on dark discs, which reads on any image."""

@@ -21,7 +21,7 @@ STATUS_COLOURS = {
     "accepted": "#4ddb6b",
 }
 PINNED, SELECTED = "#ff3355", "#ffffff"
-SHADOW, HIGHLIGHT = (0, 0, 0, 0.65), (0.1, 0.45, 1, 1)  # beside every line, and beside the selected path
+SHADOW, HIGHLIGHT = "#000000a6", "#1a73ff"  # beside every line, and beside the selected path
 LABEL_OFFSET = (-13, 13)  # screen pixels, from a point to the middle of its number
 
 

@@ -52,7 +52,10 @@ class MeasurementLayers:
             }
 
     def _line(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
-        return reading.lines, reading.lines[0].mean(axis=0) - (_LIFT * self.canvas.screen_pixel, 0)
+        """A single line has its value at its middle. Several have it above them, clear of the outline."""
+        ends = reading.lines.reshape(-1, 2)
+        anchor = ends.mean(axis=0) if len(ends) == 2 else ends[ends[:, 0].argmin()]
+        return reading.lines, anchor - (_LIFT * self.canvas.screen_pixel, 0)
 
     def _angle(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
         """The two arms and an arc where the first one starts, with the value just beyond the arc."""

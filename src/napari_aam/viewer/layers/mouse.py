@@ -99,6 +99,7 @@ class Mouse:
             yield
         if moved is not None and self.session.plane is plane:
             self.session.attempt(self.dragging.drop, moved)
+            editing.changed.emit()  # to redraw, even if the point came back to where it was
 
     def _drag_box(self, event: Any, start: np.ndarray) -> Iterator[None]:
         event.handled = True

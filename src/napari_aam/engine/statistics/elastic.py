@@ -19,7 +19,7 @@ MOST_MODES = 128  # a solve costs their square, and further ones are finer than 
 TAPERED_SHARE = 0.4  # of the examples' covariance fades with distance: few examples link far parts by chance
 TAPER_WIDTH = 0.25  # length over which it fades
 SMOOTH_KERNELS = ((1 / 4, 1.0), (1 / 16, 0.1))  # (length, variance): bends and bumps that no example showed
-ASSUMED_DEVIATION = 0.02  # length: counts as one more example, so that a model of one can deform
+ASSUMED_DEVIATION = {2: 0.02, 3: 0.03}  # length, by dimension: an added example, so that even one deforms
 JITTER = 0.005  # variance of each landmark by itself, so that it can follow a sharp corner or a pin
 POSE_DEVIATION = 0.2  # length, relative scale or radians: wide enough to leave the pose to the evidence
 
@@ -166,7 +166,7 @@ def learn_prior(mean: np.ndarray, aligned: np.ndarray) -> ElasticPrior:
     """The covariance of `aligned` (examples, n, d), partly tapered with distance, plus smooth kernels."""
     count, size, dimensions = len(aligned), diagonal(mean), mean.shape[1]
     departures = (aligned - mean).reshape(count, -1)
-    variance = (np.square(departures).sum() / mean.size + (ASSUMED_DEVIATION * size) ** 2) / count
+    variance = (np.square(departures).sum() / mean.size + (ASSUMED_DEVIATION[dimensions] * size) ** 2) / count
     squared = cdist(mean, mean, "sqeuclidean") / size**2
     taper = 1 - TAPERED_SHARE + TAPERED_SHARE * np.exp(-squared / (2 * TAPER_WIDTH**2))
     smooth = sum(share * np.exp(-squared / (2 * width**2)) for width, share in SMOOTH_KERNELS)

@@ -10,7 +10,8 @@ from scipy.special import softmax
 HIDDEN = (96, 64)  # units; wider layers gained nothing from 20 examples
 BATCH = 256  # rows for each update
 LEARNING_RATE = 0.004  # Adam's, at its highest; it falls to zero by the last update
-WEIGHT_DECAY = 0.05  # share of each weight lost for each unit of learning rate, against overfitting
+NOISE = 0.1  # deviation added to each input, so that few examples are not learned by heart
+WEIGHT_DECAY = 0.7  # share of each weight lost for each unit of learning rate, against overfitting
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +45,15 @@ def learn_perceptron(
     ]
     layers = tuple(rng.normal(0, np.sqrt(1 / shape[0]), shape).astype(np.float32) for shape in shapes)
     layers[-1][:] = 0
-    network = Perceptron(layers)
+    network, noise = Perceptron(layers), rng.standard_normal((4096, rows.shape[1]), np.float32)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     for update in range(updates):
         if update % 100 == 0:
             report(update)
         batch = rng.integers(len(rows), size=BATCH)
-        *inputs, logits = network._activations(rows[batch])
+        *inputs, logits = network._activations(
+            rows[batch] + NOISE * noise[rng.integers(len(noise), size=BATCH)]
+        )
         error = softmax(logits + offsets[batch], axis=1)
         error[np.arange(BATCH), classes[batch]] -= 1
         rate = LEARNING_RATE * min((update + 1) / 100, 1 - update / updates)

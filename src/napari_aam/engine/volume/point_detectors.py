@@ -16,7 +16,9 @@ from napari_aam.engine.volume.resampling import VolumePyramid
 # A patch is 3³ taps two steps apart. It is tried at 5³ shifts, which makes a window of 9³.
 TAPS, SHIFTS, WINDOW, FEATURES = 3, 5, 9, 8
 PATCH = TAPS**3 * FEATURES
-COARSEST, LEAST_FINEST, MOST_FINEST = 18, 40, 200  # steps over the shape's diagonal
+COARSEST, LEAST_FINEST = 19, 45  # steps over the shape's diagonal
+MOST_FINEST = {"surfaces": 100, "landmarks": 450}  # likewise; on surfaces the voxel classifier does the rest
+STEPS_PER_VOXEL = 2.2  # at the finest level, which places a landmark to a fraction of a voxel
 RATIO = 1.5  # between levels, so that one level's error is within the next one's reach
 GAP = 1.7  # steps between points that get a detector; closer ones would see the same
 RIDGE, FEW_RIDGE = 0.2, 1.0  # of the mean variance; the second is shared among the examples
@@ -24,7 +26,7 @@ NOISE_FLOOR = 0.3  # of the whole shape's contrast, below which a window's contr
 COVARIANCE_SAMPLES = 4000  # patches: about twenty for each dimension
 POWER = 0.6  # a distinct point counts more than a vague one, but not in proportion
 SHARPNESS = 14.0  # log-likelihood of a response of 1 over one of 0
-PEAK_VARIANCE = 0.15  # steps²: the least that a peak is given, since it is sampled a step apart
+PEAK_VARIANCE = 0.08  # steps²: the least that a peak is given, since it is sampled a step apart
 REACH = 2.5  # steps: the deviation of a window that makes far peaks count less
 
 
@@ -99,18 +101,22 @@ class ResponseCubes:
         return float((level.strength * self.visible) @ self.values(aligned) / max(counted, 1e-9))
 
 
-def detector_steps(mean: np.ndarray, voxel: float) -> np.ndarray:
+def detector_steps(mean: np.ndarray, voxel: float, landmarks: bool) -> np.ndarray:
     """The distance between samples at each level, from coarse to fine."""
     size = diagonal(mean)
-    finest = np.clip(size / voxel, LEAST_FINEST, MOST_FINEST)
+    finest = np.clip(
+        STEPS_PER_VOXEL * size / voxel, LEAST_FINEST, MOST_FINEST["landmarks" if landmarks else "surfaces"]
+    )
     return size / np.geomspace(COARSEST, finest, round(np.log(finest / COARSEST) / np.log(RATIO)) + 1)
 
 
 class PatchStatistics:
     """What one level's detectors follow from, with all examples or with some left out."""
 
-    def __init__(self, mean: np.ndarray, step: float, example_count: int) -> None:
-        self._step, self._chosen = step, spread_out(mean, GAP * step, len(mean))
+    def __init__(self, mean: np.ndarray, step: float, example_count: int, landmarks: int) -> None:
+        on_surfaces = diagonal(mean) / step < MOST_FINEST["surfaces"] + 1
+        points = mean if on_surfaces else mean[:landmarks]
+        self._step, self._chosen = step, spread_out(points, GAP * step, len(points))
         self._samples_each = COVARIANCE_SAMPLES // example_count + 1
         self._contrasts: list[np.ndarray] = []
         self._seen: list[np.ndarray] = []
@@ -135,7 +141,7 @@ class PatchStatistics:
         self._sample_count += len(samples)
 
     def detectors(self, examples: Sequence[int]) -> PointDetectors:
-        seen = sum(self._seen[index].astype(int) for index in examples)
+        seen = np.sum([self._seen[index] for index in examples], axis=0)
         contrast = sum(self._contrasts[index] for index in examples) / np.maximum(seen, 1)[:, None]
         covariance = self._scatter / self._sample_count
         ridge = (RIDGE + FEW_RIDGE / len(examples)) * covariance.diagonal().mean() + 1e-9

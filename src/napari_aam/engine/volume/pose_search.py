@@ -5,31 +5,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_aam.engine.geometry.pose import Pose3D, nearest_rotation
 from napari_aam.engine.geometry.spline import spread_out
+from napari_aam.engine.volume.filter_bank import BALL, REACH, FilterBank
 from napari_aam.engine.volume.resampling import VolumePyramid, VoxelBlock
 from napari_aam.engine.volume.rotations import degrees_between, even_rotations
 from napari_aam.engine.volume.voxels import grid_affine, grid_points, transform
 
 # Lengths are in cells.
 OBJECT_RADIUS = 4.5  # coarse enough that a turn of 15° moves the outermost part by about a cell
-REACH = 6  # the pattern's radius, which takes in some surroundings
 NEIGHBOURHOOD = 2.0  # deviation of the Gaussian within which brightness and contrast are normalised
 NOISE_FLOOR = 0.15  # of the mean contrast, below which a neighbourhood's contrast is not amplified
 ALL_TURNS = 2000  # rotations: any orientation is within about 15° of one
 USUAL_DEGREES = 25  # a rotation this near to an example's is usual
 MOST_USUAL = 200  # rotations
-COMPARISONS = 5_000_000  # of a place with a rotation, for each size; the likeliest places come first
 SIZE_RATIO = 1.2  # between the sizes tried; refinement makes up 10%
-TURNS_AT_A_PLACE = 6  # kept, since a nearly symmetric object matches in several
-
-_SIDE = 2 * REACH + 1
-_CUBE = np.indices((_SIDE,) * 3).reshape(3, -1).T - REACH
-_IN_BALL = np.linalg.norm(_CUBE, axis=1) <= REACH
-_BALL = _CUBE[_IN_BALL]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +65,8 @@ class PoseFinder:
         return turns[spread_out(turns.reshape(-1, 9), 0.15, MOST_USUAL)]
 
     @cached_property
-    def _all_filters(self) -> np.ndarray:
-        return self._filters(even_rotations(ALL_TURNS))
+    def _every_turn(self) -> FilterBank:
+        return self._bank(even_rotations(ALL_TURNS))
 
     def sizes(self, limits: tuple[float, float] | None) -> np.ndarray:
         """The scales to try: within `limits`, or else somewhat beyond the examples', the more the fewer."""
@@ -104,34 +97,28 @@ class PoseFinder:
         features = _cell_features(pyramid, padded, tuple(2 * (counts + 2 * REACH) - 1))[:, ::2, ::2, ::2]
 
         usual = self.usual_rotations
-        usual = (
-            np.concatenate([usual, usual * (-1, 1, 1)])
-            if len(set(np.linalg.det(usual) < 0)) < len(sides)
-            else usual
-        )
-        usual = usual[np.isin(np.linalg.det(usual) < 0, sides)]
-        # The ball's cells are listed in an order that reverses under a reflection through its centre.
-        every = [(-1 if side else 1) * frame @ even_rotations(ALL_TURNS) for side in sides]
-        filters = [self._all_filters[..., ::-1] if side else self._all_filters for side in sides]
-        found = []
-        for turns, bank in (
-            (usual, self._filters(frame.T @ usual)),
-            (np.concatenate(every), np.concatenate(filters)),
-        ):
-            scores, places, which = _best_matches(features, bank, peaks_only)
-            found.append(
-                Proposals(scores, turns[which], np.full(len(scores), scale), transform(affine, places))
-            )
-        return found[0], found[1]
+        mirrored = np.linalg.det(usual) < 0
+        if len(set(mirrored)) < len(sides):
+            usual = np.concatenate([usual, usual * (-1, 1, 1)])
+        elif len(sides) == 1:
+            usual = usual[~mirrored]
 
-    def _filters(self, rotations: np.ndarray) -> np.ndarray:
-        """(rotations, 2, cells of the ball): the turned pattern, of unit length."""
-        affine = grid_affine(np.full(3, -REACH), 0.5)
-        places = (_BALL @ rotations).reshape(-1, 3)
-        bank = np.stack(
-            [VoxelBlock(each, affine).at(places).reshape(-1, len(_BALL)) for each in self.pattern], axis=1
-        )
-        return bank / (np.linalg.norm(bank, axis=(1, 2), keepdims=True) + np.float32(1e-9))
+        def matches(bank: FilterBank, turns: np.ndarray, reflected: bool = False) -> Proposals:
+            # Reflecting the volume through its centre is the same as reflecting every filter.
+            seen = features[:, ::-1, ::-1, ::-1] if reflected else features
+            scores, places, which = bank.best_matches(seen, peaks_only)
+            centres = transform(affine, counts - 1 - places if reflected else places)
+            return Proposals(
+                scores, turns[which] * (-1 if reflected else 1), np.full(len(scores), scale), centres
+            )
+
+        every = [matches(self._every_turn, frame @ even_rotations(ALL_TURNS), side) for side in sides]
+        return matches(self._bank(frame.T @ usual), usual), Proposals.joined(every)
+
+    def _bank(self, rotations: np.ndarray) -> FilterBank:
+        affine, places = grid_affine(np.full(3, -REACH), 0.5), (BALL @ rotations).reshape(-1, 3)
+        turned = [VoxelBlock(each, affine).at(places).reshape(len(rotations), -1) for each in self.pattern]
+        return FilterBank(np.hstack(turned))
 
 
 def cell_size(mean: np.ndarray) -> float:
@@ -164,7 +151,7 @@ def _cell_features(pyramid: VolumePyramid, affine: np.ndarray, size: tuple[int, 
     Neither has a direction, so they turn with the object. Both are zero outside the volume.
     """
     values = pyramid.level(float(np.linalg.norm(affine[:3, 0]))).on_grid(affine, size)
-    inside = pyramid.volume.holds(grid_points(affine, size)).reshape(size).astype(np.float32)
+    inside = pyramid.volume.holds_grid(affine, size).astype(np.float32)
     coverage = _smooth(inside, NEIGHBOURHOOD) + np.float32(1e-3)
 
     def local(field: np.ndarray) -> np.ndarray:
@@ -187,33 +174,3 @@ def _cell_features(pyramid: VolumePyramid, affine: np.ndarray, size: tuple[int, 
 
 def _smooth(field: np.ndarray, cells: float) -> np.ndarray:
     return ndimage.gaussian_filter(field, 2 * cells, mode="constant", truncate=2.5)
-
-
-def _best_matches(features: np.ndarray, bank: np.ndarray, peaks_only: bool) -> tuple[np.ndarray, ...]:
-    """The scores, places (k, 3) and filters of the best matches. `features` reach past the places."""
-    counts = tuple(np.subtract(features.shape[1:], 2 * REACH))
-    places = np.arange(np.prod(counts))
-    if peaks_only or len(places) * len(bank) > COMPARISONS:
-        average = np.zeros((len(features), _SIDE**3), np.float32)
-        average[:, _IN_BALL] = bank.mean(axis=0)
-        rough = sum(
-            signal.correlate(field, each.reshape((_SIDE,) * 3), "valid", "fft")
-            for field, each in zip(features, average, strict=True)
-        )
-        if peaks_only:
-            places = np.flatnonzero((rough == ndimage.maximum_filter(rough, 3)) & (rough > 0))
-        else:
-            places = np.argsort(-rough.ravel(), kind="stable")[: COMPARISONS // len(bank)]
-    indices = np.column_stack(np.unravel_index(places, counts))
-    flat, filters = np.ascontiguousarray(features).reshape(len(features), -1), bank.reshape(len(bank), -1)
-    starts = np.ravel_multi_index(tuple(indices.T), features.shape[1:])
-    ball = np.ravel_multi_index(tuple((_BALL + REACH).T), features.shape[1:])
-    ball = (flat.shape[1] * np.arange(len(flat))[:, None] + ball).ravel()
-    kept = min(1 if peaks_only else TURNS_AT_A_PLACE, len(bank))
-    scores, which = np.empty((len(places), kept)), np.empty((len(places), kept), int)
-    for first in range(0, len(places), 512):
-        batch = slice(first, first + 512)
-        matches = flat.take(starts[batch, None] + ball) @ filters.T
-        which[batch] = np.argpartition(matches, -kept, axis=1)[:, -kept:]
-        scores[batch] = np.take_along_axis(matches, which[batch], axis=1)
-    return scores.ravel(), np.repeat(indices, kept, axis=0), which.ravel()

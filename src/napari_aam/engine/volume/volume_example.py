@@ -85,7 +85,8 @@ class VolumeExample:
         pieces = connected_pieces(np.asarray(grid.data[grid.whole]))
         masks = [(box, pieces[box] == n) for n, box in enumerate(ndimage.find_objects(pieces), 1)]
         largest = max((mask.sum() for _, mask in masks), default=0)
-        objects, whole = [], []
+        objects: list[VolumeExample] = []
+        whole = []
         for box, mask in masks:
             if mask.sum() >= SPECK * largest:
                 affine = grid.affine @ grid_affine([side.start - 1 for side in box], 1)

@@ -11,7 +11,7 @@ from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.volume.point_detectors import PointDetectors, ResponseCubes
 from napari_aam.engine.volume.resampling import VolumePyramid
 
-ROUNDS = (4, 3, 2)  # at most, from the coarsest level on; later levels take the last
+ROUNDS = (4, 2, 2, 1)  # at most, from the coarsest level on; later levels take the last
 SETTLED = 0.3  # steps: after a smaller root-mean-square move, a new look at the volume changes little
 MODES = 1.5  # of the prior, for each step across the shape: coarse levels cannot see fine ones
 PIN = 1e-5  # of the diagonal: a pinned point's deviation

@@ -11,8 +11,9 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
+from napari_aam.engine.volume.filter_bank import REACH
 from napari_aam.engine.volume.point_detectors import PointDetectors
-from napari_aam.engine.volume.pose_search import REACH, USUAL_DEGREES, PoseFinder, Proposals
+from napari_aam.engine.volume.pose_search import USUAL_DEGREES, PoseFinder, Proposals
 from napari_aam.engine.volume.resampling import VolumePyramid
 from napari_aam.engine.volume.rotations import degrees_between, even_rotations
 from napari_aam.engine.volume.volume_confidence import VolumeCalibration
@@ -25,6 +26,7 @@ PROPOSALS = 4  # refined for each of `settings.candidates`, both at usual rotati
 SURVIVORS = (4, 3, 2)  # after the second level and each later one; the last holds from then on
 SAME_PROPOSAL, SAME_FIT = 0.08, 0.05  # lengths: a mean distance under which two shapes end as one
 SURROUNDINGS = 0.35  # length read around a shape: the coarsest window's reach
+MOST_VOXELS_ACROSS = 220  # over the diagonal; an object's surroundings then take about 100 MB
 TILE = 56  # finder cells along each side of the part of a volume that is in memory at once
 MOST_TILES = 4096  # several hours' work
 UNUSUAL_COST = 0.08  # of the match, for a rotation far from every example's
@@ -133,7 +135,7 @@ class VolumeSearcher:
             VolumePyramid(
                 volume,
                 self.channels,
-                self.levels[-1].step * placement.pose.scale,
+                finest_read(self.prior.mean) * placement.pose.scale,
                 volume.window_around(points, margin),
             )
         )
@@ -201,7 +203,8 @@ class VolumeSearcher:
             proposals.scales[first, None, None] * anchors @ proposals.rotations[first].mT
             + proposals.centres[first, None]
         )
-        order, kept = np.arange(len(points)), []
+        order = np.arange(len(points))
+        kept: list[Placement] = []
         while len(order) and len(kept) < count:
             kept.append(Placement(proposals.pose(order[0]), mean))
             order = order[
@@ -227,6 +230,11 @@ class VolumeSearcher:
             VolumeCandidate(each.points, self.calibration.confidence(each) if each.scores else 0.0)
             for each in placements
         )
+
+
+def finest_read(mean: np.ndarray) -> float:
+    """The voxel size to which a finer volume is reduced."""
+    return diagonal(mean) / MOST_VOXELS_ACROSS
 
 
 def separation(first: Placement, second: Placement) -> float:

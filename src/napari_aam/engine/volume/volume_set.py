@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
-from napari_aam.engine.geometry.pose import fit_pose_3d
+from napari_aam.engine.geometry.pose import fit_pose_3d, is_mirror_image
 from napari_aam.engine.geometry.procrustes import Alignment, align
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.progress import Progress
@@ -72,8 +72,8 @@ def _surface_points(
             shapes.append(model.points)
             continue
         if shared.sum() > 3 and _spans_space(landmarks[first][shared]):
-            pose = align(landmarks[[first, index]][:, shared]).poses
-            pose = fit_pose_3d(landmarks[first], landmarks[index], pose[0].mirrored != pose[1].mirrored)
+            pair = landmarks[first], landmarks[index]
+            pose = fit_pose_3d(*pair, is_mirror_image(*pair))
         else:
             pose = rigid_start(reference, each.surface)
         shapes.append(register(prior, model, each, pose.apply(model.points), pose.mirrored))

@@ -20,7 +20,7 @@ from napari_aam.engine.volume.volume_confidence import calibrate
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_model import VolumeModel
 from napari_aam.engine.volume.volume_refinement import Placement, refine
-from napari_aam.engine.volume.volume_search import SURROUNDINGS, VolumeSearcher
+from napari_aam.engine.volume.volume_search import SURROUNDINGS, VolumeSearcher, finest_read
 from napari_aam.engine.volume.volume_set import VolumeSet, correspond_volumes
 from napari_aam.engine.volume.voxel_labels import (
     TRAINING_VOXELS,
@@ -33,7 +33,7 @@ from napari_aam.engine.volume.voxels import canonical
 
 FOLDS = 5  # of examples that are left out in turn; each costs a prior
 START_ERROR = (8, 0.03)  # degrees, and share of the diagonal: about as far off as a proposal is
-DISTURBANCE = 0.012  # of the diagonal: how far the shapes that train the voxel classifier are bent, at least
+DISTURBANCE = 0.018  # of the diagonal: how far the shapes that train the voxel classifier are bent, at least
 SHAPES_FOR_VOXELS = 40  # at least, over all examples
 MOST_ACROSS = 128  # the voxel classifier's steps over the diagonal; finer ones would see too little
 
@@ -49,8 +49,9 @@ def build_volume_model(
     voxel = np.median(
         [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, alignment.poses, strict=True)]
     )
-    steps, channels = detector_steps(mean, voxel), _channels(examples)
-    statistics = [PatchStatistics(mean, step, len(examples)) for step in steps]
+    count = len(mean) - (len(ready.atlas.parts) if ready.atlas else 0)
+    steps, channels = detector_steps(mean, voxel, count > 0), _channels(examples)
+    statistics = [PatchStatistics(mean, step, len(examples), count) for step in steps]
     pyramids, views = [], []
     for index, (example, pose, aligned) in enumerate(
         zip(examples, alignment.poses, alignment.aligned, strict=True)
@@ -58,7 +59,7 @@ def build_volume_model(
         progress(index, len(examples), "Learning the detectors")
         volume = canonical(example.volume)
         window = volume.window_around(pose.apply(aligned), SURROUNDINGS * diagonal(mean) * pose.scale)
-        pyramids.append(VolumePyramid(volume, channels, steps[-1] * pose.scale, window))
+        pyramids.append(VolumePyramid(volume, channels, finest_read(mean) * pose.scale, window))
         if not np.ptp(pyramids[-1].base.values):
             raise AamError(f"{example.name}: the volume is blank where it is annotated.")
         views.append(pattern_view(pyramids[-1], pose, cell_size(mean)))
@@ -79,10 +80,9 @@ def build_volume_model(
         calibrate(fits, truths, prior, len(examples) > 1),
     )
     classifier = _classifier(
-        ready, pyramids, fits, prior, max(steps[-1], diagonal(mean) / MOST_ACROSS), progress
+        ready, pyramids, fits, prior, np.clip(voxel, *diagonal(mean) / np.array([MOST_ACROSS, 40])), progress
     )
-    appearance = learn_appearance(pyramids, alignment, ready.atlas, steps[-1], settings)
-    count = len(mean) - (len(ready.atlas.parts) if ready.atlas else 0)
+    appearance = learn_appearance(pyramids, alignment, ready.atlas, min(voxel, diagonal(mean) / 40), settings)
     names = next(
         (each.landmark_names for each in examples if each.landmark_names),
         tuple(str(n + 1) for n in range(count)),

@@ -14,7 +14,7 @@ from napari_aam.engine.volume.resampling import SLAB_VOXELS, VolumePyramid, Voxe
 from napari_aam.engine.volume.surfaces import LabelledObject
 from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, grid_points
 
-BAND = 0.07  # of the diagonal: how far from a surface a voxel may change its label
+BAND = 0.1  # of the diagonal: how far from a surface a voxel may change its label
 TRAINING_VOXELS = 300_000  # from all examples together; with their features, about 130 MB
 UPDATES = (
     500,

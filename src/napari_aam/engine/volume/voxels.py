@@ -65,6 +65,13 @@ class Volume:
         half = np.divide(self.size, 2)
         return (np.abs(self.to_voxels(points) + 0.5 - half) <= half + margin / self.spacing).all(axis=-1)
 
+    def holds_grid(self, affine: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+        """The same for every sample of a grid."""
+        inside, (i, j, k) = np.ones(size, bool), np.ogrid[: size[0], : size[1], : size[2]]
+        for (a, b, c, d), length in zip(self.inverse @ affine, self.size, strict=False):
+            inside &= np.abs((a * i + b * j + d + 0.5 - length / 2) + c * k) <= length / 2 + 1e-6
+        return inside
+
     def window_around(self, points: np.ndarray, margin: float) -> Window:
         """The voxels within `margin` of the points' box; the nearest voxel, if they are all outside."""
         indices, reach = self.to_voxels(points), margin / self.spacing + 1e-3

@@ -12,6 +12,7 @@ from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.engine.image.pyramid import KERNEL_TYPES
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.training import build_model
+from napari_aam.engine.volume.volume_kernels import use_volume_kernels
 
 _lock = threading.Lock()
 _done = False
@@ -40,6 +41,7 @@ def _use_every_kernel() -> None:
         model.search(image.astype(kind), shape)
     model.search(np.where(image == 0, np.nan, image), norm="lorentzian")
     model.overlay(image, shape)
+    use_volume_kernels()
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ def train_project(
     chosen, weight_mask = training_data(project)
     model = train(chosen, settings or project.train_settings, weight_mask=weight_mask, progress=progress)
     if project.images.are_volumes and model.template.parts:  # a 3D example has names, but no template
-        return replace(model, own_template=project.template)  # type: ignore[call-arg]
+        return replace(model, template=project.template)  # type: ignore[call-arg]
     return model
 
 

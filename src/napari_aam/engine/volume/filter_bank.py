@@ -63,7 +63,7 @@ class FilterBank:
 
     @cached_property
     def _components(self) -> tuple[np.ndarray, np.ndarray]:
-        """A basis (values, RANK) from subspace iteration, and the filters' weights (RANK, rotations) in it."""
+        """A basis (values, RANK) by subspace iteration, and the filters' weights (RANK, rotations)."""
         basis = self._filters[
             np.linspace(0, len(self._filters) - 1, min(RANK, len(self._filters))).astype(int)
         ].T

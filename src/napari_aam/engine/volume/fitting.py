@@ -16,10 +16,10 @@ from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.volume.registration import register, rigid_start
 from napari_aam.engine.volume.resampling import VolumePyramid
 from napari_aam.engine.volume.surfaces import SurfacePoints, read_object
-from napari_aam.engine.volume.volume_confidence import point_deviations
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit, VolumeStep, VolumeWatch
 from napari_aam.engine.volume.volume_refinement import PIN, Placement, pinned_evidence, refine
-from napari_aam.engine.volume.volume_search import VolumeRequest
+from napari_aam.engine.volume.volume_request import VolumeRequest
+from napari_aam.engine.volume.volume_review import review
 from napari_aam.engine.volume.voxel_labels import PlacedAtlas
 from napari_aam.engine.volume.voxels import Volume, canonical
 
@@ -148,12 +148,12 @@ def finish(
     placements: list[Placement],
     pyramid: VolumePyramid,
 ) -> VolumeFit:
-    """The fit for the first of the `placements`. The others are its rivals."""
+    """The fit for the first of the `placements`. The others are runners-up."""
     searcher, best = model.searcher, bent(model.prior, placements[0], request.pins)
     points, candidates = best.points, searcher.candidates(placements)
-    confidence = searcher.calibration.confidence(best)
-    reasons = ("The volume does not look like the examples here.",) * (confidence < 0.5)
-    radius90 = searcher.calibration.radius_factor * point_deviations(best, model.prior)
+    confidence, reasons = review(searcher, request, placements)
+    crop = label_crop(model, volume, best, pyramid) if model.atlas else None
+    radius90 = searcher.calibration.radius90(best, model.prior)
     radius90[list(request.pins)] = 0
     if request.watch:
         request.watch(VolumeStep("Result", points, candidates))
@@ -161,12 +161,12 @@ def finish(
     return VolumeFit(
         points,
         points[: len(model.landmark_names)],
-        label_crop(model, volume, best, pyramid) if model.atlas else None,
+        crop,
         confidence,
         bool(reasons),
         reasons,
         radius90,
-        not volume.holds(points).all(),
+        crop.touches_end() if crop else not volume.holds(points).all(),
         pose,
         model.appearance.shape_scores(pose.undo(points) - model.mean_points),
         candidates,

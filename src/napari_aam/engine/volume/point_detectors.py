@@ -25,6 +25,7 @@ RIDGE, FEW_RIDGE = 0.2, 1.0  # of the mean variance; the second is shared among 
 NOISE_FLOOR = 0.3  # of the whole shape's contrast, below which a window's contrast is not amplified
 COVARIANCE_SAMPLES = 4000  # patches: about twenty for each dimension
 POWER = 0.6  # a distinct point counts more than a vague one, but not in proportion
+OUTSIDE_MISS = 0.8  # of a full miss: a shape must not gain by leaving the volume
 SHARPNESS = 14.0  # log-likelihood of a response of 1 over one of 0
 PEAK_VARIANCE = 0.08  # steps²: the least that a peak is given, since it is sampled a step apart
 REACH = 2.5  # steps: the deviation of a window that makes far peaks count less
@@ -94,11 +95,11 @@ class ResponseCubes:
         weights = hats[:, 0, :, None, None] * hats[:, 1, None, :, None] * hats[:, 2, None, None, :]
         return (weights.reshape(self.maps.shape) * self.maps).sum(axis=1).clip(-0.3, 1.2)
 
-    def score(self, aligned: np.ndarray) -> float:
-        """The mean response. A point outside the volume is half a miss, if the examples showed it."""
+    def score(self, values: np.ndarray) -> float:
+        """The mean response. A point outside the volume counts as a miss, if the examples showed it."""
         level = self.detectors
-        counted = level.strength @ np.where(self.visible, 1, level.seen / 2)
-        return float((level.strength * self.visible) @ self.values(aligned) / max(counted, 1e-9))
+        counted = level.strength @ np.where(self.visible, 1, OUTSIDE_MISS * level.seen)
+        return float((level.strength * self.visible) @ values / max(counted, 1e-9))
 
 
 def detector_steps(mean: np.ndarray, voxel: float, landmarks: bool) -> np.ndarray:

@@ -56,6 +56,10 @@ class PoseFinder:
     rotations: np.ndarray
     scales: np.ndarray
 
+    @property
+    def mirrored(self) -> np.ndarray:
+        return np.linalg.det(self.rotations) < 0
+
     @cached_property
     def usual_rotations(self) -> np.ndarray:
         dense = even_rotations(4 * ALL_TURNS)
@@ -97,11 +101,9 @@ class PoseFinder:
         features = _cell_features(pyramid, padded, tuple(2 * (counts + 2 * REACH) - 1))[:, ::2, ::2, ::2]
 
         usual = self.usual_rotations
-        mirrored = np.linalg.det(usual) < 0
-        if len(set(mirrored)) < len(sides):
+        if True in sides and not self.mirrored.any():
             usual = np.concatenate([usual, usual * (-1, 1, 1)])
-        elif len(sides) == 1:
-            usual = usual[~mirrored]
+        usual = usual[np.isin(np.linalg.det(usual) < 0, sides)]
 
         def matches(bank: FilterBank, turns: np.ndarray, reflected: bool = False) -> Proposals:
             # Reflecting the volume through its centre is the same as reflecting every filter.

@@ -10,7 +10,8 @@ from napari_aam.engine.compute import kernel
 from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, transform
 
 BLUR = 0.5  # standard deviation in steps: enough against aliasing, and edges stay sharp
-SLAB_VOXELS = 2**23  # read at a time, which bounds the memory
+SLAB_VOXELS = 2**23  # read at a time
+MOST_HELD = 2**24  # voxels in a pyramid's base, which with its levels then takes about 200 MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,11 @@ class VolumePyramid:
 
     def __init__(self, volume: Volume, channels: tuple[int, ...], finest: float, window: Window) -> None:
         self.volume, self.window = volume, window
-        factors = np.maximum(finest / volume.spacing + 0.25, 1).astype(int)
+        lengths = np.array([side.stop - side.start for side in window])
+        while (
+            lengths / (factors := (finest / volume.spacing + 0.25).clip(1, lengths).astype(int))
+        ).prod() > MOST_HELD:
+            finest *= 1.1
         corner = [side.start for side in window] + (factors - 1) / 2
         self.base = VoxelBlock(
             _read_reduced(volume, channels, window, factors), volume.affine @ grid_affine(corner, factors)
@@ -54,12 +59,16 @@ class VolumePyramid:
         self._spacing = volume.spacing * factors
         self._levels: dict[int, VoxelBlock] = {}
 
+    def covers(self, window: Window) -> bool:
+        pairs = zip(self.window, window, strict=True)
+        return all(held.start <= side.start and side.stop <= held.stop for held, side in pairs)
+
     def level(self, step: float) -> VoxelBlock:
         """The level for samples that lie `step` apart. There are two to an octave."""
         index = max(round(2 * np.log2(step / self._spacing.min())), 0)
         if index not in self._levels:
             ratios = 2 ** (index / 2) * self._spacing.min() / self._spacing
-            factors = np.maximum(ratios / 1.4, 1).astype(int)
+            factors = (ratios / 1.4).clip(1, self.base.values.shape).astype(int)
             values = _block_means(self.base.values, factors)
             blur = BLUR * np.sqrt(np.maximum(np.square(ratios / factors) - 1, 0))
             self._levels[index] = VoxelBlock(

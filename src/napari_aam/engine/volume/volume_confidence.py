@@ -1,43 +1,118 @@
-"""How far a fit in a volume can be trusted, judged against the examples that training left out."""
+"""How far a fit in a volume can be trusted, judged against left-out examples and against chance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import expit
 
+from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.volume.volume_refinement import Placement
+
+# A match is a score over the score expected of a right fit.
+LEAST_MATCH = 0.55  # right fits seldom fall under it, and wrong ones seldom reach it
+OVER_CHANCE = 1.3  # a convincing score is at least this many times what a scrambled example reached
+WIDTH = 0.14  # of the confidence's logistic curve, in the logarithm of the match
+OWN_SCORE = 0.85  # what detectors score on the one example that they were made from
+LONE_SCORE = 0.38  # of that: expected by a model of one example, which has none to leave out
+REGIONS = 8  # into which the points are grouped, so that one badly placed part shows
+LONE_RADIUS = 4.0  # `radius90` over the posterior deviation, as left-out examples typically give it
+FAILED = 0.1  # of the diagonal: a left-out example with a larger mean error has failed
 
 
 @dataclass(frozen=True, eq=False)
 class VolumeCalibration:
-    """`expected` (levels,) scores of a right fit, and the factor from posterior deviation to `radius90`."""
+    """What training saw of right and wrong fits.
+
+    `expected` (levels,) are a right fit's scores, and `threshold` the match that just convinces. `regions`
+    (points,) groups the points, and `region_shares` are each group's usual response over the whole shape's.
+    `radius_factor` turns posterior deviations into `radius90`. `outside` is the largest share of an
+    example's points beyond its volume, and `failed` the share of left-out examples that were not fitted.
+    """
 
     expected: np.ndarray
+    threshold: float
+    regions: np.ndarray
+    region_shares: np.ndarray
     radius_factor: float
-    error: float
+    outside: float
+    failed: float
 
     def match(self, placement: Placement) -> float:
-        """1 for a fit that matches as well as a left-out example did, and about 0 for none."""
+        """1 for a fit that scores as a right one is expected to, over the levels that it has been through."""
         return float(np.sum(placement.scores) / self.expected[: len(placement.scores)].sum())
 
     def confidence(self, placement: Placement) -> float:
-        return float(expit((self.match(placement) - 0.7) / 0.06))
+        return against(self.match(placement), self.threshold)
+
+    def convinces(self, placement: Placement) -> bool:
+        return self.match(placement) >= self.threshold
+
+    def weakest_region(self, placement: Placement) -> tuple[float, np.ndarray]:
+        """The lowest response of a region over what is usual for it, and that region's points."""
+        ratios = _region_shares(placement, self.regions) / self.region_shares.clip(1e-3)
+        ratios[np.isnan(ratios) | (self.region_shares < 0.6)] = np.inf  # unseen, or never distinct
+        return float(ratios.min()), np.flatnonzero(self.regions == ratios.argmin())
+
+    def with_chance(self, scores: Sequence[float]) -> "VolumeCalibration":
+        """Completed by the `scores` of the best fit to a volume that holds no object."""
+        return replace(self, threshold=max(LEAST_MATCH, OVER_CHANCE * np.sum(scores) / self.expected.sum()))
+
+    def radius90(self, placement: Placement, prior: ElasticPrior) -> np.ndarray:
+        """Errors grow as the match falls."""
+        growth = np.clip(self.match(placement), 0.3, 1.5) ** -1.5
+        return self.radius_factor * growth * _deviations(placement, prior)
 
 
-def point_deviations(placement: Placement, prior: ElasticPrior) -> np.ndarray:
-    return prior.deviations(placement.responses[-1].evidence()) * placement.pose.scale
+def against(value: float, threshold: float, width: float = WIDTH) -> float:
+    """A confidence that is a half where `value` meets `threshold`, and rises with their ratio."""
+    return float(expit(np.log(np.clip(value / threshold, 1e-6, 1e6)) / width))
+
+
+def _deviations(placement: Placement, prior: ElasticPrior) -> np.ndarray:
+    """(n,): the posterior's, in world units. Each point takes its evidence from its finest detector."""
+    evidence = placement.responses[-1].evidence()
+    for responses in placement.responses[-2::-1]:
+        if len(responses.maps) > 2 * len(placement.responses[-1].maps):  # the last level of the surfaces
+            evidence += responses.evidence()
+            break
+    return prior.deviations(evidence) * placement.pose.scale
 
 
 def calibrate(
-    fits: Sequence[Placement], truths: Sequence[np.ndarray], prior: ElasticPrior, left_out: bool
+    fits: Sequence[Placement], truths: np.ndarray, outside: float, prior: ElasticPrior, trained_on: float
 ) -> VolumeCalibration:
-    expected = np.median([fit.scores for fit in fits], axis=0) * (1 if left_out else 0.55)
-    errors = np.array(
-        [np.linalg.norm(fit.points - truth, axis=1) for fit, truth in zip(fits, truths, strict=True)]
-    )
-    ratios = errors / [point_deviations(fit, prior) for fit in fits]
+    """From the `fits` of left-out examples, by models of `trained_on` others. A lone one was not left out."""
+    scores = np.median([fit.scores for fit in fits], axis=0).clip(0.03)
+    # More examples make a less noisy mean patch, which scores higher: the Spearman-Brown formula.
+    reliability, more = min(scores.mean() / OWN_SCORE, 1), len(fits) / trained_on
+    regions = KDTree(prior.mean[spread_out(prior.mean, 1e-9, min(REGIONS, len(prior.mean) // 4 + 1))]).query(
+        prior.mean
+    )[1]
+    shares = np.ma.median(np.ma.masked_invalid([_region_shares(fit, regions) for fit in fits]), axis=0)
+    errors = np.linalg.norm([fit.points for fit in fits] - truths, axis=2)
+    ratios = errors / [_deviations(fit, prior) for fit in fits]
     return VolumeCalibration(
-        expected.clip(0.05), float(np.nanquantile(ratios, 0.9)), float(np.nanmean(errors))
+        scores * more / (1 + (more - 1) * reliability) if len(fits) > 1 else LONE_SCORE * scores,
+        LEAST_MATCH,
+        regions,
+        shares.filled(0),
+        float(np.nanquantile(ratios, 0.9)) if len(fits) > 1 else LONE_RADIUS,
+        outside,
+        float(np.mean(np.nanmean(errors, axis=1) > FAILED * diagonal(prior.mean))),
     )
+
+
+def _region_shares(placement: Placement, regions: np.ndarray) -> np.ndarray:
+    """Each region's mean response over the whole shape's. NaN if it is mostly outside the volume."""
+    total, weight, possible = np.zeros((3, regions.max() + 1))
+    for cubes, values in zip(placement.responses, placement.values, strict=True):
+        members, strength = regions[cubes.detectors.chosen], cubes.detectors.strength
+        np.add.at(total, members, strength * cubes.visible * values)
+        np.add.at(weight, members, strength * cubes.visible)
+        np.add.at(possible, members, strength)
+    means = total / np.where(weight > possible / 2, weight, np.nan)
+    return means / max(total.sum() / max(weight.sum(), 1e-9), 1e-3)

@@ -51,6 +51,14 @@ class LabelCrop:
     window: Window
     size: tuple[int, ...]
 
+    def touches_end(self) -> bool:
+        """Whether a labelled voxel lies on a face of the volume."""
+        for axis, (side, length) in enumerate(zip(self.window, self.size, strict=True)):
+            ends = [0] * (side.start == 0) + [-1] * (side.stop == length)
+            if ends and self.values.take(ends, axis).any():
+                return True
+        return False
+
     def whole(self) -> np.ndarray:
         labels = np.zeros(self.size, self.values.dtype)
         labels[self.window] = self.values
@@ -79,7 +87,7 @@ class VolumeFit:
     radius90 : array of shape (points,)
         The distance from each point that holds the truth 9 times in 10.
     cut : bool
-        Whether the object reaches past the end of the volume.
+        Whether the object reaches the end of the volume. It is flagged if it is cut more than any example.
     pose : Pose3D
         Takes the mean shape to the object: its ``centre``, ``rotation`` and ``scale``.
     shape_scores : array

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.stored import StoredModel
 from napari_aam.engine.volume import fitting
+from napari_aam.engine.volume.all_objects import find_all
 from napari_aam.engine.volume.atlas import Atlas, SpaceWarp
 from napari_aam.engine.volume.volume_appearance import VolumeAppearance, VolumeOverlay
 from napari_aam.engine.volume.volume_fit import LabelCrop, SurfaceMesh, VolumeFit, VolumeWatch
@@ -39,6 +41,8 @@ class VolumeModel(StoredModel):
     ----------
     landmark_names : tuple of str
         One for each landmark. Empty for a model of labels alone.
+    template : Template
+        The landmarks' names, and the measurements defined on them.
     label_values : tuple of int
         The labels' numbers. Empty for a model of landmarks alone.
     mean_points : array of shape (points, 3)
@@ -55,18 +59,12 @@ class VolumeModel(StoredModel):
 
     settings: TrainSettings
     example_names: tuple[str, ...]
-    landmark_names: tuple[str, ...]
+    template: Template
     channel_count: int
     searcher: VolumeSearcher
     appearance: VolumeAppearance
     atlas: Atlas | None
     classifier: VoxelClassifier | None
-    own_template: Template | None = None
-
-    @property
-    def template(self) -> Template:
-        """The names of its landmarks, and the measurements defined on them."""
-        return self.own_template or Template.of_landmarks(self.landmark_names)
 
     def with_template(self, template: Template) -> "VolumeModel":
         """The same model with other names and measurements. Other landmarks would need another training.
@@ -84,8 +82,7 @@ class VolumeModel(StoredModel):
         >>> model.with_template(editor.template).save("kidney.aam")
         """
         new = relabelled(self.template, template)
-        names = new.point_names or self.landmark_names
-        return self if new == self.template else replace(self, own_template=new, landmark_names=names)
+        return self if new == self.template else replace(self, template=new)
 
     @property
     def method(self) -> str:
@@ -100,6 +97,10 @@ class VolumeModel(StoredModel):
         return self.prior.mean
 
     @property
+    def landmark_names(self) -> tuple[str, ...]:
+        return tuple(part.name or str(number) for number, part in enumerate(self.template.landmarks, 1))
+
+    @property
     def label_values(self) -> tuple[int, ...]:
         return self.atlas.values if self.atlas else ()
 
@@ -109,8 +110,7 @@ class VolumeModel(StoredModel):
 
     @property
     def mirrored_examples(self) -> tuple[str, ...]:
-        sides = np.linalg.det(self.searcher.finder.rotations)
-        return tuple(name for name, side in zip(self.example_names, sides, strict=True) if side < 0)
+        return tuple(compress(self.example_names, self.searcher.finder.mirrored))
 
     @property
     def variance_explained(self) -> dict[str, np.ndarray]:
@@ -164,8 +164,7 @@ class VolumeModel(StoredModel):
             placements, pyramid = self.searcher.find(request)
         else:
             begun = fitting.bent(self.prior, fitting.placement_of(self, start), request.pins)
-            best, pyramid = self.searcher.fit(request, begun)
-            placements = [best]
+            placements, pyramid = self.searcher.fit(request, begun)
         return fitting.finish(self, volume, request, placements, pyramid)
 
     @one_blas_thread()
@@ -197,7 +196,7 @@ class VolumeModel(StoredModel):
         )
         fits = [
             fitting.finish(self, volume, request, [each], pyramid)
-            for each, pyramid in self.searcher.find_all(request)
+            for each, pyramid in find_all(self.searcher, request)
         ]
         return sorted(fits, key=lambda fit: -fit.confidence)
 

@@ -19,12 +19,13 @@ PIN = 1e-5  # of the diagonal: a pinned point's deviation
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """A shape on its way through the search. Each level so far left a score and its points' responses."""
+    """A shape on its way through the search. Each level so far left a score, its maps and their values."""
 
     pose: Pose3D
     aligned: np.ndarray
     scores: tuple[float, ...] = ()
     responses: tuple[ResponseCubes, ...] = field(default=(), repr=False)
+    values: tuple[np.ndarray, ...] = field(default=(), repr=False)
 
     @property
     def points(self) -> np.ndarray:
@@ -50,9 +51,9 @@ def refine(
         points = pose.apply(aligned)
         if np.square(aligned - responses.seen_at).sum(axis=1).mean() < (SETTLED * level.step) ** 2:
             break
-    return Placement(
-        pose, aligned, (*placement.scores, responses.score(aligned)), (*placement.responses, responses)
-    )
+    values = responses.values(aligned)
+    scores = (*placement.scores, responses.score(values))
+    return Placement(pose, aligned, scores, (*placement.responses, responses), (*placement.values, values))
 
 
 def pinned_evidence(pins: Mapping[int, np.ndarray], pose: Pose3D, prior: ElasticPrior) -> Evidence:

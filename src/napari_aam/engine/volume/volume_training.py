@@ -1,6 +1,7 @@
 """From annotated volumes to a 3D model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose3D
+from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.settings import TrainSettings
+from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, learn_prior
+from napari_aam.engine.volume.example_pyramids import ExamplePyramids, choose_channels
 from napari_aam.engine.volume.point_detectors import PatchStatistics, detector_steps
 from napari_aam.engine.volume.pose_search import cell_size, learn_finder, pattern_view
 from napari_aam.engine.volume.resampling import VolumePyramid
@@ -20,7 +23,9 @@ from napari_aam.engine.volume.volume_confidence import calibrate
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_model import VolumeModel
 from napari_aam.engine.volume.volume_refinement import Placement, refine
-from napari_aam.engine.volume.volume_search import SURROUNDINGS, VolumeSearcher, finest_read
+from napari_aam.engine.volume.volume_request import VolumeRequest
+from napari_aam.engine.volume.volume_review import share_outside
+from napari_aam.engine.volume.volume_search import VolumeSearcher
 from napari_aam.engine.volume.volume_set import VolumeSet, correspond_volumes
 from napari_aam.engine.volume.voxel_labels import (
     TRAINING_VOXELS,
@@ -29,13 +34,13 @@ from napari_aam.engine.volume.voxel_labels import (
     learn_classifier,
     training_voxels,
 )
-from napari_aam.engine.volume.voxels import canonical
+from napari_aam.engine.volume.voxels import Volume
 
 FOLDS = 5  # of examples that are left out in turn; each costs a prior
 START_ERROR = (8, 0.03)  # degrees, and share of the diagonal: about as far off as a proposal is
 DISTURBANCE = 0.018  # of the diagonal: how far the shapes that train the voxel classifier are bent, at least
 SHAPES_FOR_VOXELS = 40  # at least, over all examples
-MOST_ACROSS = 128  # the voxel classifier's steps over the diagonal; finer ones would see too little
+VOXEL_STEPS = (40, 128)  # least and most over the diagonal, for the texture and the voxel classifier
 
 
 @one_blas_thread()
@@ -45,53 +50,26 @@ def build_volume_model(
     if settings.method == "classic":
         raise AamError("The classic method is for 2D images. Train on volumes with the default method.")
     ready = correspond_volumes(examples, progress)
-    alignment, mean = ready.alignment, ready.alignment.mean
-    voxel = np.median(
-        [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, alignment.poses, strict=True)]
+    mean, poses = ready.alignment.mean, ready.alignment.poses
+    voxel = float(
+        np.median(
+            [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, poses, strict=True)]
+        )
     )
-    count = len(mean) - (len(ready.atlas.parts) if ready.atlas else 0)
-    steps, channels = detector_steps(mean, voxel, count > 0), _channels(examples)
-    statistics = [PatchStatistics(mean, step, len(examples), count) for step in steps]
-    pyramids, views = [], []
-    for index, (example, pose, aligned) in enumerate(
-        zip(examples, alignment.poses, alignment.aligned, strict=True)
-    ):
-        progress(index, len(examples), "Learning the detectors")
-        volume = canonical(example.volume)
-        window = volume.window_around(pose.apply(aligned), SURROUNDINGS * diagonal(mean) * pose.scale)
-        pyramids.append(VolumePyramid(volume, channels, finest_read(mean) * pose.scale, window))
-        if not np.ptp(pyramids[-1].base.values):
-            raise AamError(f"{example.name}: the volume is blank where it is annotated.")
-        views.append(pattern_view(pyramids[-1], pose, cell_size(mean)))
-        for level in statistics:
-            level.add(pyramids[-1], pose, aligned, ready.placed[index])
-
-    prior = learn_prior(mean, alignment.aligned)
-    fits = _left_out_fits(ready, pyramids, statistics, progress)
-    truths = [
-        np.where(placed[:, None], pose.apply(points), np.nan)
-        for pose, points, placed in zip(alignment.poses, alignment.aligned, ready.placed, strict=True)
-    ]
-    searcher = VolumeSearcher(
-        channels,
-        prior,
-        learn_finder(views, alignment.poses, mean),
-        tuple(level.detectors(range(len(examples))) for level in statistics),
-        calibrate(fits, truths, prior, len(examples) > 1),
-    )
-    classifier = _classifier(
-        ready, pyramids, fits, prior, np.clip(voxel, *diagonal(mean) / np.array([MOST_ACROSS, 40])), progress
-    )
-    appearance = learn_appearance(pyramids, alignment, ready.atlas, min(voxel, diagonal(mean) / 40), settings)
+    channels = choose_channels(examples, ready, getattr(settings, "channels", None))
+    pyramids = ExamplePyramids(examples, ready, channels)
+    searcher, fits = _searcher(examples, ready, pyramids, channels, voxel, progress)
+    step = diagonal(mean) / np.clip(diagonal(mean) / voxel, *VOXEL_STEPS)
+    classifier = _classifier(ready, pyramids, fits, searcher.prior, step, progress)
+    appearance = learn_appearance(pyramids, ready.alignment, ready.atlas, step, settings)
     names = next(
-        (each.landmark_names for each in examples if each.landmark_names),
-        tuple(str(n + 1) for n in range(count)),
+        (each.landmark_names for each in examples if each.landmark_names), ("",) * searcher.landmark_count
     )
     progress(1, 1, "Trained")
     return VolumeModel(
         settings,
         tuple(each.name for each in examples),
-        tuple(names),
+        Template.of_landmarks(names),
         examples[0].volume.channels,
         searcher,
         appearance,
@@ -100,14 +78,51 @@ def build_volume_model(
     )
 
 
-def _channels(examples: Sequence[VolumeExample]) -> tuple[int, ...]:
-    count = examples[0].volume.channels
-    for example in examples:
-        if example.volume.channels != count:
-            raise AamError(
-                f"{example.name} has {example.volume.channels} channels, but {examples[0].name} has {count}."
-            )
-    return tuple(range(count))
+def _searcher(
+    examples: Sequence[VolumeExample],
+    ready: VolumeSet,
+    pyramids: ExamplePyramids,
+    channels: tuple[int, ...],
+    voxel: float,
+    progress: Progress,
+) -> tuple[VolumeSearcher, list[Placement]]:
+    """The searcher, and the fits of the left-out examples that calibrated it."""
+    alignment, mean, count = ready.alignment, ready.alignment.mean, len(examples)
+    landmarks = len(mean) - (len(ready.atlas.parts) if ready.atlas else 0)
+    statistics = [
+        PatchStatistics(mean, step, count, landmarks) for step in detector_steps(mean, voxel, landmarks > 0)
+    ]
+    views, truths, outside = [], [], 0.0
+    for index, (pose, aligned) in enumerate(zip(alignment.poses, alignment.aligned, strict=True)):
+        progress(index, count, "Learning the detectors")
+        pyramid, points = pyramids[index], pose.apply(aligned)
+        if not np.ptp(pyramid.base.values):
+            raise AamError(f"{examples[index].name}: the volume is blank where it is annotated.")
+        views.append(pattern_view(pyramid, pose, cell_size(mean)))
+        truths.append(np.where(ready.placed[index, :, None], points, np.nan))
+        outside = max(outside, share_outside(pyramid.volume, points))
+        for level in statistics:
+            level.add(pyramid, pose, aligned, ready.placed[index])
+
+    prior, fits = learn_prior(mean, alignment.aligned), _left_out_fits(ready, pyramids, statistics, progress)
+    calibration = calibrate(fits, np.array(truths), outside, prior, max(count - count / min(FOLDS, count), 1))
+    levels = tuple(level.detectors(range(count)) for level in statistics)
+    searcher = VolumeSearcher(
+        channels, landmarks, prior, learn_finder(views, alignment.poses, mean), levels, calibration
+    )
+    progress(0, 1, "Trying a volume without the object")
+    request = VolumeRequest(
+        _scrambled(pyramids[0], alignment.poses[0].shift), SearchSettings(candidates=6, mirror="never")
+    )
+    by_chance = replace(searcher, channels=(0,)).find(request)[0][0]
+    return replace(searcher, calibration=calibration.with_chance(by_chance.scores)), fits
+
+
+def _scrambled(pyramid: VolumePyramid, centre: np.ndarray) -> Volume:
+    """The same tissue without the object: cut into eight through its centre, swapped about and mirrored."""
+    block = Volume(pyramid.base.values, pyramid.base.affine)
+    rolled = np.roll(block.data, -np.rint(block.to_voxels(centre)).astype(int), axis=(0, 1, 2))
+    return Volume(rolled[:, :, ::-1], block.affine)
 
 
 def _left_out_fits(
@@ -131,8 +146,9 @@ def _left_out_fits(
                 Pose3D(pose.rotation @ random_turn(rng, START_ERROR[0]), pose.scale, pose.shift + shift),
                 prior.mean,
             )
+            pyramid = pyramids[index]
             for level in levels:
-                fit = refine(fit, level, prior, pyramids[index], {})
+                fit = refine(fit, level, prior, pyramid, {})
             fits[index] = fit
     return [fits[index] for index in range(count)]
 

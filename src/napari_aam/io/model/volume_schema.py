@@ -19,6 +19,7 @@ from napari_aam.io.model.fields import Array, Json, Levels, Maybe, Number, Part,
 SEARCHER = Part(
     VolumeSearcher,
     channels=Json(tuple[int, ...]),
+    landmark_count=Number(int, 0),
     prior=Part(ElasticPrior, mean=Array("f8 points 3"), basis=Array("f8 points 3 freedoms"), jitter=Number()),
     finder=Part(
         PoseFinder,
@@ -38,7 +39,16 @@ SEARCHER = Part(
         ),
         least=3,
     ),
-    calibration=Part(VolumeCalibration, expected=Array("f8 levels"), radius_factor=Number(), error=Number()),
+    calibration=Part(
+        VolumeCalibration,
+        expected=Array("f8 levels"),
+        threshold=Number(low=0.01),
+        region_shares=Array("f8 regions"),
+        regions=Array("i8 points <regions"),
+        radius_factor=Number(low=0),
+        outside=Number(low=0, high=1),
+        failed=Number(low=0, high=1),
+    ),
 )
 APPEARANCE = Part(
     VolumeAppearance,
@@ -78,7 +88,8 @@ class _CheckedModel(Part):
         agree = [
             len(model.example_names) == lengths["examples"],
             len(model.landmark_names) + lengths.get("surface_points", 0) == lengths["points"],
-            model.template.point_count == len(model.landmark_names),
+            model.template.point_count == len(model.landmark_names) == model.searcher.landmark_count,
+            model.searcher.calibration.regions.max() == lengths["regions"] - 1,
             len(model.searcher.levels) == lengths["levels"],
             len(model.label_values) == labels and all(0 < value < 2**16 for value in model.label_values),
             model.appearance.inside.sum() == lengths["samples"],
@@ -95,11 +106,10 @@ VOLUME_MODEL = _CheckedModel(
     VolumeModel,
     settings=Json(TrainSettings),
     example_names=Json(tuple[str, ...]),
-    landmark_names=Json(tuple[str, ...]),
+    template=Json(Template),
     channel_count=Number(int, 1),
     searcher=SEARCHER,
     appearance=APPEARANCE,
     atlas=Maybe(ATLAS),
     classifier=Maybe(CLASSIFIER),
-    own_template=Maybe(Json(Template)),
 )

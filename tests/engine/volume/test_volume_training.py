@@ -24,8 +24,10 @@ def test_landmarks_alone_train_with_one_missing(kidneys):
         fit.labels  # noqa: B018
 
 
-def test_surface_points_correspond_through_a_turn_and_a_reflection(kidneys):
-    first = replace(kidneys[0], landmarks=None, landmark_names=())
+def test_surface_points_correspond_through_a_turn_and_a_reflection():
+    crank = np.zeros((24, 30, 40), int)
+    crank[4:10, 4:10, 4:36] = crank[4:10, 4:26, 4:10] = crank[4:20, 4:10, 30:36] = 1
+    first = aam.VolumeExample("crank", 100 * crank, crank)
     turn = np.eye(4)
     turn[:3, :3] = Rotation.from_rotvec((2, 1, -0.5)).as_matrix()
     moves = [np.eye(4), turn, np.diag([-1.2, 1.2, 1.2, 1])]

@@ -104,7 +104,7 @@ def nuclei(seed):
     rng, places = np.random.default_rng(seed), np.moveaxis(np.indices((24, 48, 72)), 0, -1)
     labels = np.zeros(places.shape[:3], np.uint8)
     for number, (row, column) in enumerate(np.ndindex(2, 3), 1):
-        centre = (12, 14 + 20 * row, 15 + 20 * column) + rng.uniform(-1.5, 1.5, 3)
+        centre = rng.normal((12, 14 + 20 * row, 15 + 20 * column), 0.7)
         turned = (places - centre) @ Rotation.from_quat(rng.normal(size=4)).as_matrix()
         labels[np.linalg.norm(turned / rng.normal((6, 7, 9), 0.3), axis=-1) < 1] = number
     signal = ndimage.gaussian_filter(100.0 * (labels > 0), 1) + rng.normal(0, 10, labels.shape)

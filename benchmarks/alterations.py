@@ -1,8 +1,10 @@
 """Examples made harder, with their true points moved along."""
 
 import numpy as np
+from scipy import ndimage
 
 import napari_aam as aam
+from napari_aam.engine.image.gaps import bridged
 
 
 def _altered(example, image, points):
@@ -33,14 +35,14 @@ def moved(example):
     return _altered(example, canvas, example.shape.points + before)
 
 
-def banded(example):
-    """A band as bright as the brightest pixel, across the middle tenth of the object's longer side."""
+def banded(example, level=1.0):
+    """A band across the middle tenth of the object's longer side, at this share of the brightest value."""
     image, points = example.image.copy(), example.shape.points
     axis = np.ptp(points, axis=0).argmax()
     first, last = (
         (points[:, axis].min() + np.ptp(points[:, axis]) * np.array([0.45, 0.55])).round().astype(int)
     )
-    image.swapaxes(0, axis)[first:last] = image.max()
+    image.swapaxes(0, axis)[first:last] = level * image.max()
     return _altered(example, image, points)
 
 
@@ -61,3 +63,27 @@ def part(example, indices, closed=True):
     """Only these points, as one path: a small object among structures like it."""
     shape = aam.Shape(example.shape.points[list(indices)], (aam.Path(range(len(indices)), closed),))
     return example.with_shape(shape)
+
+
+def painted_out(example):
+    """The object is filled in from the pixels around it, so that it is absent."""
+    image = example.image
+    hull = aam.Shape(example.shape.points).mask(image.shape)
+    hole = ndimage.distance_transform_edt(~hull) < 0.05 * np.linalg.norm(np.ptp(example.shape.points, axis=0))
+    filled = bridged(np.atleast_3d(image).astype(float), hole).reshape(image.shape)
+    smooth = ndimage.gaussian_filter(filled, 3, axes=(0, 1))
+    return _altered(example, np.where(hole.T, smooth.T, image.T).T.astype(image.dtype), example.shape.points)
+
+
+def unevenly_lit(example):
+    """Three times as bright at the right as at the left."""
+    image = example.image
+    gain = np.linspace(1 / 3, 1, image.shape[1])[:, None]
+    return _altered(
+        example, (np.atleast_3d(image) * gain).reshape(image.shape).astype(image.dtype), example.shape.points
+    )
+
+
+def halved(example):
+    """Cut off through the object's middle."""
+    return _altered(example, example.image[:, : int(example.shape.points[:, 1].mean())], example.shape.points)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ from hypothesis import settings
 import napari_aam as aam
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# Without its weights, training falls back on edge features, which most tests need no more than.
+os.environ["NAPARI_AAM_WEIGHTS"] = str(Path(__file__).parent / "no-weights")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -17,6 +21,23 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the real data (../shared) is not beside this checkout")
     return SHARED
+
+
+@pytest.fixture(scope="module")
+def deep():
+    """For the rest of a test file, the network's weights can be had. They are downloaded if need be."""
+    from napari_aam.engine.image.network.weights import NoWeights, weights_file
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("NAPARI_AAM_WEIGHTS")
+        try:
+            folder = weights_file().parent
+        except NoWeights:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip("the network's weights cannot be downloaded")
+        patch.setenv("NAPARI_AAM_WEIGHTS", str(folder))
+        yield
 
 
 @pytest.fixture(scope="session")

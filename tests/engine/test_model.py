@@ -90,6 +90,7 @@ def test_a_search_is_watched_step_by_step_and_can_be_cancelled(model, example):
         model.search(example.image, watch=cancel)
 
 
+@pytest.mark.filterwarnings("ignore:Expect an error")
 @settings(max_examples=15)
 @given(
     st.integers(0, 10_000), st.integers(3, 12), st.integers(1, 3), st.sampled_from(["none", "open", "closed"])

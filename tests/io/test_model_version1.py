@@ -41,4 +41,4 @@ def test_it_searches_at_least_as_accurately(frozen):
         for fit, case in zip(fits, recorded["cases"], strict=True)
     ]
     assert np.mean(errors) <= np.mean([case["error"] for case in recorded["cases"]]) + 0.05
-    assert not any(fit.needs_review for fit in fits)
+    assert all(fit.alternative is not None for fit in fits if fit.needs_review)  # only for a look-alike

@@ -9,6 +9,7 @@ import typer
 from napari_aam.engine.settings import SearchSettings, Settings, TrainSettings
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
+_REPEATED = {"channels": list[int]}  # typer takes any number of values only as a repeated option
 _PANELS = {TrainSettings: "Training", SearchSettings: "Search"}
 
 
@@ -25,7 +26,7 @@ def with_settings(*kinds: type[Settings]) -> Callable[[_Command], _Command]:
                     show_default=field.default is not None and str(field.default),
                     rich_help_panel=_PANELS[kind],
                 )
-                annotation: Any = Annotated[field.annotation | None, option]  # type: ignore[operator]
+                annotation: Any = Annotated[_REPEATED.get(name, field.annotation) | None, option]  # type: ignore[operator]
                 keyword = inspect.Parameter(
                     name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
                 )

@@ -1,6 +1,6 @@
-"""The two exceptions that callers handle.
+"""The exceptions and the warning that callers handle.
 
-Neither is a RuntimeError, which napari's generator workers swallow.
+None is a RuntimeError, which napari's generator workers swallow.
 """
 
 
@@ -15,6 +15,10 @@ class AamError(ValueError):
     ...     print(error)
     There are no examples to train on. Annotate at least one image.
     """
+
+
+class AamWarning(UserWarning):
+    """Something that the user should know, which does not stop the work."""
 
 
 class Cancelled(Exception):

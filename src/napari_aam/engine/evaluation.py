@@ -12,6 +12,7 @@ from napari_aam.engine.appearance.weighting import weight_mask_of
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry import distances
+from napari_aam.engine.geometry.adoption import learnable
 from napari_aam.engine.geometry.pose import Pose, centroid_size, fit_pose
 from napari_aam.engine.geometry.procrustes import variance_share
 from napari_aam.engine.image.pyramid import Pyramid
@@ -159,9 +160,18 @@ def cross_validate(
     if folds < 2:
         raise AamError(f"Cross-validation needs at least 2 folds, not {folds}.")
     cases: dict[int, Case] = {}
-    for fold in range(folds := min(folds, len(examples))):
+    folds = min(folds, len(listed))
+    if not volumes:
+        listed = _learnable(
+            listed, [[i for i in range(len(listed)) if i % folds != fold] for fold in range(folds)]
+        )
+    for fold in range(folds):
         others = [each for i, each in enumerate(listed) if i % folds != fold]
-        model = build_volume_model(others, settings) if volumes else build_model(others, settings, mask)
+        model = (
+            build_volume_model(others, settings)
+            if volumes
+            else build_model(others, settings, mask, validate=False)
+        )
         for index in range(fold, len(listed), folds):
             progress(len(cases), len(listed), "Cross-validating")
             cases[index] = _try_on(model, listed[index], search)
@@ -178,6 +188,7 @@ def learning_curve(
 ) -> dict[int, float]:
     """The mean point-to-curve error against the number of examples, over a few splits of each size."""
     examples = _at_least_two(examples)
+    examples = _learnable(examples, [[index] for index in range(len(examples))])
     mask, total = weight_mask_of(examples, weight_mask), len(examples)
     sizes = np.unique(np.geomspace(1, total - 1, 6).round().astype(int))
     firsts = np.unique(np.arange(4) * total // 4)
@@ -187,7 +198,7 @@ def learning_curve(
         for split, first in enumerate(firsts):
             progress(done * len(firsts) + split, len(sizes) * len(firsts), "Measuring the learning curve")
             turned = examples[first:] + examples[:first]
-            model = build_model(turned[-size:], settings or TrainSettings(), mask)
+            model = build_model(turned[-size:], settings or TrainSettings(), mask, validate=False)
             errors += [score(each, model.search(each.image)).point_to_curve for each in turned[:-size][:5]]
         curve[int(size)] = float(np.mean(errors))
     return curve
@@ -208,7 +219,7 @@ def displacement_curve(
     predicted = []
     for example in examples[:: len(examples) // 20 + 1]:
         pose, aligned = model.align(example.shape)
-        pyramid, row = Pyramid(example.image), []
+        pyramid, row = Pyramid(example.image, choice=model.channels), []
         for amount in actual:
             move = Pose(np.exp(amount * unit)) if turning else Pose(shift=amount * unit)
             displaced = pose.apply(move.apply(aligned))
@@ -217,6 +228,14 @@ def displacement_curve(
             row.append(((np.log(back.factor) if turning else back.shift) / unit).real)
         predicted.append(row)
     return actual, np.mean(predicted, axis=0), np.std(predicted, axis=0)
+
+
+def _learnable(examples: list[Example], training_sets: list[list[int]]) -> list[Example]:
+    """Without the parts that one of these sets of examples lacks altogether, such as a newly added one."""
+    shapes = learnable(
+        [each.shape for each in examples], [[examples[i].shape for i in one] for one in training_sets]
+    )
+    return [example.with_shape(shape) for example, shape in zip(examples, shapes, strict=True)]
 
 
 def _at_least_two(examples: Sequence[Any]) -> list[Any]:

@@ -17,19 +17,25 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.image.channels import ChannelChoice, as_plane
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.searcher import ClassicSearcher
 from napari_aam.engine.search.fit import Fit, Watch
+from napari_aam.engine.search.found import REVIEW_BELOW, Found, one_per_object
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
-from napari_aam.engine.search.request import Found, Pins, Request, one_per_object
+from napari_aam.engine.search.request import Pins, Request
 from napari_aam.engine.search.series import track_series
+from napari_aam.engine.search.validation import Validation
+from napari_aam.engine.search.watcher import Watcher
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.stored import StoredModel
 
-REVIEW_BELOW = 0.5
+CUT = "The object is cut by the image's border, so its size is a guess."
+CUT_SHARE, CUT_PIXELS = 0.03, 2.0  # a point further outside than both, the first of the diagonal, is cut off
+MARGIN = 0.6  # of the object's diagonal: how much of the image around it a search reads
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +59,7 @@ class Model(StoredModel):
 
     settings: TrainSettings
     mean_shape: Shape
+    channels: ChannelChoice
     ranges: PoseRanges
     appearance: CombinedModel
     prior: ElasticPrior
@@ -84,6 +91,11 @@ class Model(StoredModel):
         """
         new = relabelled(self.template, template)
         return self if new == self.template else replace(self, mean_shape=new.shape(self.mean_shape.points))
+
+    @property
+    def validation(self) -> Validation | None:
+        """How the search did on left-out examples. None for the classic method, and for older files."""
+        return self.searcher.validation if isinstance(self.searcher, RefinedSearcher) else None
 
     @property
     def example_count(self) -> int:
@@ -181,10 +193,11 @@ class Model(StoredModel):
         2
         """
         request = self._request(image, (settings or SearchSettings()).updated(**changes), watch, {}, within)
-        request.use_place = False
-        found = [each for each in self.searcher.find_all(request) if _convincing(each)]
+        request = replace(request, use_position_prior=False)
+        found = [each for each in self.searcher.find_all(request) if each.match >= REVIEW_BELOW]
         inside = [each for each in found if not request.constraint_penalty(each.points[None])[0]]
-        return [self._fit(request, each) for each in one_per_object(self.mean_shape, inside)]
+        fits = [self._fit(request, each) for each in one_per_object(self.mean_shape, inside)]
+        return sorted(fits, key=lambda fit: -fit.confidence)
 
     def track(
         self,
@@ -222,7 +235,7 @@ class Model(StoredModel):
         settings = (settings or SearchSettings()).updated(**changes)
 
         def search(frame: ArrayLike, begin: Shape | None) -> Fit:
-            return self.search(np.asarray(frame), begin, settings=settings, watch=watch)
+            return self.search(frame, begin, settings=settings, watch=watch)
 
         return track_series(search, frames, start, lambda fit: fit.shape, progress)
 
@@ -230,14 +243,15 @@ class Model(StoredModel):
     def follow(self, image: ArrayLike, shape: Shape) -> Callable[[Pins], Shape]:
         """A quick function from pinned points to `shape` fitted around them, for following a drag."""
         pose, aligned = self.align(shape)
-        pyramid = self._pyramid_around(image, pose.apply(aligned), {})
+        request = self._request(
+            self._pyramid_around(image, pose.apply(aligned), {}), SearchSettings(), None, {}
+        )
+        follower = self.searcher.follower(request, pose, aligned)
 
         @one_blas_thread()
         def around(pinned: Pins) -> Shape:
             pins = self._checked_pins(pinned)
-            bent = pose.undo(self._bend(pose, aligned, pins))
-            request = self._request(pyramid, SearchSettings(), None, pins)
-            points = self.searcher.settle(request, pose, bent, float(np.abs(bent - aligned).max()))
+            points = follower(pins, pose.undo(self._bend(pose, aligned, pins)))
             for index, place in pins.items():
                 points[index] = place
             return self.mean_shape.with_points(points)
@@ -262,7 +276,9 @@ class Model(StoredModel):
             parameters = self.appearance.project(aligned, seen)
         texture = self.appearance.levels[0].synthesize(parameters)
         shown = texture * deviation + mean
-        whole = np.asarray(image[:: max(1, pyramid.size[0] // 256), :: max(1, pyramid.size[1] // 256)])  # type: ignore[index,call-overload]
+        whole = np.asarray(
+            as_plane(image)[:: max(1, pyramid.size[0] // 256), :: max(1, pyramid.size[1] // 256)]
+        )
         low, high = (0, 255) if whole.dtype == np.uint8 else (np.nanmin(whole), np.nanmax(whole))
         shown = (shown * pyramid.span + pyramid.offset - float(low)) / (float(high) - float(low) or 1)
         return self._painter.paint(pose.apply(self.appearance.mesh.extend(aligned)), shown, seen - texture)
@@ -327,11 +343,10 @@ class Model(StoredModel):
         points[list(pins)] = places
         return points
 
-    @staticmethod
-    def _pyramid_around(image: ArrayLike, points: np.ndarray, pins: Pins, margin: float = 0.6) -> Pyramid:
-        points = np.vstack([points, *pins.values()])
-        reach = margin * diagonal(points) + 16
-        return Pyramid(image, (points.min(axis=0) - reach, points.max(axis=0) + reach))
+    def _pyramid_around(
+        self, image: ArrayLike, points: np.ndarray, pins: Pins, margin: float = MARGIN
+    ) -> Pyramid:
+        return Pyramid.around(image, np.vstack([points, *pins.values()]), margin, self.channels)
 
     def _request(
         self,
@@ -342,54 +357,52 @@ class Model(StoredModel):
         within: Sequence[float] | None = None,
         near: Sequence[float] | None = None,
     ) -> Request:
-        pyramid = image if isinstance(image, Pyramid) else Pyramid(image)
-        box = np.array([(0.0, 0.0), pyramid.size - 1])
+        size = image.size if isinstance(image, Pyramid) else np.array(as_plane(image).shape[:2])
+        box = np.array([(0.0, 0.0), size - 1])
         click = None if near is None else _numbers(near, 2, "near")
         if within is not None:
             box = np.sort(_numbers(within, 4, "within").reshape(2, 2), axis=0).clip(*box)
         radius = np.linalg.norm(self.mean_shape.points, axis=1).max() * self.ranges.scale_limits(settings)[1]
         for point in [*pins.values(), *([] if click is None else [click])]:
             box = np.array([point - radius, point + radius]).clip(*box)
+        if not isinstance(image, Pyramid):
+            reach = (1 + 2 * MARGIN) * radius
+            image = Pyramid(image, (box[0] - reach, box[1] + reach), self.channels)
+        parts = self.mean_shape, self.ranges, self.appearance, self.prior
         told = bool(pins) or within is not None or near is not None
-        return Request(
-            pyramid,
-            self.mean_shape,
-            self.ranges,
-            self.appearance,
-            self.prior,
-            settings,
-            box,
-            click,
-            pins,
-            watch,
-            use_place=not told,
-        )
+        return Request(image, *parts, settings, box, Watcher(self.mean_shape, watch), click, pins, not told)
 
     def _fit(self, request: Request, found: Found) -> Fit:
-        points = self._bend(found.pose, found.aligned, request.pins)
+        points, pyramid = self._bend(found.pose, found.aligned, request.pins), request.pyramid
         pose = fit_pose(self.mean_shape.points, points, found.pose.mirrored)
         aligned, level = pose.undo(points), self.appearance.levels[0]
-        seen, _, deviation = self.appearance.observe(request.pyramid, pose, aligned)
+        seen, _, deviation = self.appearance.observe(pyramid, pose, aligned)
         parameters = self.appearance.project(aligned, seen) if found.parameters is None else found.parameters
         difference = level.weights @ np.abs(seen - level.synthesize(parameters))
-        uncertainty = found.uncertainty.copy()
-        uncertainty[list(request.pins)] = 0
-        request.show("Result", points, parameters)
-        return Fit(
-            self.mean_shape.with_points(points),
-            found.confidence,
-            not _convincing(found),
-            uncertainty,
-            pose,
-            parameters,
-            self.appearance.shape_scores(aligned),
-            float(difference * deviation) * request.pyramid.span,
-            request.candidates,
+        free = ~np.isin(np.arange(len(points)), list(request.pins))
+        outside = np.abs(points - points.clip(-0.5, pyramid.size - 0.5)).max()
+        cut = bool(outside > max(CUT_PIXELS, CUT_SHARE * diagonal(points)))
+        checks = found.checks | ({CUT: 0.8 * REVIEW_BELOW} if cut else {})
+        reasons = tuple(
+            sorted((each for each in checks if checks[each] < REVIEW_BELOW), key=checks.__getitem__)
         )
-
-
-def _convincing(found: Found) -> bool:
-    return found.confidence >= REVIEW_BELOW
+        request.watcher.show("Result", points, parameters)
+        return Fit(
+            shape=self.mean_shape.with_points(points),
+            confidence=min(checks.values()),
+            needs_review=bool(reasons),
+            uncertainty=found.uncertainty * free,
+            pose=pose,
+            parameters=parameters,
+            shape_scores=self.appearance.shape_scores(aligned),
+            intensity_deviation=float(difference * deviation) * pyramid.span,
+            radius90=found.radius90 * free,
+            reasons=reasons,
+            doubtful=tuple(index for index in found.doubtful if free[index]),
+            cut_by_border=cut,
+            alternative=None if found.alternative is None else self.mean_shape.with_points(found.alternative),
+            candidates=request.watcher.candidates,
+        )
 
 
 def _numbers(values: ArrayLike, count: int, what: str) -> np.ndarray:

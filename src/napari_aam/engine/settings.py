@@ -1,7 +1,7 @@
 """Every setting, declared once. Widgets, the command line, the console and the model file draw on these."""
 
 from inspect import cleandoc
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -46,6 +46,16 @@ class TrainSettings(Settings):
     method: Literal["refined", "classic"] = Field(
         default="refined",
         description="Refined is the most accurate and works from one example. Classic is the paper's.",
+    )
+    features: Literal["auto", "deep", "edges"] = Field(
+        default="auto",
+        description="What the refined method sees. Deep adds a pretrained network, which is downloaded once, "
+        "and is the most accurate. Edges is much faster. Auto is deep unless the download fails.",
+    )
+    channels: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(
+        default=None,
+        min_length=1,
+        description="Search only these channels, counted from 0. By default it learns which show the object.",
     )
     region: Literal["object", "neighborhood", "border"] = Field(
         default="object",

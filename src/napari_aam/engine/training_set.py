@@ -1,26 +1,35 @@
 """Examples, checked and aligned, with as much of each image as training needs."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.procrustes import Alignment, align
 from napari_aam.engine.geometry.shape import MAX_POINTS, Shape
+from napari_aam.engine.image.channels import ChannelChoice
 from napari_aam.engine.image.pyramid import Pyramid
 
 ENOUGH_FOR_A_MEAN = 60  # examples
 _MIN_SIZE = 4  # pixels
+_FEW, _FOLDS = 6, 4  # more examples than the first are left out in as many groups as the second
+_READ_MARGIN, _SEARCHED_MARGIN = 2.0, 6.0  # diagonals around a shape, to learn from and to search in
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """`present` (examples, n) marks the points that were annotated and lie in their image."""
+    """`present` (examples, n) marks the points that were annotated and lie in their image.
 
+    Each of the `pyramids` holds only the surroundings of its shape.
+    """
+
+    examples: tuple[Example, ...]
     mean_shape: Shape
     aligned: np.ndarray
     poses: tuple[Pose, ...]
@@ -36,7 +45,25 @@ class TrainingSet:
 
     @property
     def channels(self) -> int:
-        return min(pyramid.channels for pyramid in self.pyramids)
+        return self.pyramids[0].channels
+
+    @property
+    def folds(self) -> np.ndarray:
+        """(examples,): the group that each is left out with. A few examples are left out one by one."""
+        return np.arange(len(self)) % (_FOLDS if len(self) > _FEW else _FEW)
+
+    def points(self, index: int) -> np.ndarray:
+        """An example's points in its image, with the missing ones filled in."""
+        return self.poses[index].apply(self.aligned[index])
+
+    def truth(self, index: int) -> Shape:
+        """An example's shape, without the points that lie outside its image."""
+        return self.mean_shape.with_points(np.where(self.present[index, :, None], self.points(index), np.nan))
+
+    def read_again(self, index: int) -> Pyramid:
+        """An example's image, as far around its shape as a search of it need look."""
+        image, choice = self.examples[index].image, self.pyramids[index].choice
+        return Pyramid.around(image, self.points(index), _SEARCHED_MARGIN, choice)
 
 
 def align_examples(examples: Sequence[Example]) -> Alignment:
@@ -84,22 +111,43 @@ def _check(example: Example, reference: Example) -> None:
         )
 
 
-def read_pyramid(example: Example, points: np.ndarray, grey_step: float, colour_step: float) -> Pyramid:
-    """The example's image around `points`, no finer than these level_steps, so that memory stays bounded."""
-    image = example.image
+@contextmanager
+def naming(example: Example) -> Iterator[None]:
+    """Put the example's name before any error about it."""
     try:
-        pyramid = Pyramid(image)
+        yield
     except AamError as error:
-        raise AamError(f"{example.name}: {error}") from None
-    if pyramid.holds(points).mean() < 0.25:
-        rows, columns = pyramid.size
-        raise AamError(
-            f"The shape of {example.name} lies mostly outside its image of {rows} x {columns} pixels. "
-            "Check that annotation and image belong together."
-        )
+        raise AamError(str(error) if example.name in str(error) else f"{example.name}: {error}") from None
+
+
+def read_pyramid(
+    example: Example, points: np.ndarray, choice: ChannelChoice, grey_step: float, colour_step: float
+) -> Pyramid:
+    """The example's image around `points`, no finer than these steps, so that memory stays bounded."""
+    with naming(example):
+        pyramid = Pyramid.around(example.image, points, _READ_MARGIN, choice)
+    _check_inside(example, pyramid)
     pyramid.keep_around(points, {1: grey_step} | ({3: colour_step} if pyramid.channels == 3 else {}))
     if not np.ptp(pyramid.octave(grey_step).pixels):
         raise AamError(
             f"The image of {example.name} is blank (one value, or NaN) around its shape. Leave it out."
         )
     return pyramid
+
+
+def _check_inside(example: Example, pyramid: Pyramid) -> None:
+    """An object may be cut by the border, but no point may lie further out than the rest is wide."""
+    points, (rows, columns) = example.shape.points, pyramid.size
+    inside = pyramid.holds(points)
+    if inside.sum() < 0.25 * example.shape.present.sum():
+        raise AamError(
+            f"The shape of {example.name} lies mostly outside its image of {rows} x {columns} pixels. "
+            "Check that annotation and image belong together."
+        )
+    beyond = np.nan_to_num(np.linalg.norm(points - points.clip(0, pyramid.size), axis=1))
+    if beyond.max() > max(diagonal(points[inside]), pyramid.size.max() / 4):
+        row, column = points[beyond.argmax()]
+        raise AamError(
+            f"Point {beyond.argmax() + 1} of {example.name} is at ({row:g}, {column:g}), far outside its "
+            f"image of {rows} x {columns} pixels. Correct it, or mark it as missing (NaN)."
+        )

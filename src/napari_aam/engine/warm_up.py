@@ -36,7 +36,7 @@ def _use_every_kernel() -> None:
     image = np.random.default_rng(0).integers(0, 20, (32, 32))
     image[8:24, 10:22] += 100
     shape = Shape(np.array([(8, 10), (8, 22), (24, 22), (24, 10)]), (Path((0, 1, 2, 3)),))
-    model = build_model([Example("square", image, shape)], TrainSettings())
+    model = build_model([Example("square", image, shape)], TrainSettings(features="edges"))
     for kind in KERNEL_TYPES:
         model.search(image.astype(kind), shape)
     model.search(np.where(image == 0, np.nan, image), norm="lorentzian")

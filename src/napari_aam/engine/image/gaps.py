@@ -1,4 +1,4 @@
-"""Filling pixels that say nothing, such as NaN or glare, without drawing a false edge."""
+"""Filling pixels that say nothing, such as NaN, without drawing a false edge."""
 
 import numpy as np
 

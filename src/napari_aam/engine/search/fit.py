@@ -1,7 +1,7 @@
 """What a search gives back, at its end and on the way."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -46,6 +46,16 @@ class Fit:
         Whether a person should look at this result.
     uncertainty : array of shape (points,)
         Each point's expected error, in pixels.
+    radius90 : array of shape (points,)
+        For each point, the distance in pixels that holds the true position nine times in ten.
+    reasons : tuple of str
+        Why it needs review, in plain words. Empty if it does not.
+    doubtful : tuple of int
+        The indices of the points that the image does not support.
+    cut_by_border : bool
+        Whether part of the object lies outside the image, so that its size is a guess.
+    alternative : Shape or None
+        Another placement that fits about as well.
     pose : Pose
         Takes the mean shape to the object: its ``centre``, ``angle`` and ``scale``.
     parameters : array
@@ -73,11 +83,18 @@ class Fit:
     parameters: np.ndarray
     shape_scores: np.ndarray
     intensity_deviation: float
-    candidates: tuple[Candidate, ...] = field(default=())
+    radius90: np.ndarray
+    reasons: tuple[str, ...] = ()
+    doubtful: tuple[int, ...] = ()
+    cut_by_border: bool = False
+    alternative: Shape | None = None
+    candidates: tuple[Candidate, ...] = ()
 
     def __post_init__(self) -> None:
         origin = Origin("proposed", confidence=float(self.confidence), needs_review=bool(self.needs_review))
         object.__setattr__(self, "shape", self.shape.with_origin(origin))
+        if self.alternative is not None:
+            object.__setattr__(self, "alternative", self.alternative.with_origin(origin))
 
     @property
     def mirrored(self) -> bool:

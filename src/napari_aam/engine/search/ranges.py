@@ -12,8 +12,8 @@ Turn = tuple[float, bool]  # an angle in radians, after mirroring or not
 Turns = tuple[Turn, ...]
 
 _ANGLE_MARGIN = 0.5  # radians past any example
-_SCALE_MARGIN = 1.3
-_WIDE_SCALE_MARGIN = 2.3
+_SCALE_MARGIN, _WIDE_SCALE_MARGIN = 1.3, 2.3  # times past any example, at first and when nothing is found
+_PLACE_SPREAD, _FEW_PLACES_SPREAD = 0.08, 0.15  # of the image: always added, and added for one example
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,34 @@ class PoseRanges:
             turns += [(float(angle), side) for angle in angles]
         return tuple(turns)
 
+    def of(self, examples: np.ndarray) -> "PoseRanges":
+        """Those of some examples only."""
+        return PoseRanges(*(each[examples] for each in vars(self).values()))
+
+    def novelty(self, pose: Pose, settings: SearchSettings) -> tuple[float, float, float]:
+        """How unlike the examples' a pose's side, angle and size are, each from 0 to 1.
+
+        What the user asks for is not novel. Nor, much, is a new angle if the examples' are few or varied.
+        """
+        alike = self.mirrored == pose.mirrored
+        usual = self.angles[alike] if alike.any() else -self.angles
+        away = np.abs(np.angle(pose.factor * np.exp(-1j * usual))).min()
+        agreement = abs(np.exp(1j * usual).sum()) / (len(usual) + 1)
+        low, high = self.scale_limits(settings)
+        return (
+            float(not alike.any() and settings.mirror != "both"),
+            0.0 if settings.angles else agreement * min(max(away / _ANGLE_MARGIN - 1, 0.0), 1.0),
+            min(max(low / pose.scale - 1, pose.scale / high - 1, 0.0) / (_SCALE_MARGIN - 1), 1.0),
+        )
+
+    def position_penalty(self, centres: np.ndarray, image_size: np.ndarray) -> np.ndarray:
+        """From 0, where the examples sat in their images, to 1 far from there."""
+        spread = 4 * self.places.var(axis=0) + _PLACE_SPREAD**2 + _FEW_PLACES_SPREAD**2 / len(self.places)
+        squared = ((centres / image_size - self.places.mean(axis=0)) ** 2 / spread).sum(axis=-1)
+        # An image of another size was framed differently, so places in it say little.
+        low, high = self.image_sizes.min(axis=0) / 1.25, self.image_sizes.max(axis=0) * 1.25
+        return (1 - np.exp(-squared / 2)) * (1 if ((low < image_size) & (image_size < high)).all() else 0.25)
+
     def scale_limits(self, settings: SearchSettings, wide: bool = False) -> tuple[float, float]:
         margin = _WIDE_SCALE_MARGIN if wide else _SCALE_MARGIN
         return settings.scales or (self.scales.min() / margin, self.scales.max() * margin)
@@ -50,12 +78,6 @@ class PoseRanges:
     def sizes(self, settings: SearchSettings, ratio: float, wide: bool = False) -> np.ndarray:
         """Scales, each at most `ratio` times the last."""
         return np.exp(_steps(np.log(self.scale_limits(settings, wide)), np.log(ratio)))
-
-
-def allows(settings: SearchSettings, pose: Pose) -> bool:
-    """Whether the user's limits on angle and mirror images leave room for a pose."""
-    low, high = settings.angles or (0, 360)
-    return (pose.angle - low) % 360 <= high - low and not (pose.mirrored and settings.mirror == "never")
 
 
 def learn_ranges(examples: TrainingSet) -> PoseRanges:

@@ -46,6 +46,9 @@ class Evidence:
         """Each of `points` (n, d) observed with its own `precision` (n, d, d)."""
         return cls(precision, np.einsum("nij,nj->ni", precision, points))
 
+    def __mul__(self, weight: float) -> "Evidence":
+        return Evidence(weight * self.precision, weight * self.information)
+
     def __add__(self, other: "Evidence") -> "Evidence":
         return Evidence(self.precision + other.precision, self.information + other.information)
 

@@ -12,7 +12,7 @@ Arrays = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Unpacking:
-    """A file's arrays, the length of each named axis so far, and every `Step` that was read."""
+    """A file's arrays, the length of each named axis so far, and every `SampleStep` that was read."""
 
     arrays: Arrays
     lengths: dict[str, int] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Number:
         return self.kind(stored)
 
 
-class Step(Number):
+class SampleStep(Number):
     """A distance between samples. It is checked against the shape's size, since it sets a search's memory."""
 
     def unpack(self, stored: Any, file: Unpacking) -> float:
@@ -124,7 +124,7 @@ class Maybe:
         return None if stored is None else self.item.unpack(stored, file)
 
 
-class Part:
+class Object:
     """An object of a class. Each keyword is a key in the file.
 
     Where the class calls it otherwise, give (attribute, field): the code is then free to change its names.

@@ -7,21 +7,32 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.mesh import Mesh
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
+from napari_aam.engine.image.channels import ChannelChoice
 from napari_aam.engine.image.warp import ReferenceFrame
 from napari_aam.engine.model import Model
 from napari_aam.engine.search.classic.searcher import ClassicSearcher
 from napari_aam.engine.search.ranges import PoseRanges
-from napari_aam.engine.search.refined.detectors import Detectors
-from napari_aam.engine.search.refined.feature_aam import FeatureAAM
-from napari_aam.engine.search.refined.landscape import Landscape
+from napari_aam.engine.search.refined.deep_detectors import DeepDetectors
+from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors
+from napari_aam.engine.search.refined.learned import Learned
 from napari_aam.engine.search.refined.pattern import EdgePattern
-from napari_aam.engine.search.refined.refinement import Refiner
+from napari_aam.engine.search.refined.refine import CueWeights
+from napari_aam.engine.search.refined.score import Calibration
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
-from napari_aam.engine.search.refined.surroundings import Surroundings
-from napari_aam.engine.search.refined.validation import Calibration
+from napari_aam.engine.search.validation import Validation
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
-from napari_aam.io.model.fields import Array, Arrays, Json, Levels, Number, Part, Step, Unpacking
+from napari_aam.io.model.fields import (
+    Array,
+    Arrays,
+    Json,
+    Levels,
+    Maybe,
+    Number,
+    Object,
+    SampleStep,
+    Unpacking,
+)
 from napari_aam.io.model.volume_schema import VOLUME_MODEL
 
 MOST_STEPS = 20_000  # samples across the shape, which bounds the memory of a search
@@ -43,7 +54,8 @@ class _MeanShape:
         return template.shape(self.points.unpack(stored["points"], file))
 
 
-RANGES = Part(
+INDICES = Json(tuple[int, ...])
+RANGES = Object(
     PoseRanges,
     angles=Array("f8 examples"),
     scales=Array("f8 examples"),
@@ -51,10 +63,13 @@ RANGES = Part(
     places=Array("f8 examples 2"),
     image_sizes=Array("i8 examples 2"),
 )
-TEXTURE = Part(
+TEXTURE = Object(
     TextureLevel,
-    frame=Part(
-        ReferenceFrame, step=Step(), corners=Array("u4 .pixels 3 <corners"), weights=Array("f4 .pixels 3")
+    frame=Object(
+        ReferenceFrame,
+        step=SampleStep(),
+        corners=Array("u4 .pixels 3 <corners"),
+        weights=Array("f4 .pixels 3"),
     ),
     mean=Array("f4 .values"),
     modes=Array("f4 modes .values"),
@@ -62,9 +77,9 @@ TEXTURE = Part(
     noise=Number(),
     unseen_error=Number(),
 )
-APPEARANCE = Part(
+APPEARANCE = Object(
     CombinedModel,
-    mesh=Part(
+    mesh=Object(
         Mesh,
         points=Array("f8 corners 2"),
         triangles=Array("i8 triangles 3 <corners"),
@@ -78,54 +93,71 @@ APPEARANCE = Part(
     texture_shares=Array("f8 texture_modes"),
     combined_shares=Array("f8 modes"),
 )
-PRIOR = Part(ElasticPrior, mean=Array("f8 points 2"), basis=Array("f8 points 2 freedoms"), jitter=Number())
+PRIOR = Object(ElasticPrior, mean=Array("f8 points 2"), basis=Array("f8 points 2 freedoms"), jitter=Number())
 
-CLASSIC = Part(
+CLASSIC = Object(
     ClassicSearcher, regressions=Levels(Array("f4 changes .values")), landmark_errors=Array("f8 points")
 )
-
-
-def _pattern(side: str) -> Part:
-    features, weights = Array(f"f4 {side} {side} 9"), Array(f"f4 {side} {side}")
-    return Part(EdgePattern, features=features, weights=weights, cell=Step(), lead=Number())
-
-
-DETECTORS = Part(
-    Detectors,
+EDGE_DETECTORS = Object(
+    EdgeDetectors,
     landmarks=Array("f8 points 2"),
-    step=Step(),
+    step=SampleStep(),
     chosen=Array("i8 .detectors <points"),
     filters=Array("f4 .detectors 9 7 7"),
     strength=Array("f8 .detectors"),
 )
-REFINED = Part(
-    RefinedSearcher,
-    pattern=_pattern("cells"),
-    landscape=Part(Landscape, picture=_pattern("wide_cells"), trust=Number(), slack=Number(int, 0, 100)),
-    surroundings=Part(Surroundings, pattern=Array("f4 3600"), cell=Step()),
-    aam=Part(
-        FeatureAAM,
-        landmarks=Array("f8 points 2"),
-        step=Step(),
-        samples=Array("i8 samples"),
-        mean=Array("f4 samples"),
-        pattern=Array("f4 samples"),
-        weights=Array("f4 samples"),
-        slopes=Array("f4 slopes samples"),
-        information=Array("f8 slopes slopes"),
-        noise=Number(),
-        usual_likeness=Number(),
+
+
+def _deep_detectors(view: str) -> Maybe:
+    return Maybe(
+        Object(
+            DeepDetectors,
+            chosen=Array(f"i8 {view}_landmarks <points"),
+            weights=Array(f"f4 1152 4 {view}_maps"),
+            offsets=Array(f"f4 4 {view}_maps"),
+            strength=Array(f"f8 {view}_landmarks"),
+            outlines=Array(f"i8 {view}_outlines 3 <points"),
+            outline_maps=Array(f"i8 {view}_outlines <{view}_maps"),
+        )
+    )
+
+
+LEARNED = Object(
+    Learned,
+    pattern=Object(
+        EdgePattern, features=Array("f4 cells cells 9"), weights=Array("f4 cells cells"), cell=SampleStep()
     ),
-    refiner=Part(Refiner, levels=Levels(DETECTORS), sharpness=Number()),
-    calibration=Part(Calibration, expected=Array("f8 levels"), overconfidence=Array("f8 points")),
+    levels=Levels(EDGE_DETECTORS, least=3),
+    weights=Object(CueWeights, sharpness=Number(low=0), outline=Number(low=0), carries=Number(low=0)),
+    calibration=Object(
+        Calibration,
+        level_scores=Array("f8 levels"),
+        cues=Array("f8 3"),
+        supports=Array("f8 points"),
+        error_ratios=Array("f8 points"),
+        evenness=Number(),
+    ),
+    close=_deep_detectors("close"),
+    wide=_deep_detectors("wide"),
+    wide_step=Maybe(SampleStep()),
 )
+VALIDATION = Object(
+    Validation,
+    errors=Array("f8 searched"),
+    failed=Array("b1 searched"),
+    clutter=Number(),
+    disagreeing=INDICES,
+)
+REFINED = Object(RefinedSearcher, learned=LEARNED, validation=Maybe(VALIDATION))
+CHANNELS = Object(ChannelChoice, count=Number(int), grey=INDICES, shown=INDICES, useful=INDICES)
 
 
-def _planar(searcher: Part) -> Part:
-    return Part(
+def _planar(searcher: Object) -> Object:
+    return Object(
         Model,
         settings=Json(TrainSettings),
         mean_shape=_MeanShape(),
+        channels=CHANNELS,
         ranges=RANGES,
         appearance=APPEARANCE,
         prior=PRIOR,

@@ -14,24 +14,26 @@ from napari_aam.engine.volume.volume_confidence import VolumeCalibration
 from napari_aam.engine.volume.volume_model import VolumeModel
 from napari_aam.engine.volume.volume_search import VolumeSearcher
 from napari_aam.engine.volume.voxel_labels import VoxelClassifier, feature_count
-from napari_aam.io.model.fields import Array, Json, Levels, Maybe, Number, Part, Step, Unpacking
+from napari_aam.io.model.fields import Array, Json, Levels, Maybe, Number, Object, SampleStep, Unpacking
 
-SEARCHER = Part(
+SEARCHER = Object(
     VolumeSearcher,
     channels=Json(tuple[int, ...]),
     landmark_count=Number(int, 0),
-    prior=Part(ElasticPrior, mean=Array("f8 points 3"), basis=Array("f8 points 3 freedoms"), jitter=Number()),
-    finder=Part(
+    prior=Object(
+        ElasticPrior, mean=Array("f8 points 3"), basis=Array("f8 points 3 freedoms"), jitter=Number()
+    ),
+    finder=Object(
         PoseFinder,
-        cell=Step(),
+        cell=SampleStep(),
         pattern=Array("f4 2 25 25 25"),
         rotations=Array("f8 examples 3 3"),
         scales=Array("f8 examples"),
     ),
     levels=Levels(
-        Part(
+        Object(
             PointDetectors,
-            step=Step(),
+            step=SampleStep(),
             chosen=Array("i8 .detectors <points"),
             filters=Array("f4 .detectors 216"),
             strength=Array("f8 .detectors"),
@@ -39,7 +41,7 @@ SEARCHER = Part(
         ),
         least=3,
     ),
-    calibration=Part(
+    calibration=Object(
         VolumeCalibration,
         expected=Array("f8 levels"),
         threshold=Number(low=0.01),
@@ -50,11 +52,11 @@ SEARCHER = Part(
         failed=Number(low=0, high=1),
     ),
 )
-APPEARANCE = Part(
+APPEARANCE = Object(
     VolumeAppearance,
     inside=Array("b1 texture_x texture_y texture_z"),
     corner=Array("f8 3"),
-    step=Step(),
+    step=SampleStep(),
     mean_texture=Array("f4 samples"),
     texture_modes=Array("f4 modes samples"),
     point_modes=Array("f8 modes points 3"),
@@ -64,21 +66,23 @@ APPEARANCE = Part(
     texture_shares=Array("f8 texture_modes"),
     combined_shares=Array("f8 modes"),
 )
-ATLAS = Part(
+ATLAS = Object(
     Atlas,
     values=Json(tuple[int, ...]),
     distances=Array("f4 labels atlas_x atlas_y atlas_z"),
     corner=Array("f8 3"),
-    step=Step(),
+    step=SampleStep(),
     parts=Array("i8 surface_points <labels"),
     normals=Array("f8 surface_points 3"),
 )
-CLASSIFIER = Part(
-    VoxelClassifier, step=Step(), network=Part(Perceptron, layers=Levels(Array("f4 .inputs .outputs")))
+CLASSIFIER = Object(
+    VoxelClassifier,
+    step=SampleStep(),
+    network=Object(Perceptron, layers=Levels(Array("f4 .inputs .outputs"))),
 )
 
 
-class _CheckedModel(Part):
+class _CheckedModel(Object):
     """Also checks the counts that no named axis ties together."""
 
     def unpack(self, stored: dict[str, Any], file: Unpacking) -> VolumeModel:

@@ -6,7 +6,8 @@ import numpy as np
 
 from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.search.classic.population import Population
-from napari_aam.engine.search.request import Request, apart
+from napari_aam.engine.search.found import apart
+from napari_aam.engine.search.request import Request
 
 _ANGLES = 20
 _SCALE_RATIO = 1.25

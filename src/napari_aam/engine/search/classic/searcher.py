@@ -1,5 +1,6 @@
 """The paper's method, from training to a finished fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,13 @@ from napari_aam.engine.search.classic.initializer import fittest, starts
 from napari_aam.engine.search.classic.population import PARAMETER_LIMIT, Population
 from napari_aam.engine.search.classic.regression import learn_regression, pixel_steps
 from napari_aam.engine.search.fine_tune import fine_tune
-from napari_aam.engine.search.request import Found, Request
+from napari_aam.engine.search.found import POOR_MATCH, Found
+from napari_aam.engine.search.request import Pins, Request
 from napari_aam.engine.statistics.pca import held_out_residuals
 from napari_aam.engine.training_set import TrainingSet
 
 _FIRST_ITERATIONS = 3  # the paper's m
+_RADIUS90 = 2.0  # times a landmark's error outside the modes, to which the search's own error adds
 _TOLERANCE = 2.0  # a fit needs review at this many times the worst left-out example's error
 
 
@@ -59,9 +62,11 @@ class ClassicSearcher:
     def coarsest_step(self, model: CombinedModel) -> float:
         return model.levels[-1].frame.step
 
-    def settle(self, request: Request, pose: Pose, aligned: np.ndarray, moved: float) -> np.ndarray:
+    def follower(
+        self, request: Request, pose: Pose, aligned: np.ndarray
+    ) -> Callable[[Pins, np.ndarray], np.ndarray]:
         """The classic search cannot honour a pin, so a dragged shape stays as the prior bent it."""
-        return pose.apply(aligned)
+        return lambda pins, bent: pose.apply(bent)
 
     def first_step(self, request: Request, pose: Pose, aligned: np.ndarray) -> np.ndarray:
         """The points after one undamped prediction at the coarsest level."""
@@ -81,7 +86,7 @@ class ClassicSearcher:
             best = self._costs(model, request, batch, reached).argsort()[:most]
             groups.append(batch[best])
             errors.append(reached[best])
-            if request.watch and count % 8 == 0:
+            if request.watcher.watch and count % 8 == 0:
                 self._show_all(model, request, "Initializer", groups[-1], errors[-1])
         costs = np.concatenate(
             [self._costs(model, request, *each) for each in zip(groups, errors, strict=True)]
@@ -94,9 +99,11 @@ class ClassicSearcher:
         self, model: CombinedModel, index: int, request: Request, population: Population, iterations: int
     ) -> np.ndarray:
         def show(moved: Population) -> None:
-            request.show(f"Search, level {index + 1}", _points(model, moved)[0], moved.parameters[0].copy())
+            request.watcher.show(
+                f"Search, level {index + 1}", _points(model, moved)[0], moved.parameters[0].copy()
+            )
 
-        watched = show if request.watch and len(population) == 1 else None
+        watched = show if request.watcher.watch and len(population) == 1 else None
         return descend(
             model, model.levels[index], self.regressions[index], request, population, iterations, watched
         )
@@ -116,7 +123,7 @@ class ClassicSearcher:
 
             def show(change: np.ndarray) -> None:
                 tuned = changed(change[None])
-                request.show("Fine-tuning", _points(model, tuned)[0], tuned.parameters[0])
+                request.watcher.show("Fine-tuning", _points(model, tuned)[0], tuned.parameters[0])
 
             best = fine_tune(cost, len(steps), settings.fine_tune, settings.seed, show)[None]
             one, error = changed(best), cost(best)[0]
@@ -126,20 +133,22 @@ class ClassicSearcher:
         # Beyond the image the edge pixels go on, and their smear fits a plain texture all too well.
         inside = request.pyramid.holds(pose.apply(aligned)).mean()
         confidence = 0 if blank else inside**2 / (1 + (error / _limit(model, 0)) ** 4)
-        return Found(pose, aligned, float(confidence), self.landmark_errors * pose.scale, parameters)
+        errors = self.landmark_errors * pose.scale
+        checks = {POOR_MATCH: float(confidence)}
+        return Found(pose, aligned, checks, errors, _RADIUS90 * errors, parameters=parameters)
 
     @staticmethod
     def _costs(
         model: CombinedModel, request: Request, population: Population, errors: np.ndarray
     ) -> np.ndarray:
-        strange = request.position_penalty(as_points(population.shifts))
-        return errors * (1 + 0.3 * strange) + request.constraint_penalty(_points(model, population))
+        unlikely = request.position_penalty(as_points(population.shifts))
+        return errors * (1 + 0.3 * unlikely) + request.constraint_penalty(_points(model, population))
 
     @staticmethod
     def _show_all(
         model: CombinedModel, request: Request, stage: str, members: Population, errors: np.ndarray
     ) -> None:
-        request.show_candidates(stage, _points(model, members), 1 / (1 + errors / _limit(model, 0)))
+        request.watcher.show_candidates(stage, _points(model, members), 1 / (1 + errors / _limit(model, 0)))
 
 
 def _closest(model: CombinedModel, pose: Pose, aligned: np.ndarray) -> Population:

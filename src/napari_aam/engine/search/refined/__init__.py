@@ -1,1 +1,1 @@
-"""The default search: finder, feature AAM, and local refinement under an elastic prior."""
+"""The default search: propose placements, refine them under the elastic prior, and score them."""

@@ -1,52 +1,76 @@
 """The search for every object: at any turn, at any likely size, or else at any size."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
+from scipy.spatial import KDTree
 
 from napari_aam.engine.geometry.distances import diagonal, extent
-from napari_aam.engine.search.refined.contest import REVIEW, Contest, by_place
-from napari_aam.engine.search.refined.finder import SCALE_RATIO, WIDE_ANGLES, find_guesses
-from napari_aam.engine.search.refined.one_object import right_way_round
-from napari_aam.engine.search.refined.pattern import EdgePattern
-from napari_aam.engine.search.refined.refinement import Guess
+from napari_aam.engine.geometry.pose import as_points
+from napari_aam.engine.search.refined.peaks import Peaks
+from napari_aam.engine.search.refined.placement import Placement
+from napari_aam.engine.search.refined.propose import SCALE_RATIO, WIDE_ANGLES, Proposer
+from napari_aam.engine.search.refined.ranking import Ranking
 
-_LEAST_SCORE = 0.3  # of the finder
-_BESIDE = 0.6  # of the extent: whole objects that merely lie in a row are further apart
-_HOPELESS = 0.4  # quality
-_OF_BEST, _OF_NEIGHBOUR = 0.5, 0.78  # shares of their conviction
-
-
-def find_every(contest: Contest, pattern: EdgePattern) -> list[Guess]:
-    request, reach = contest.request, diagonal(contest.prior.mean)
-    turns, wide_scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
-    winners: list[Guess] = []
-    for scales in (request.ranges.sizes(request.settings, SCALE_RATIO), wide_scales):
-        guesses = find_guesses(pattern, request, turns, scales, None, _LEAST_SCORE)
-        guesses = [guess for guess in guesses if guess.finder_score > 0.5 * guesses[0].finder_score]
-        for group in by_place(guesses, 2.5 * pattern.cell):
-            if not any(_covers(winner, group[0], reach) for winner in winners):
-                winner = contest.challenge(group[:6], _HOPELESS)
-                if winner and contest.conviction(winner) >= REVIEW:
-                    winners.append(right_way_round(contest, winner))
-        if winners:
-            break
-    return _not_outshone(contest, winners)
+LEAST_PEAK, WEAKEST_PEAK = 0.3, 0.5  # a peak's own score, and its share of the best one's
+PLACE = 2.5  # cells of the pattern within which peaks are of one place
+AT_ONE_PLACE = 6  # proposals
+HOPELESS = 0.4  # a coarse score under which a place is given up
+BESIDE = 0.6  # of the extent: whole objects that merely lie in a row are further apart
+OF_BEST, OF_NEIGHBOUR = 0.6, 0.85  # shares of their match that an object must reach
 
 
-def _not_outshone(contest: Contest, winners: list[Guess]) -> list[Guess]:
+def find_every(
+    ranking: Ranking, proposer: Proposer, is_object: Callable[[Placement], bool]
+) -> list[list[Placement]]:
+    """For each object its best placement, then that one's rivals."""
+    request = ranking.request
+    turns, all_scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
+    for scales in (request.ranges.sizes(request.settings, SCALE_RATIO), all_scales):
+        peaks = [_strong(each) for each in proposer.peaks(request, turns, scales)]
+        if objects := list(_place_by_place(ranking, proposer, peaks, is_object)):
+            return _without_look_alikes(ranking, objects)
+    return []
+
+
+def _strong(peaks: Peaks) -> Peaks:
+    return peaks[peaks.scores > max(LEAST_PEAK, WEAKEST_PEAK * peaks.scores.max(initial=0))]
+
+
+def _place_by_place(
+    ranking: Ranking, proposer: Proposer, peaks: list[Peaks], is_object: Callable[[Placement], bool]
+) -> Iterator[list[Placement]]:
+    """From the strongest peak down. A tree finds the peaks of each place, so that no step sees them all."""
+    every, request = Peaks.joined(peaks), ranking.request
+    finder = np.repeat(np.arange(len(peaks)), [len(each) for each in peaks])
+    centres, done = as_points(every.shifts), np.zeros(len(every), bool)
+    tree = KDTree(centres)
+    for first in np.argsort(-every.scores, kind="stable"):
+        if done[first]:
+            continue
+        here = np.array(
+            tree.query_ball_point(centres[first], PLACE * proposer.pattern.cell * abs(every.factors[first]))
+        )
+        here = here[~done[here]]
+        done[here] = True
+        by_finder = [every[here[finder[here] == index]] for index in range(len(peaks))]
+        pool = ranking.coarse(proposer.placements(request, by_finder, AT_ONE_PLACE), HOPELESS)
+        if pool and is_object((finalists := ranking.finish(pool))[0]):
+            yield finalists
+            best = finalists[0]
+            near = np.array(tree.query_ball_point(best.pose.centre, diagonal(best.points) / 2), int)
+            local = best.pose.undo(centres[near])
+            spread = np.linalg.inv(np.cov(best.aligned.T) + 1e-6 * np.eye(2))
+            done[near[((local @ spread) * local).sum(axis=1) < 2]] = True  # centred well within the object
+
+
+def _without_look_alikes(ranking: Ranking, objects: list[list[Placement]]) -> list[list[Placement]]:
     """What is far worse than the best object is clutter, and worse than the one next to it, a look-alike."""
-    convictions = np.array([contest.conviction(winner) for winner in winners])
-    centres, size = np.array([winner.pose.shift for winner in winners]), extent(contest.prior.mean)
-
-    def least(winner: Guess) -> float:
-        beside = convictions[abs(centres - winner.pose.shift) < _BESIDE * size * winner.pose.scale]
-        return max(_OF_BEST * convictions.max(), _OF_NEIGHBOUR * beside.max())
-
-    return [each for each, conviction in zip(winners, convictions, strict=True) if conviction >= least(each)]
-
-
-def _covers(winner: Guess, guess: Guess, reach: float) -> bool:
-    """Whether a guess is centred well within an object that was already found."""
-    if abs(guess.pose.shift - winner.pose.shift) > winner.pose.scale * reach:
-        return False
-    local = winner.pose.undo(np.array(guess.pose.centre))
-    return bool(local @ np.linalg.solve(np.cov(winner.aligned.T) + 1e-6 * np.eye(2), local) < 2)
+    poses, matches = (
+        [each[0].pose for each in objects],
+        np.array([ranking.match(each[0]) for each in objects]),
+    )
+    centres, reach = [pose.centre for pose in poses], BESIDE * extent(ranking.request.prior.mean)
+    beside = KDTree(centres).query_ball_point(centres, [reach * pose.scale for pose in poses])
+    least = np.maximum(OF_BEST * matches.max(), [OF_NEIGHBOUR * matches[each].max() for each in beside])
+    return [each for each, kept in zip(objects, matches >= least, strict=True) if kept]

@@ -19,26 +19,39 @@ from napari_aam.engine.training_set import TrainingSet
 
 ACROSS = 40  # pixels over the object's extent; patterns are matched on cells of two by two of them
 CONTEXTS = (0.25, 0.12, 0.5)  # margins around the object, over its extent; the first is the default
-CLEAR_GAIN = 0.03
-_CLEAR_LEAD = 0.5  # also assumed when there are too few examples to tell
+CLEAR_GAIN = 0.03  # in lead, by which another margin must beat the default
+_CLEAR_LEAD = 0.5  # of the right place's score: the most that counts, and assumed of too few examples
 _CACHE_BYTES = 2**27
 
 
 @dataclass(frozen=True, eq=False)
 class EdgePattern:
-    """Mean `features` (s, s, 9) and their `weights` (s, s), on cells `cell` apart around the centre.
-
-    `lead` is the share by which, in left-out examples, the right place beat the best wrong one near it.
-    """
+    """Mean `features` (s, s, 9) and their `weights` (s, s), on cells `cell` apart around the centre."""
 
     features: np.ndarray
     weights: np.ndarray
     cell: float
-    lead: float
 
     @property
     def radius(self) -> int:
         return len(self.weights) // 2
+
+    def correlation(self, pyramid: Pyramid, pose: Pose) -> float:
+        """Of the pattern with the image's features under a pose. Beyond the image they count as blank."""
+        seen = view_around(pyramid, replace(pose, factor=pose.factor * self.cell), self.radius).reshape(
+            CHANNELS, -1
+        )
+        weights, unit = self._unit
+        seen -= (seen @ weights)[:, None]
+        return float(np.vdot(unit, seen) / np.sqrt(np.square(seen).sum(axis=0) @ weights + 1e-9))
+
+    @cached_property
+    def _unit(self) -> tuple[np.ndarray, np.ndarray]:
+        weights, features = (self.weights / self.weights.sum()).ravel(), self.features.reshape(-1, CHANNELS).T
+        centred = features - (features @ weights)[:, None]
+        return weights, np.ascontiguousarray(
+            centred * weights / np.sqrt(np.square(centred).sum(axis=0) @ weights + 1e-9)
+        )
 
     def turned(self, turns: Turns) -> np.ndarray:
         """(turns, 9, s, s): the pattern at each (angle, mirrored), with zero mean and unit length."""
@@ -112,39 +125,46 @@ def view_around(pyramid: Pyramid, pose: Pose, radius: int) -> np.ndarray:
     cells = np.moveaxis(np.indices((2 * radius + 1,) * 2), 0, -1) - radius
     seen = pyramid.holds(pose.apply(cells))
     view = cell_features(pyramid, pose, cells[0, 0], np.array(seen.shape))
-    return (view - view[:, seen].mean(axis=1)[:, None, None]) * seen
+    return (view - (view * seen).sum(axis=(1, 2), keepdims=True) / np.float32(max(seen.sum(), 1))) * seen
 
 
-def learn_pattern(examples: TrainingSet, painted: PaintedWeights | None) -> EdgePattern:
-    """The context is the one that best tells each left-out example from its own surroundings."""
-    mean = examples.mean_shape.points
-    size = extent(mean)
-    cell = 2 * size / ACROSS
-    radius = int((np.linalg.norm(mean, axis=1).max() + max(CONTEXTS) * size) / cell) + 3
-    reach = radius + ACROSS // 2
-    cells = np.moveaxis(np.indices((2 * reach + 1,) * 2), 0, -1) - reach
-    poses = {index: examples.poses[index] for index in examples.spread()}
-    views = [
-        view_around(examples.pyramids[index], replace(pose, factor=pose.factor * cell), reach)
-        for index, pose in poses.items()
-    ]
-    middle = np.s_[..., reach - radius : reach + radius + 1, reach - radius : reach + radius + 1]
-    places = np.moveaxis(np.moveaxis(cells, -1, 0)[middle], 0, -1) * cell
-    outside = shapely.distance(shapely.MultiPoint(mean).convex_hull, shapely.points(places))
-    marked = painted.at(places.reshape(-1, 2)).reshape(outside.shape) if painted else 1
+class PatternTraining:
+    """The pattern's margin is the one that best tells each left-out example from its own surroundings."""
 
-    options = [
-        (np.clip((context * size - outside) / cell + 0.5, 0, 1) * marked).astype(np.float32)
-        for context in CONTEXTS
-    ]
-    leads = np.array([_lead(np.array(views), middle, weights) for weights in options])
-    best = int((leads - CLEAR_GAIN * (np.arange(len(options)) > 0)).argmax())
-    used = int(np.abs(np.linalg.norm(places[options[best] > 0], axis=1)).max() / cell) + 2
-    crop = np.s_[radius - min(used, radius) : radius + used + 1]
-    features = np.moveaxis(np.mean(views, axis=0)[middle], 0, -1)
-    return EdgePattern(
-        features[crop, crop].copy(), options[best][crop, crop].copy(), cell, float(leads[best])
-    )
+    def __init__(self, examples: TrainingSet, painted: PaintedWeights | None) -> None:
+        mean = examples.mean_shape.points
+        size = extent(mean)
+        cell = 2 * size / ACROSS
+        radius = int((np.linalg.norm(mean, axis=1).max() + max(CONTEXTS) * size) / cell) + 3
+        reach = radius + ACROSS // 2
+        cells = np.moveaxis(np.indices((2 * reach + 1,) * 2), 0, -1) - reach
+        poses = {index: examples.poses[index] for index in examples.spread()}
+        views = [
+            view_around(examples.pyramids[index], replace(pose, factor=pose.factor * cell), reach)
+            for index, pose in poses.items()
+        ]
+        middle = np.s_[..., reach - radius : reach + radius + 1, reach - radius : reach + radius + 1]
+        places = np.moveaxis(np.moveaxis(cells, -1, 0)[middle], 0, -1) * cell
+        outside = shapely.distance(shapely.MultiPoint(mean).convex_hull, shapely.points(places))
+        marked = painted.at(places.reshape(-1, 2)).reshape(outside.shape) if painted else 1
+
+        options = [
+            (np.clip((context * size - outside) / cell + 0.5, 0, 1) * marked).astype(np.float32)
+            for context in CONTEXTS
+        ]
+        leads = np.array([_lead(np.array(views), middle, weights) for weights in options])
+        best = int((leads - CLEAR_GAIN * (np.arange(len(options)) > 0)).argmax())
+        used = int(np.abs(np.linalg.norm(places[options[best] > 0], axis=1)).max() / cell) + 2
+        crop = np.s_[radius - min(used, radius) : radius + used + 1]
+        self._views = np.moveaxis(np.array(views)[middle], 1, -1)[:, crop, crop].copy()
+        self._weights, self._cell, self._folds = (
+            options[best][crop, crop].copy(),
+            cell,
+            examples.folds[list(poses)],
+        )
+
+    def pattern(self, without: int | None = None) -> EdgePattern:
+        return EdgePattern(self._views[self._folds != without].mean(axis=0), self._weights, self._cell)
 
 
 def _lead(views: np.ndarray, middle: tuple, weights: np.ndarray) -> float:

@@ -8,8 +8,9 @@ from napari_aam.engine.compute import kernel
 from napari_aam.engine.search.refined.patches import SHIFTS
 from napari_aam.engine.statistics.elastic import Evidence
 
-REACH = 4.0  # canvas pixels: far peaks count less than near ones
-FLOOR = 0.1  # the least variance of a peak, in canvas pixels squared
+POWER = 0.6  # on a landmark's strength: a distinct one counts more than a vague one, but not in proportion
+REACH = 4.0  # samples: far peaks count less than near ones
+FLOOR = 0.1  # the least variance of a peak, in samples squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,29 +29,27 @@ class Responses:
     strength: np.ndarray
     weights: np.ndarray
 
-    def evidence(self, sharpness: float, robust: bool) -> Evidence:
-        """Each map as a mean and a 2 x 2 precision: an edge binds only across itself."""
+    def evidence(self, sharpness: float, robust: bool = False, added: np.ndarray | None = None) -> Evidence:
+        """Each map as a mean and a 2 x 2 precision: an edge binds only across itself.
+
+        `added` (k, 81) is another cue's log-likelihood at the same places. If `robust`, a landmark counts
+        less the lower its best response is.
+        """
         weights = self.weights * self.maps.max(axis=1).clip(0, 1) ** 2 if robust else self.weights
-        precision, pull = np.zeros((len(self.seen_at), 2, 2)), np.zeros((len(self.seen_at), 2))
-        _gaussians(
-            self.maps,
-            self.chosen,
-            self.seen_at,
-            self.stretch,
-            sharpness * self.strength,
-            weights,
-            precision,
-            pull,
-        )
-        return Evidence(precision, pull)
+        logs = self.maps * (sharpness * self.strength).astype(np.float32)[:, None]
+        if added is not None:
+            logs += added
+        precision, information = np.zeros((len(self.seen_at), 2, 2)), np.zeros((len(self.seen_at), 2))
+        _gaussians(logs, self.chosen, self.seen_at, self.stretch, weights, precision, information)
+        return Evidence(precision, information)
 
     def values(self, aligned: np.ndarray) -> np.ndarray:
         """(k,): each map where its landmark now is."""
         return _read(self.maps, self._offsets(aligned))
 
-    def score(self, aligned: np.ndarray) -> float:
-        """The mean response. Landmarks outside the image count as half a miss."""
-        values = self.values(aligned).clip(-0.3, 1.2)
+    def score(self, values: np.ndarray) -> float:
+        """The mean of `values`. Landmarks outside the image count as half a miss."""
+        values = values.clip(-0.3, 1.2)
         return float((self.strength * self.weights) @ values / (self.strength @ (1 + self.weights) / 2))
 
     def _offsets(self, aligned: np.ndarray) -> np.ndarray:
@@ -87,10 +86,9 @@ def _gaussians(
     chosen: np.ndarray,
     seen_at: np.ndarray,
     stretch: np.ndarray,
-    sharpness: np.ndarray,
     weights: np.ndarray,
     precision: np.ndarray,
-    pull: np.ndarray,
+    information: np.ndarray,
 ) -> None:
     logs = np.empty(SHIFTS * SHIFTS, np.float32)
     blank = 1 / REACH**2 + 1 / 12  # the precision that a flat map would seem to have
@@ -99,7 +97,7 @@ def _gaussians(
         for i in range(SHIFTS):
             for j in range(SHIFTS):
                 away = (i - SHIFTS // 2) ** 2 + (j - SHIFTS // 2) ** 2
-                logs[i * SHIFTS + j] = sharpness[k] * maps[k, i * SHIFTS + j] - away / (2 * REACH**2)
+                logs[i * SHIFTS + j] = maps[k, i * SHIFTS + j] - away / (2 * REACH**2)
                 highest = max(highest, logs[i * SHIFTS + j])
         total = y = x = yy = yx = xx = 0.0
         for i in range(SHIFTS):
@@ -126,6 +124,6 @@ def _gaussians(
             precision[point, 0, 1] += firmness * down * right
             precision[point, 1, 0] += firmness * down * right
             precision[point, 1, 1] += firmness * right * right
-            pull[point, 0] += firmness * down * (down * row + right * column)
-            pull[point, 1] += firmness * right * (down * row + right * column)
+            information[point, 0] += firmness * down * (down * row + right * column)
+            information[point, 1] += firmness * right * (down * row + right * column)
             u, v = -v, u

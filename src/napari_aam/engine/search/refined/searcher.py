@@ -1,133 +1,125 @@
-"""The default method, from training to a finished fit."""
+"""The default method's searches, from a request to what was found."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_aam.engine.appearance.combined import CombinedModel
-from napari_aam.engine.appearance.weighting import PaintedWeights
-from napari_aam.engine.geometry.distances import extent
-from napari_aam.engine.geometry.mesh import Mesh
 from napari_aam.engine.geometry.pose import Pose
-from napari_aam.engine.progress import Progress
+from napari_aam.engine.image.network.views import close_view, wide_view
 from napari_aam.engine.search.fine_tune import fine_tune
-from napari_aam.engine.search.refined.contest import REVIEW, Contest
-from napari_aam.engine.search.refined.detectors import DetectorTraining, level_steps
+from napari_aam.engine.search.found import REVIEW_BELOW, Found
+from napari_aam.engine.search.refined.confidence import judge, match_confidence
 from napari_aam.engine.search.refined.every_object import find_every
-from napari_aam.engine.search.refined.feature_aam import FeatureAAM, learn_feature_aam
-from napari_aam.engine.search.refined.landscape import Landscape, learn_landscape
-from napari_aam.engine.search.refined.one_object import despite_glare, find_one
-from napari_aam.engine.search.refined.pattern import EdgePattern, learn_pattern
-from napari_aam.engine.search.refined.refinement import Guess, Refiner
+from napari_aam.engine.search.refined.learned import Learned
+from napari_aam.engine.search.refined.one_object import find_one
+from napari_aam.engine.search.refined.placement import Placement
+from napari_aam.engine.search.refined.propose import Proposer
+from napari_aam.engine.search.refined.ranking import Ranking
+from napari_aam.engine.search.refined.refine import refine_on_level
 from napari_aam.engine.search.refined.sliding_points import respaced
-from napari_aam.engine.search.refined.surroundings import Surroundings, learn_surroundings
-from napari_aam.engine.search.refined.validation import MOST_LEFT_OUT, Calibration, validate
-from napari_aam.engine.search.request import Found, Request
-from napari_aam.engine.settings import TrainSettings
-from napari_aam.engine.statistics.elastic import ElasticPrior
-from napari_aam.engine.training_set import TrainingSet
+from napari_aam.engine.search.request import Pins, Request
+from napari_aam.engine.search.validation import Validation
 
-AAM_ACROSS = 40  # canvas pixels over the shape's extent
+MOST_WIDE_TOKENS = 12_000  # about a dozen passes; in a roomier image only the edge pattern proposes
+FINE_TUNED_MODES = 12
 
 
 @dataclass(frozen=True, eq=False)
 class RefinedSearcher:
-    pattern: EdgePattern
-    landscape: Landscape
-    surroundings: Surroundings
-    aam: FeatureAAM
-    refiner: Refiner
-    calibration: Calibration
+    """`validation` is None until the search has been tried on left-out examples."""
+
+    learned: Learned
+    validation: Validation | None = None
 
     def find(self, request: Request) -> Found:
-        contest = self._contest(request)
-        return self._finish(contest, find_one(contest, self.pattern, self.landscape))
+        ranking = Ranking(self.learned, request)
+        return self._found(ranking, find_one(ranking, self._proposer(request)))
+
+    def best_match(self, request: Request) -> float:
+        ranking = Ranking(self.learned, request)
+        return ranking.match(find_one(ranking, self._proposer(request))[0])
 
     def find_all(self, request: Request) -> list[Found]:
-        contest = self._contest(request)
-        return [self._finish(contest, winner) for winner in find_every(contest, self.pattern)]
+        ranking = Ranking(self.learned, request)
+
+        def is_object(placement: Placement) -> bool:
+            return match_confidence(ranking, placement, self.validation) >= REVIEW_BELOW
+
+        return [
+            self._found(ranking, each) for each in find_every(ranking, self._proposer(request), is_object)
+        ]
 
     def fit(self, request: Request, pose: Pose, aligned: np.ndarray) -> Found:
-        """Search from a given shape, both as it is and after the feature AAM, which reaches further."""
-        contest = self._contest(request)
-        best = despite_glare(
-            contest, lambda each: each.run([Guess(pose, aligned), Guess(pose, aligned)], coarse=1)
-        )
-        return self._finish(contest, best)
+        """Search from a given shape."""
+        ranking = Ranking(self.learned, request)
+        return self._found(ranking, ranking.finish([Placement(pose, aligned)]))
 
-    def settle(self, request: Request, pose: Pose, aligned: np.ndarray, moved: float) -> np.ndarray:
-        """The points after one look at each level that a move of this many mean-shape pixels calls for."""
-        guess = Guess(pose, aligned)
-        levels = self.refiner.levels
-        first = min(sum(level.step > moved / 3 for level in levels), len(levels) - 1)
-        for index in np.unique(np.linspace(first, len(levels) - 1, 3).round().astype(int)):
-            self.refiner.refine(guess, index, request.prior, request.pyramid, request.pins, rounds=1)
-        return guess.pose.apply(respaced(guess, request, levels[-1].step))
+    def follower(
+        self, request: Request, pose: Pose, aligned: np.ndarray
+    ) -> Callable[[Pins, np.ndarray], np.ndarray]:
+        """From pins and the shape bent to meet them, its points after one look at up to three levels."""
+        levels, close = self.learned.levels, self.learned.close
+        deep = close.maps(request.pyramid, close_view(request.prior.mean, pose, aligned)) if close else None
+
+        def follow(pins: Pins, bent: np.ndarray) -> np.ndarray:
+            pinned, placement, moved = (
+                replace(request, pins=pins),
+                Placement(pose, bent, deep),
+                np.abs(bent - aligned).max(),
+            )
+            first = min(sum(level.step > moved / 3 for level in levels), len(levels) - 1)
+            for index in np.unique(np.linspace(first, len(levels) - 1, 3).round().astype(int)):
+                placement = refine_on_level(pinned, placement, levels, index, self.learned.weights, rounds=1)
+            return placement.pose.apply(respaced(placement, pinned, levels[-1].step))
+
+        return follow
 
     def coarsest_step(self, appearance: CombinedModel) -> float:
-        return self.aam.step
+        return self.learned.levels[0].step
 
     def first_step(self, request: Request, pose: Pose, aligned: np.ndarray) -> np.ndarray:
-        """The points after one step of the feature AAM."""
-        pose, aligned = self.aam.update(
-            self.aam.see(request.pyramid, pose, aligned), request.prior, pose, aligned, False
-        )
-        return pose.apply(aligned)
+        """The points after one solve at the coarsest level of edge detectors."""
+        learned = self.learned
+        return refine_on_level(
+            request, Placement(pose, aligned), learned.levels, 0, learned.weights, rounds=1
+        ).points
 
-    def _contest(self, request: Request) -> Contest:
-        return Contest(self.surroundings, self.aam, self.refiner, self.calibration, request)
+    def _proposer(self, request: Request) -> Proposer:
+        learned, wide = self.learned, None
+        if learned.wide is not None and learned.wide_step is not None:
+            view = wide_view(learned.wide_step, request.pyramid)
+            if view.size[0] * view.size[1] <= MOST_WIDE_TOKENS:
+                wide = learned.wide.tiled_maps(request.pyramid, view, request.watcher.keep_alive)
+        return Proposer(learned.pattern, wide)
 
-    def _finish(self, contest: Contest, guess: Guess) -> Found:
-        request = contest.request
+    def _found(self, ranking: Ranking, finalists: list[Placement]) -> Found:
+        request, best = ranking.request, finalists[0]
         if request.settings.fine_tune:
-            self._fine_tune(request, guess, request.settings.fine_tune)
-        aligned = respaced(guess, request, self.refiner.levels[-1].step)
-        uncertainty = (
-            request.prior.deviations(guess.evidence) * self.calibration.overconfidence * guess.pose.scale
+            best = self._fine_tuned(request, best, request.settings.fine_tune)
+        return judge(
+            ranking, finalists, respaced(best, request, self.learned.levels[-1].step), self.validation
         )
-        odds = (max(contest.conviction(guess), 0.0) / REVIEW) ** 4
-        return Found(guess.pose, aligned, odds / (1 + odds), uncertainty)
 
-    def _fine_tune(self, request: Request, guess: Guess, method: str) -> None:
+    def _fine_tuned(self, request: Request, placement: Placement, method: str) -> Placement:
         """Optimise the finest responses, not their Gaussian summary, along the loosest directions."""
-        responses, prior, start = guess.responses, request.prior, guess.aligned
-        swings = prior.posterior_modes(guess.evidence, 12)
+        responses, start = placement.responses, placement.aligned
+        assert responses is not None
+        assert placement.evidence is not None
+        modes = request.prior.posterior_modes(placement.evidence, FINE_TUNED_MODES)
         # Halved, since the start has already followed these responses once.
-        sharpness = self.refiner.sharpness / 2 * responses.strength * responses.weights
+        sharpness = self.learned.weights.sharpness / 2 * responses.strength * responses.weights
 
         def cost(changes: np.ndarray) -> np.ndarray:
-            shapes = start + np.tensordot(changes, swings, 1)
-            misfit = [sharpness @ (1.5 - responses.values(shape)) for shape in shapes]
+            misfit = [
+                sharpness @ (1.5 - responses.values(shape))
+                for shape in start + np.tensordot(changes, modes, 1)
+            ]
             return np.array(misfit) + np.square(changes).sum(axis=1) / 2
 
         def show(change: np.ndarray) -> None:
-            request.show("Fine-tuning", guess.pose.apply(start + np.tensordot(change, swings, 1)))
+            request.watcher.show("Fine-tuning", placement.pose.apply(start + np.tensordot(change, modes, 1)))
 
-        best = fine_tune(cost, len(swings), method, request.settings.seed, show)
-        guess.aligned = start + np.tensordot(best, swings, 1)
-
-
-def train_refined(
-    examples: TrainingSet,
-    mesh: Mesh,
-    prior: ElasticPrior,
-    settings: TrainSettings,
-    painted: PaintedWeights | None,
-    progress: Progress,
-) -> RefinedSearcher:
-    pattern = learn_pattern(examples, painted)
-    by_variance = settings.weighting == "variance"
-    aam = learn_feature_aam(examples, mesh, prior, extent(prior.mean) / AAM_ACROSS, by_variance, painted)
-    left_out, levels = examples.spread(MOST_LEFT_OUT), []
-    for index, step in enumerate(wanted := level_steps(prior.mean)):
-        progress(index, len(wanted), "Learning the landmarks")
-        levels.append(DetectorTraining(examples, float(step), painted, left_out))
-    sharpness, calibration = validate(examples, levels, left_out, progress)
-    return RefinedSearcher(
-        pattern,
-        learn_landscape(examples, pattern.lead),
-        learn_surroundings(examples),
-        aam,
-        Refiner(tuple(level.detectors() for level in levels), sharpness),
-        calibration,
-    )
+        best = fine_tune(cost, len(modes), method, request.settings.seed, show)
+        return replace(placement, aligned=start + np.tensordot(best, modes, 1))

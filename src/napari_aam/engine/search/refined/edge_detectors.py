@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg
+from scipy.spatial import KDTree
 
 from napari_aam.engine.appearance.weighting import PaintedWeights
 from napari_aam.engine.geometry.distances import diagonal
@@ -14,21 +15,20 @@ from napari_aam.engine.image.edge_features import CHANNELS
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.image.warped_features import FeatureWarp
 from napari_aam.engine.search.refined.patches import SHIFTS, TAPS, WINDOW, respond, windows
-from napari_aam.engine.search.refined.responses import Responses
+from napari_aam.engine.search.refined.responses import POWER, Responses
 from napari_aam.engine.training_set import TrainingSet
 
-COARSEST, LEAST_FINEST, MOST_FINEST = 35, 150, 600  # canvas pixels over the shape's diagonal
-RATIO = 1.5
-GAP = 2.0  # canvas pixels between landmarks that get a detector; closer ones would see the same
-MOST_DETECTORS = 300
-RIDGE, FEW_RIDGE = 0.2, 1.0  # the second is shared among the examples: few give noisy patches
-TAPER = 0.1944
-POWER = 0.6  # a distinct landmark counts more than a vague one, but not in proportion
+COARSEST, LEAST_FINEST, MOST_FINEST = 35, 150, 600  # samples over the shape's diagonal
+RATIO = 1.5  # between one level's step and the next
+GAP = 2.0  # samples between landmarks that get a detector; closer ones would see the same
+MOST_DETECTORS = 300  # at one level, which bounds the cost of a shape of many points
+RIDGE, FEW_RIDGE = 0.2, 1.0  # of the mean variance. The second is divided among the examples: few are noisy
+TAPER = 0.1944  # growth of the ridge's logarithm with a tap's squared distance from the middle
 SAMPLES = 3000  # patches behind the shared covariance
 
 
 @dataclass(frozen=True, eq=False)
-class Detectors:
+class EdgeDetectors:
     """`filters` (k, 9, 7, 7) for the `chosen` of the mean shape's `landmarks`, at one `step`."""
 
     landmarks: np.ndarray
@@ -38,53 +38,54 @@ class Detectors:
     strength: np.ndarray
 
     @cached_property
-    def canvas(self) -> FeatureWarp:
+    def warp(self) -> FeatureWarp:
         return FeatureWarp(self.landmarks, self.chosen, self.step)
 
     @cached_property
     def across(self) -> float:
         return diagonal(self.landmarks) / self.step
 
+    @cached_property
+    def nearest(self) -> np.ndarray:
+        """(n,): for each landmark, the detector nearest to it."""
+        return KDTree(self.landmarks[self.chosen]).query(self.landmarks)[1]
+
     def respond(self, pyramid: Pyramid, pose: Pose, aligned: np.ndarray) -> Responses:
-        sight = self.canvas.look(pyramid, pose, aligned)
-        maps = respond(sight.features, self.canvas.view_of, sight.positions, self.filters)
+        warped = self.warp.look(pyramid, pose, aligned)
+        maps = respond(warped.features, self.warp.view_of, warped.positions, self.filters)
         maps -= maps.mean(axis=1, keepdims=True)
         visible = pyramid.holds(pose.apply(aligned[self.chosen])).astype(float)
-        return Responses(self.chosen, maps, aligned, sight.stretch, self.strength**POWER, visible)
+        return Responses(self.chosen, maps, aligned, warped.stretch, self.strength**POWER, visible)
 
 
 def level_steps(mean: np.ndarray) -> np.ndarray:
-    """Mean-shape pixels per canvas pixel, from coarse to fine."""
+    """Mean-shape pixels per sample, from coarse to fine."""
     size = diagonal(mean)
     finest = np.clip(size, LEAST_FINEST, MOST_FINEST)
     return size / np.geomspace(COARSEST, finest, round(np.log(finest / COARSEST) / np.log(RATIO)) + 1)
 
 
-class DetectorTraining:
-    """The sums from which one level's detectors follow, with all examples or with some left out."""
+class EdgeTraining:
+    """The sums from which one level's detectors follow, with all examples or with one fold left out."""
 
-    def __init__(
-        self, examples: TrainingSet, step: float, painted: PaintedWeights | None, may_leave: np.ndarray
-    ) -> None:
+    def __init__(self, examples: TrainingSet, step: float, painted: PaintedWeights | None) -> None:
         mean = examples.mean_shape.points
-        canvas = FeatureWarp(mean, spread_out(mean, GAP * step, MOST_DETECTORS), step)
-        self._canvas, count = canvas, len(canvas.chosen)
-        self._present = examples.present[:, canvas.chosen]
-        self._contrasts: dict[int, np.ndarray] = {}
+        warp = FeatureWarp(mean, spread_out(mean, GAP * step, MOST_DETECTORS), step)
+        self._warp, count = warp, len(warp.chosen)
+        self._present = examples.present[:, warp.chosen]
+        self._folds = examples.folds
         rng = np.random.default_rng(0)
-        total = np.zeros((count, CHANNELS, WINDOW, WINDOW), np.float32)
+        sums = np.zeros((self._folds.max() + 1, count, CHANNELS, WINDOW, WINDOW), np.float32)
         samples, owners = [], []
         for index, (pyramid, pose) in enumerate(zip(examples.pyramids, examples.poses, strict=True)):
-            sight = canvas.look(pyramid, pose, examples.aligned[index])
-            cut = windows(sight.features, canvas.view_of, sight.positions)
+            warped = warp.look(pyramid, pose, examples.aligned[index])
+            cut = windows(warped.features, warp.view_of, warped.positions)
             owners.append(rng.integers(count, size=SAMPLES // len(examples) + 1))
             top, left = rng.integers(SHIFTS, size=(2, len(owners[-1])))
             samples.append(_shifted(cut)[owners[-1], :, top, left].reshape(len(top), -1))
             cut[~self._present[index]] = 0
-            total += cut
-            if index in may_leave:
-                self._contrasts[index] = _contrast(cut)
-        self._total = _contrast(total)
+            sums[self._folds[index]] += cut
+        self._contrasts, total = np.array([_contrast(each) for each in sums]), sums.sum(axis=0)
 
         surroundings = _surroundings(total) / self._present.sum(axis=0).clip(1)[:, None].astype(np.float32)
         centred = np.vstack(samples) - surroundings[np.concatenate(owners)]
@@ -96,18 +97,19 @@ class DetectorTraining:
             (RIDGE + FEW_RIDGE / len(examples)) * covariance.diagonal().mean() + 1e-6
         ) * outwards
         self._whitening = linalg.inv(covariance, check_finite=False)
-        places = (mean[canvas.chosen, None, None] + steps * 2 * step).reshape(-1, 2)
+        places = (mean[warp.chosen, None, None] + steps * 2 * step).reshape(-1, 2)
         self._marked = np.tile(painted.at(places).reshape(count, -1), CHANNELS) if painted else 1
 
-    def detectors(self, without: tuple[int, ...] = ()) -> Detectors:
-        seen = self._present.sum(axis=0) - self._present[list(without)].sum(axis=0)
-        contrast = (self._total - sum(self._contrasts[index] for index in without)) / seen.clip(1)[:, None]
+    def detectors(self, without: int | None = None) -> EdgeDetectors:
+        seen = self._present[self._folds != without].sum(axis=0)
+        kept = np.arange(len(self._contrasts)) != without
+        contrast = self._contrasts[kept].sum(axis=0) / seen.clip(1)[:, None]
         filters = (contrast * self._marked).astype(np.float32) @ self._whitening * self._marked
         strength = (filters * contrast).sum(axis=1).clip(1e-6)
         filters = (filters / strength[:, None]).astype(np.float32).reshape(-1, CHANNELS, TAPS, TAPS)
-        canvas = self._canvas
-        level = Detectors(canvas.mean, canvas.step, canvas.chosen, filters, strength / strength.mean())
-        vars(level)["canvas"] = canvas
+        warp = self._warp
+        level = EdgeDetectors(warp.mean, warp.step, warp.chosen, filters, strength / strength.mean())
+        vars(level)["warp"] = warp
         return level
 
 

@@ -1,0 +1,76 @@
+"""Finds the network's weights: in a folder that the user names, in the cache, or at the publisher."""
+
+import hashlib
+import io
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from napari_aam.engine.errors import AamError, Cancelled
+from napari_aam.engine.progress import Progress, silent
+
+REPOSITORY, FILE = "facebook/dinov2-with-registers-small", "model.safetensors"
+REVISION = "0d9846e56b43a21fa46d7f3f5070f0506a5795a9"
+SHA256 = "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7"
+FOLDER_VARIABLE = "NAPARI_AAM_WEIGHTS"
+REMEDY = (
+    f"Connect to the internet once, or download {FILE} (88 MB) from https://huggingface.co/{REPOSITORY} "
+    f"and set the environment variable {FOLDER_VARIABLE} to the folder that holds it."
+)
+
+
+class NoWeights(AamError):
+    """The weights are not on this computer, and cannot be downloaded."""
+
+
+def weights_file(progress: Progress = silent) -> Path:
+    """The checked file. It is downloaded only if no folder is named and the cache does not hold it."""
+    file = _local_file()
+    if file is None and (folder := os.environ.get(FOLDER_VARIABLE)):
+        raise NoWeights(f"There is no {FILE} in {folder}, which {FOLDER_VARIABLE} names. {REMEDY}")
+    file = file or _download(progress)
+    if not _is_genuine(file, file.stat().st_mtime_ns):
+        raise AamError(f"{file} is damaged, or holds another network. Delete it. {REMEDY}")
+    return file
+
+
+def is_at_hand() -> bool:
+    return _local_file() is not None
+
+
+def _local_file() -> Path | None:
+    if folder := os.environ.get(FOLDER_VARIABLE):
+        file = Path(folder).expanduser() / FILE
+        return file if file.is_file() else None
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _download(progress: Progress) -> Path:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Reporting(tqdm):
+        def __init__(self, total: int | None = None, initial: int = 0, **_: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO())
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            progress(int(self.n) >> 20, int(self.total or 0) >> 20, "Downloading the network, once (MB)")
+
+    try:
+        # Without a token, the request says nothing about the user.
+        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False, tqdm_class=Reporting))
+    except Cancelled:
+        raise
+    except Exception as error:  # the hub's client raises errors of its HTTP library too
+        raise NoWeights(f"The network's weights could not be downloaded. {REMEDY}") from error
+
+
+@cache
+def _is_genuine(file: Path, modified: int) -> bool:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() == SHA256

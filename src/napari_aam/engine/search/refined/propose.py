@@ -1,0 +1,59 @@
+"""Step 1, propose: likely poses of the mean shape, from the edge pattern and from the deep maps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import as_points
+from napari_aam.engine.search.ranges import Turns
+from napari_aam.engine.search.refined.deep_finder import find_deep_peaks
+from napari_aam.engine.search.refined.deep_maps import DeepMaps
+from napari_aam.engine.search.refined.edge_finder import find_edge_peaks
+from napari_aam.engine.search.refined.pattern import EdgePattern
+from napari_aam.engine.search.refined.peaks import Peaks
+from napari_aam.engine.search.refined.placement import Placement
+from napari_aam.engine.search.refined.refine import WIDE_WINDOWS, refine_on_deep
+from napari_aam.engine.search.request import Request
+
+ANGLES, WIDE_ANGLES = 32, 20  # round the circle, near the examples' turns and everywhere
+SCALE_RATIO = 1.17  # between one size that is tried and the next
+EDGE_GAP, DEEP_GAP = 2.0, 3.0  # cells of the pattern between two proposals' points, on average
+WEAKEST = 0.6  # of the best peak's score
+POSITION_WEIGHT, CONSTRAINT_WEIGHT = 0.15, 0.2  # of those penalties, against the best peak's score
+
+
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    """`wide` are the deep maps of the whole image, if the model has deep features."""
+
+    pattern: EdgePattern
+    wide: DeepMaps | None
+
+    def peaks(self, request: Request, turns: Turns, scales: np.ndarray) -> list[Peaks]:
+        """The edge finder's, then the deep finder's if there is one."""
+        edges = find_edge_peaks(self.pattern, request, turns, scales)
+        return [edges] if self.wide is None else [edges, find_deep_peaks(self.wide, request, turns, scales)]
+
+    def placements(self, request: Request, peaks: list[Peaks], most: int) -> list[Placement]:
+        """The `most` best distinct peaks of the edge finder, and half as many of the deep one."""
+        mean = request.prior.mean
+        radius, found = np.sqrt(np.square(mean).sum(axis=1).mean()), []
+        for each, gap, count in zip(peaks, (EDGE_GAP, DEEP_GAP), (most, (most + 1) // 2), strict=False):
+            penalties = POSITION_WEIGHT * request.position_penalty(as_points(each.shifts))
+            ranks = each.scores - penalties * each.scores.max(initial=0)
+            if request.pins or request.click is not None:
+                ranks -= CONSTRAINT_WEIGHT * request.constraint_penalty(each.points(mean))
+            best = each.distinct(ranks, radius, gap * self.pattern.cell, count)
+            best = best[(best.scores >= WEAKEST * best.scores[:1]) | (np.arange(len(best)) == 0)]
+            placements = [Placement(pose, mean, self.wide) for pose in best.poses()]
+            if self.wide is not None and gap == DEEP_GAP:  # too rough for the edge detectors as they are
+                placements = [refine_on_deep(request, one, self.wide, WIDE_WINDOWS) for one in placements]
+            found += placements
+        return found
+
+
+def how_many(request: Request, turns: Turns) -> int:
+    """The setting `candidates`, and up to eight times that in a roomy image, which holds more look-alikes."""
+    room = np.prod(request.box[1] - request.box[0]) / extent(request.prior.mean) ** 2
+    return int(request.settings.candidates * np.clip(np.sqrt(room * len(turns) / 100), 1, 8))

@@ -1,0 +1,141 @@
+"""Refines placements level by level, and drops those that fall behind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_aam.engine.geometry.distances import curve_distances, diagonal
+from napari_aam.engine.image.network.views import View, close_view
+from napari_aam.engine.search.found import apart
+from napari_aam.engine.search.refined import score as scoring
+from napari_aam.engine.search.refined.learned import Learned
+from napari_aam.engine.search.refined.placement import Placement
+from napari_aam.engine.search.refined.refine import (
+    CLOSE_WINDOWS,
+    COARSE_LEVELS,
+    refine_on_deep,
+    refine_on_level,
+)
+from napari_aam.engine.search.request import Request
+
+LEADS = (0.25, 0.18, 0.14, 0.1)  # of score, by which a placement may trail after each level; then the last
+MOST_FINALISTS = 3  # each costs a pass of the network
+SAME_OUTLINE = (
+    0.015  # of the diagonal: the point-to-curve distance under which a second pass shows nothing new
+)
+STRAYED = 0.22  # log scale, radians and diagonals together, beyond which a close view is taken again
+LOST = 0.45  # the support under which a part may lie beyond the detectors' reach
+RESTART_MODES, RESTART_DEVIATIONS = 2, 2.0  # such a placement starts again this far along the first modes
+SUPPLE = 6.0  # and once more with the image counting this many times as much against the prior
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    learned: Learned
+    request: Request
+
+    def match(self, placement: Placement) -> float:
+        return scoring.match(placement, self.learned.calibration)
+
+    def score(self, placement: Placement) -> float:
+        return scoring.score(placement, self.request, self.learned.calibration)
+
+    def coarse(self, proposals: list[Placement], floor: float = -np.inf) -> list[Placement]:
+        """The proposals that survive the coarse levels, best first. None if the best scores under `floor`."""
+        for index in range(COARSE_LEVELS):
+            self.request.watcher.keep_alive()
+            refined = [self._on_level(each, index) for each in proposals]
+            proposals = self.survivors(
+                [self.learned.measured(self.request, each, "wide") for each in refined], floor
+            )
+        return proposals
+
+    def finish(self, placements: list[Placement]) -> list[Placement]:
+        """The best and its rivals, fully refined, best first. They may be new, or come from `coarse`."""
+        watcher, last = self.request.watcher, len(self.learned.levels) - 1
+        if self.learned.close is not None:
+            placements = [self.look_closely(each) for each in self._unlike(placements)]
+            watcher.show("Deep features", placements[0].points)
+        finalists = sorted(map(self._through_coarse_levels, placements), key=self.score, reverse=True)
+        if finalists[0].cues["weakest"] < LOST:
+            finalists = self.survivors(
+                finalists + list(map(self._through_coarse_levels, self._restarts(finalists[0])))
+            )
+        for index in range(COARSE_LEVELS, last + 1):
+            finalists = [self._on_level(each, index) for each in finalists]
+            if index == last:
+                finalists = [
+                    self.learned.measured(self.request, each, "close", parts=True) for each in finalists
+                ]
+            finalists = self.survivors(finalists) if len(finalists) > 1 else finalists
+            watcher.show(f"Refinement, level {index + 1}", finalists[0].points)
+        return finalists
+
+    def look_closely(self, placement: Placement, view: View | None = None) -> Placement:
+        """Pass the object through the network, and once more if it then lies quite otherwise."""
+        assert self.learned.close is not None
+        request, mean = self.request, self.request.prior.mean
+        for _ in range(1 if view else 2):
+            request.watcher.keep_alive()
+            pose = placement.pose
+            deep = self.learned.close.maps(request.pyramid, view or close_view(mean, pose, placement.aligned))
+            placement = refine_on_deep(request, placement, deep, CLOSE_WINDOWS)
+            shift = abs(placement.pose.shift - pose.shift) / (pose.scale * diagonal(mean))
+            if abs(np.log(placement.pose.factor / pose.factor)) + shift < STRAYED:
+                break
+        return placement
+
+    def survivors(self, placements: list[Placement], floor: float = -np.inf) -> list[Placement]:
+        """Best first, without those that trail too far or have run into a better one."""
+        scores = np.array([self.score(each) for each in placements])
+        if not placements or scores.max() < floor:
+            return []
+        level, points = len(placements[0].level_scores) - 1, np.array([each.points for each in placements])
+        order, step = np.argsort(-scores, kind="stable"), self.learned.levels[level].step
+
+        def same(first: int, others: np.ndarray) -> np.ndarray:
+            distances = np.abs(points[others] - points[first]).max(axis=(1, 2))
+            return distances < 2 * step * placements[first].pose.scale
+
+        close_behind = scores[order] >= scores.max() - LEADS[min(level, len(LEADS) - 1)]
+        return [placements[index] for index in apart(order[close_behind], same, len(placements) // 2 + 2)]
+
+    def distances(self, first: Placement, second: Placement) -> np.ndarray:
+        """(n,): from the first one's points to the second one's outline, over the first one's diagonal."""
+        shapes = [self.request.mean_shape.with_points(each.points) for each in (first, second)]
+        return curve_distances(*shapes) / diagonal(first.points)
+
+    def _unlike(self, placements: list[Placement]) -> list[Placement]:
+        """The best few that differ in outline or in side."""
+        kept: list[Placement] = []
+        for each in placements:
+            same_side = [one for one in kept if one.pose.mirrored == each.pose.mirrored]
+            if len(kept) < MOST_FINALISTS and all(
+                self.distances(one, each).mean() > SAME_OUTLINE for one in same_side
+            ):
+                kept.append(each)
+        return kept
+
+    def _restarts(self, best: Placement) -> list[Placement]:
+        """The same place with other shapes, which may bring a lost part, such as a finger, into reach."""
+        prior = self.request.prior
+        modes = (
+            np.moveaxis(prior.basis[..., prior.pose_modes :][..., :RESTART_MODES], -1, 0) * RESTART_DEVIATIONS
+        )
+        starts = [(best.aligned, SUPPLE), *((best.aligned + mode, 1.0) for mode in (*modes, *-modes))]
+        restarts = [
+            Placement(best.pose, shape, best.deep, weight, cues=best.cues) for shape, weight in starts
+        ]
+        if best.deep is None:
+            return restarts
+        return [refine_on_deep(self.request, each, best.deep, CLOSE_WINDOWS) for each in restarts]
+
+    def _through_coarse_levels(self, placement: Placement) -> Placement:
+        if len(placement.level_scores) == COARSE_LEVELS:
+            return self.learned.with_weakest_part(placement)
+        for index in range(COARSE_LEVELS):
+            placement = self._on_level(placement, index)
+        return self.learned.measured(self.request, placement, "close", parts=True)
+
+    def _on_level(self, placement: Placement, index: int) -> Placement:
+        return refine_on_level(self.request, placement, self.learned.levels, index, self.learned.weights)

@@ -28,6 +28,9 @@ contributions:
     - id: napari-aam.ring
       title: Open the synthetic rings
       python_name: napari_aam.viewer.sample_data:ring
+    - id: napari-aam.kidney
+      title: Open the synthetic kidney
+      python_name: napari_aam.viewer.sample_data:kidney
 
   widgets:
     - command: napari-aam.dock
@@ -47,6 +50,7 @@ contributions:
     - {command: napari-aam.bone, key: bone, display_name: Bone among look-alikes (synthetic)}
     - {command: napari-aam.chop, key: chop, display_name: Chop with a varied inside (synthetic)}
     - {command: napari-aam.ring, key: ring, display_name: Heart wall with a hole (synthetic)}
+    - {command: napari-aam.kidney, key: kidney, display_name: "Kidney with a core, in 3D (synthetic)"}
 
   readers:
     # Not every *.csv: napari would then ask which reader to use whenever one of its own is dropped.

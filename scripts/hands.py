@@ -31,7 +31,9 @@ class Hands:
 
     def settle(self) -> None:
         """Until nothing runs, and the last search has been replayed."""
-        self.work.session.jobs.wait(lambda: self.work.replay.is_playing)
+        self.work.session.jobs.wait(
+            lambda: self.work.replay.is_playing or self.work.volumes.searching.replay.is_playing
+        )
         QApplication.processEvents()
 
     def wait_until(self, is_done: Callable[[], Any]) -> None:
@@ -71,8 +73,13 @@ class Hands:
         self.settle()
 
     def on_screen(self, position: Any) -> QPoint:
-        layer, camera = self.work.canvas.image_layer, self.viewer.scene.camera
-        world = np.array(layer.data_to_world([0] * (layer.ndim - 2) + list(position))[-2:])
+        """On a volume's slice, `position` is (slice, row, column)."""
+        layer, camera = (
+            self.work.volumes.canvas.image_layer or self.work.canvas.image_layer,
+            self.viewer.scene.camera,
+        )
+        world = np.array(layer.data_to_world([0] * (layer.ndim - len(position)) + list(position)))
+        world = world[np.subtract(self.viewer.dims.displayed, self.viewer.dims.ndim)]
         y, x = (world - camera.center[-2:]) * camera.zoom
         return QPoint(round(x + self.canvas.width() / 2), round(y + self.canvas.height() / 2))
 

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
@@ -11,6 +12,7 @@ from napari_aam.measure.study import Study, observations_on
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.project.measuring import measured_planes
+from napari_aam.project.volume_work import volume_observations_of
 
 _SETTING = "groups"
 
@@ -42,9 +44,11 @@ def groups_of(project: Project) -> dict[str, str]:
     return assign_groups(list(project.images.planes), *group_table(project))
 
 
-def study_of(project: Project, progress: Progress = silent) -> Study:
-    """Of every finished shape, accepted or proposed."""
+def study_of(project: Project, progress: Progress = silent, model: Any = None) -> Study:
+    """Of every finished shape, accepted or proposed. Label volumes need a `model`'s points."""
     groups, observations = groups_of(project), []
+    if project.images.are_volumes:
+        return Study(volume_observations_of(project, groups, model, progress))
     for one in measured_planes(project, progress=progress):
         shapes = [shape for shape in project[Key(one.name, one.plane)].shapes if shape.present.any()]
         observations += observations_on(one.name, one.image, one.plane, shapes, one.rows, groups)

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class _Stacks(ABC):
     """If they `are_volumes`, `planes` counts each image's time points, and their project has its own file."""
 
     are_volumes = False
+    folder: Any
     planes: dict[str, int]
     sizes: KnownSizes
     _affines: dict[str, tuple[KnownSizes, np.ndarray]]
@@ -41,6 +42,17 @@ class _Stacks(ABC):
     @property
     def project_file(self) -> str:
         return VOLUME_PROJECT_FILE if self.are_volumes else PROJECT_FILE
+
+    @property
+    def has_stacks(self) -> bool:
+        """Whether any image is known to be a stack, or may be a slice of a DICOM series."""
+        is_slice = self.planes and Path(next(iter(self.planes))).suffix.lower() in (
+            "",
+            ".dcm",
+            ".dicom",
+            ".ima",
+        )
+        return self.are_volumes or max(self.planes.values(), default=0) > 1 or bool(self.folder and is_slice)
 
     def taken_as(self, volumes: bool) -> Self:
         """The same images, with each stack as a volume or as planes."""

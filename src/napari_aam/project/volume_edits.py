@@ -1,7 +1,8 @@
 """What a stroke of the brush, a drag or a click does to the objects of a volume."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from napari_aam.engine.volume.volume_shape import (
 )
 from napari_aam.engine.volume.voxels import Window
 from napari_aam.project.entry import VolumeSpecimen
+
+_SAME_OBJECT = 0.5  # of the smaller one's voxels; two objects that share more are one
 
 Specimens = tuple[VolumeSpecimen, ...]
 
@@ -48,10 +51,13 @@ def brushed(specimens: Specimens, now: LabelCrop, by_object: bool, active: int) 
     return tuple(one for one in edited if not one.shape.is_empty)
 
 
-def moved(specimen: VolumeSpecimen, before: LabelCrop, after: LabelCrop) -> LabelCrop | None:
+def moved(
+    specimen: VolumeSpecimen, labels_before: Callable[[], LabelCrop], after: LabelCrop
+) -> LabelCrop | None:
     """Its labels, changed only where the model's have, so that a drag keeps the brush work elsewhere."""
     if not specimen.drawn or specimen.shape.crop is None:
         return trimmed(after)
+    before = labels_before()
     window = _joined(before.window, after.window, specimen.shape.crop.window)
     old, new, own = (within(crop, window) for crop in (before, after, specimen.shape.crop))
     return trimmed(LabelCrop(np.where(old == new, own, new), window, after.size))
@@ -98,6 +104,20 @@ def regrouped(specimens: Specimens, separate: bool) -> Specimens:
     return tuple(VolumeSpecimen(VolumeShape(one), drawn=True) for one in own)
 
 
+def object_number_at(specimens: Specimens, voxel: np.ndarray) -> int | None:
+    """The place, from 0, of the first object whose labels hold this (slice, row, column)."""
+    window = tuple(slice(at, at + 1) for at in np.rint(voxel).astype(int).tolist())
+    return next(
+        (at for at, one in enumerate(specimens) if one.shape.crop and within(one.shape.crop, window).any()),
+        None,
+    )
+
+
+def elsewhere(found: Sequence[Any], known: Sequence[Any]) -> Specimens:
+    """Those of the `found` objects that none of the `known` ones stands for."""
+    return tuple(one for one in found if not any(_are_one(one.shape, other.shape) for other in known))
+
+
 def within(crop: LabelCrop, window: Window) -> np.ndarray:
     """A copy of the labels in another window of the same volume."""
     low, high = np.transpose([(side.start, side.stop) for side in window])
@@ -123,6 +143,17 @@ def _repainted(
 
 def _with_crop(one: VolumeSpecimen, crop: LabelCrop) -> VolumeSpecimen:
     return replace(one, shape=replace(one.shape, crop=trimmed(crop)), drawn=True)
+
+
+def _are_one(one: VolumeShape, other: VolumeShape) -> bool:
+    if one.crop and other.crop:
+        shared = np.count_nonzero(within(other.crop, one.crop.window)[one.crop.values > 0])
+        return shared > _SAME_OBJECT * min(np.count_nonzero(crop.values) for crop in (one.crop, other.crop))
+    if not (one.present.any() and other.present.any()):
+        return False
+    first, second = (shape.landmarks[shape.present] for shape in (one, other))
+    reach = np.linalg.norm(np.ptp(first, axis=0)) / 4
+    return bool(np.linalg.norm(first.mean(axis=0) - second.mean(axis=0)) < reach)
 
 
 def _label_of(one: VolumeSpecimen) -> int:

@@ -1,11 +1,13 @@
 """A project of volumes: which way a folder is taken, and its objects as examples and results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from napari_aam.batch.volume_results import with_surface
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.volume.slice_filling import filled
@@ -17,9 +19,12 @@ from napari_aam.io.annotations.volumes.volume_examples import examples_on
 from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName, about
 from napari_aam.io.images.volume_images import grid_of, volume_of
 from napari_aam.io.images.volumes import volume_planes
+from napari_aam.measure.study import Observation
+from napari_aam.measure.volume_sizes import measure_volume, volume_observations
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, VolumeSpecimen, volume_specimens
 from napari_aam.project.images import FolderImages, Images
+from napari_aam.project.volume_edits import has_gaps
 
 if TYPE_CHECKING:
     from napari_aam.engine.volume.volume_model import VolumeModel
@@ -90,6 +95,28 @@ def current_shapes(entry: Entry, model: "VolumeModel | None") -> Iterator[Volume
     for one in volume_specimens(entry):
         is_current = model is not None and one.model == model.fingerprint and not one.drawn
         yield one.shape if is_current else replace(one.shape, surface=one.shape.surface[:0])
+
+
+def volume_observations_of(
+    project: Project, groups: Mapping[str, str], model: "VolumeModel | None", progress: Progress
+) -> list[Observation]:
+    """Every finished object with its sizes. No voxels are read, so there are no intensities."""
+    keys, observations = [key for key in project.keys if project.status(key) not in ("empty", "held")], []
+    for done, key in enumerate(keys):
+        progress(done, len(keys), "Measuring")
+        with suppress(AamError):  # reported when that volume is shown
+            entry, image = project[key], project.images.info(key.image)
+            if not has_gaps(volume_specimens(entry)):
+                shapes = [
+                    one if len(one.landmarks) > 2 else with_surface(one, image, model)
+                    for one in current_shapes(entry, model)
+                ]
+                rows = [
+                    {"needs_review": one.origin.needs_review} | measure_volume(one, None, image)
+                    for one in shapes
+                ]
+                observations += volume_observations(key.image, image, key.plane, shapes, rows, groups)
+    return observations
 
 
 def from_planes(project: Project, key: Key, progress: Progress = silent) -> tuple[VolumeSpecimen, ...]:

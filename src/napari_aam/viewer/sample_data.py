@@ -7,10 +7,17 @@ import numpy as np
 from PIL import Image
 
 from napari_aam.engine.example import Example
+from napari_aam.engine.volume.volume_example import VolumeExample
+from napari_aam.engine.volume.volume_shape import VolumeShape
 from napari_aam.io.annotations.shapes import write_shapes
+from napari_aam.io.annotations.volumes.landmark_files import write_landmarks
+from napari_aam.io.files import write_atomically
+from napari_aam.io.images.volume_images import from_volume
+from napari_aam.io.images.volumes import label_bytes
 from napari_aam.samples import sample
 from napari_aam.viewer.layers.layer_data import LayerData, to_layer_data
 
+LABELLED = 2  # of the volumes
 ANNOTATED = 8  # of 12, so that some are left to search
 
 
@@ -24,6 +31,16 @@ def chop() -> list[LayerData]:
 
 def ring() -> list[LayerData]:
     return _as_layers("ring")
+
+
+def kidney() -> list[LayerData]:
+    """One volume, with its labels."""
+    [example] = sample("kidney", 1)
+    place = {"scale": example.volume.spacing, "units": "mm", "axis_labels": ("slice", "row", "column")}
+    return [
+        (example.volume.data, {"name": "synthetic kidney"} | place, "image"),
+        (example.labels, {"name": "synthetic kidney labels"} | place, "labels"),
+    ]
 
 
 def _as_layers(name: str) -> list[LayerData]:
@@ -41,4 +58,18 @@ def write_examples(examples: Sequence[Example], folder: Path, annotated: int = A
         Image.fromarray(example.image).save(folder / f"{example.name}.png")
         if number < annotated:
             write_shapes(folder / f"{example.name}.asf", example.shape, folder / f"{example.name}.png")
+    return folder
+
+
+def write_volumes(examples: Sequence[VolumeExample], folder: Path, labelled: int = LABELLED) -> Path:
+    """The volumes as NIfTI files, the first few with their labels and landmarks beside them."""
+    for number, example in enumerate(examples):
+        image = from_volume(example.volume, example.name, "mm")
+        write_atomically(
+            folder / f"{example.name}.nii.gz", label_bytes(example.volume.data, image)
+        )  # both are bytes
+        if number < labelled:
+            write_atomically(folder / f"{example.name}_labels.nii.gz", label_bytes(example.labels, image))
+            shape = VolumeShape.of(None, example.landmarks, example.landmark_names)
+            write_landmarks(folder / f"{example.name}.mrk.json", shape)
     return folder

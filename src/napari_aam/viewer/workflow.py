@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import napari
 from napari.layers import Image, Layer
@@ -11,7 +12,7 @@ from napari.layers import Image, Layer
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import FileName
 from napari_aam.project.images import FolderImages
-from napari_aam.samples import sample
+from napari_aam.samples import VOLUME_SAMPLES, sample
 from napari_aam.viewer.controllers.annotation_import import AnnotationImport
 from napari_aam.viewer.controllers.calibrating import Calibrating
 from napari_aam.viewer.controllers.comparing_groups import ComparingGroups
@@ -46,7 +47,8 @@ from napari_aam.viewer.layers.result_layers import ResultLayers
 from napari_aam.viewer.layers.scale_bar import ScaleBar
 from napari_aam.viewer.layers.user_layers import UserLayers
 from napari_aam.viewer.layers.weight_painting import WeightPainting
-from napari_aam.viewer.sample_data import write_examples
+from napari_aam.viewer.sample_data import write_examples, write_volumes
+from napari_aam.viewer.volume_workflow import VolumeWorkflow
 
 
 class Workflow:
@@ -87,26 +89,36 @@ class Workflow:
         self.measurement_layers = MeasurementLayers(canvas, self.measuring)
         self.rater_layers = RaterLayers(canvas, self.teamwork)
         self.framing = Framing(canvas)
-        self.keys = Keys(canvas, self.outlining)
+        self.volumes = VolumeWorkflow(self.display, self.overlays, self.training, self.importing)
+        self.keys = Keys(canvas, self.outlining, self.volumes.editing)
         self.painting = WeightPainting(canvas, self.editing)
         self.result_layers = ResultLayers(canvas)
 
         self._samples: list[TemporaryDirectory] = []
 
-    def open_folder(self, folder: FileName) -> None:
-        self.session.open(partial(FolderImages, folder))
+    def open_folder(self, folder: FileName, volumes: bool | None = None) -> None:
+        self.session.open(partial(FolderImages, folder), volumes)
 
-    def open_layers(self, layers: Sequence[Image], as_channels: bool = False) -> None:
-        self.user_layers.open(layers, as_channels)
+    def open_layers(
+        self, layers: Sequence[Image], as_channels: bool = False, volumes: bool | None = None
+    ) -> None:
+        self.user_layers.open(layers, as_channels, volumes)
 
     def open_sample(self, name: str) -> None:
         """A synthetic folder to try things on, deleted when napari ends."""
         self._samples.append(TemporaryDirectory(prefix="napari-aam-", ignore_cleanup_errors=True))
         folder = Path(self._samples[-1].name) / f"synthetic {name}"
-        self.session.open(lambda: FolderImages(write_examples(sample(name), folder)))
+        write: Any = write_volumes if name in VOLUME_SAMPLES else write_examples
+        self.session.open(lambda: FolderImages(write(sample(name), folder)))
+
+    def add_result_layers(self) -> None:
+        (self.volumes.add_result_layers if self.session.are_volumes else self.result_layers.add)()
 
     def import_layers(self, layers: Sequence[Layer], separate: bool = False) -> None:
         """Take the user's own Shapes and Points layers as annotations of the image layer on show."""
+        if self.session.are_volumes:
+            self.volumes.import_layers(layers)
+            return
         (key, _), image = self.session.need_image(), self.canvas.image_layer
         if not layers or image is None:
             raise AamError("There is no Shapes or Points layer to take. Draw one, or use the Annotate step.")

@@ -148,11 +148,13 @@ def placed(crop: LabelCrop, volume: Volume) -> Volume:
     return Volume(np.pad(crop.values, 1), volume.affine @ grid_affine(corner_of(crop) - 1, 1))
 
 
-def painted(shapes: Sequence[VolumeShape], size: Sequence[int], by_object: bool = False) -> np.ndarray:
+def painted(
+    shapes: Sequence[VolumeShape], size: Sequence[int], by_object: bool = False, least_type: Any = np.uint8
+) -> np.ndarray:
     """All objects' labels in one array, or with `by_object` their numbers. The first lies on top."""
     crops = [(number, shape.crop) for number, shape in enumerate(shapes, 1) if shape.crop]
     largest = max((number if by_object else crop.values.max() for number, crop in crops), default=0)
-    labels = np.zeros(tuple(size), np.min_scalar_type(largest))
+    labels = np.zeros(tuple(size), np.promote_types(np.min_scalar_type(largest), least_type))
     for number, crop in reversed(crops):
         np.copyto(labels[crop.window], number if by_object else crop.values, "unsafe", crop.values > 0)
     return labels

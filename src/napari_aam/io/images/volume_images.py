@@ -1,7 +1,7 @@
 """Between an Image and the engine's Volume, and which files make up a volume."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +10,25 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.volume.voxels import Volume, grid_affine
 from napari_aam.io.files import about, grouped
 from napari_aam.io.images.arrays import ArrayPixels
-from napari_aam.io.images.axes import SLICE, Axis
+from napari_aam.io.images.axes import CHANNEL, SLICE, Axis
 from napari_aam.io.images.headers import affine_rows, with_step
 from napari_aam.io.images.image import HEADER, Image
+from napari_aam.io.images.pixels import Index, decoding
 from napari_aam.io.images.reading import is_dicom, open_file
 from napari_aam.io.images.units import PIXELS, UNNAMED, conversion_factor
-from napari_aam.io.images.volumes import read_volume, slice_axis, voxel_to_world
+from napari_aam.io.images.volumes import read_volume, slice_axis, volume_planes, voxel_to_world
+
+
+@dataclass(frozen=True, eq=False)
+class _VolumeOf:
+    image: Image
+    fixed: tuple[int | None, ...]  # the index along each of its axes, but None for those that are kept
+
+    def read(self, indices: Sequence[Index]) -> Iterator[np.ndarray]:
+        assert self.image.pixels is not None
+        whole = [tuple(next(kept) if at is None else at for at in self.fixed) for kept in map(iter, indices)]
+        with decoding(self.image.file):
+            yield from self.image.pixels.read(whole)
 
 
 def volume_of(image: Image, time: int = 0) -> Volume:
@@ -89,6 +102,15 @@ def from_volume(volume: Volume, name: str, unit: str) -> Image:
     return replace(
         image, affine=affine_rows(grid_affine(0, conversion_factor(unit, "mm") or 1) @ volume.affine)
     )
+
+
+def one_volume(image: Image, time: int, name: str) -> Image:
+    """A time point of a stack, still unread, as an image of its own."""
+    kept = (slice_axis(image), image.axis(CHANNEL))
+    indices = image.indices_of(volume_planes(image, time)[0])
+    pixels = _VolumeOf(image, tuple(None if axis in kept else indices[axis.name] for axis in image.axes))
+    axes = tuple(axis for axis in image.axes if axis in kept)
+    return replace(image, name=name, axes=axes, seconds=(), file=None, pixels=pixels)
 
 
 def over_time(image: Image) -> Image:

@@ -65,7 +65,7 @@ class Calibrating:
         self._reading.start(lambda _: calibrate(project, file, unit))
 
     def reset(self) -> None:
-        image = None if self.for_all else self.session.need_image()[0].image
+        image = None if self.for_all else self.session.need_key().image
         calibrate(self.session.need_project(), None, image=image)
         self._clear_line()
 

@@ -55,7 +55,7 @@ class ComparingGroups:
     def update(self) -> None:
         project = self.session.need_project()
         self._measured = (project, project.revision)
-        self.job.start(partial(_measure, project), self._take)
+        self.job.start(partial(_measure, project, self.session.volume_model), self._take)
 
     def compare(self, table: FileName | None = None, column: str | None = None) -> None:
         """With another table or column, if one is given."""
@@ -109,9 +109,9 @@ class ComparingGroups:
         self.show()
 
 
-def _measure(project: Project, progress: Progress) -> tuple[Study, list[str]]:
+def _measure(project: Project, model: object, progress: Progress) -> tuple[Study, list[str]]:
     table, _ = grouping.group_table(project)
-    study = grouping.study_of(project, progress)
+    study = grouping.study_of(project, progress, model)
     if study.specimens:
         progress(0, 0, "Testing")
         study.space, study.tests  # noqa: B018 (computed here, so that the window never waits for them)

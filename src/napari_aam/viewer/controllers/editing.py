@@ -26,6 +26,9 @@ Tool = Literal[
     "box",
     "scale bar",
     "measure",
+    "paint",
+    "erase",
+    "place",
 ]
 PATH_TOOLS = ("outline", "hole", "open path")
 NEW_PART = "new"  # in place of a part's id
@@ -101,10 +104,10 @@ class Editing:
     def use(self, tool: Tool, placing: str | None = None) -> None:
         """Pick up a tool. With `placing`, it places that one part of the template, or a NEW_PART."""
         if tool != "adjust":
-            self.session.need_image()
+            self.session.need_key()
         self.session.leaving.emit()
         self.tool, self.placing = tool, placing
-        self.active = min(self.active, len(self.specimens))
+        self.active = min(self.active, self._count)
         self.changed.emit()
 
     def select(self, active: int, point: int | None = None) -> None:
@@ -144,7 +147,7 @@ class Editing:
 
     def clear(self) -> None:
         self.use("adjust")
-        self.session.need_project().edit(self.session.need_image()[0], [])
+        self.session.need_project().edit(self.session.need_key(), [])
 
     def store(self, specimen: Specimen, template: Template | None = None) -> None:
         """Replace the active object. An accepted image stays accepted while its paths stay the same."""
@@ -162,7 +165,7 @@ class Editing:
 
     def accept(self, nothing_here: bool = False) -> None:
         """Accept the image on show and open the next one that waits."""
-        project, (key, _) = self.session.need_project(), self.session.need_image()
+        project, key = self.session.need_project(), self.session.need_key()
         self.use("adjust")
         project.accept(key, [] if nothing_here else self._completed or None, like=self.reference)
         if waiting := project.first_waiting(key, self.review_order):
@@ -174,7 +177,7 @@ class Editing:
         if not redo and self.has_unfinished_path:
             self.click_undone.emit()
             return
-        self.use(self.tool if self.tool in ("weights", "landmarks") else "adjust")
+        self.use(self.tool if self.tool in ("weights", "landmarks", "paint", "erase", "place") else "adjust")
         keys = [key for key in (project.redo() if redo else project.undo()) if isinstance(key, Key)]
         if len(keys) > 1:
             self.session.say(f"{'Restored' if redo else 'Took back'} the changes to {len(keys)} images.")
@@ -183,6 +186,10 @@ class Editing:
             self.session.go_to(keys[0])
         elif self.tool == "landmarks" and self.session.entry.status != "edited":
             self.use("adjust")
+
+    @property
+    def _count(self) -> int:
+        return len(self.specimens or self.session.volume_entry.specimens)
 
     def _on_shown(self) -> None:
         self.tool, self.placing, self._completed = "adjust", None, ()
@@ -202,7 +209,7 @@ class Editing:
 
     def _read_again(self) -> None:
         self._completed = ()
-        self.active = min(self.active, max(0, len(self.specimens) - 1))
+        self.active = min(self.active, max(0, self._count - 1))
         self.entry_changed.emit()
         self.specimen_changed.emit()
         self.changed.emit()

@@ -3,12 +3,14 @@
 import math
 from typing import Any
 
+from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.project import learning
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.project.saving import changes_in
+from napari_aam.project.volume_work import volume_examples
 from napari_aam.viewer.controllers import plots
 from napari_aam.viewer.controllers.session import Session
 
@@ -29,7 +31,9 @@ class Evaluating:
 
     def measure(self, plot: str) -> None:
         session, project = self.session, self.session.need_project()
-        model = None if plot in (ERRORS, LEARNING) else session.need_model()
+        if session.are_volumes and plot not in (ERRORS, VARIANCE):
+            raise AamError(f'For volumes, the plots are "{ERRORS}" and "{VARIANCE}".')
+        model = None if plot in (ERRORS, LEARNING) else session.need_any_model()
 
         def work(progress: Progress) -> tuple[plots.Draw, list[Key]]:
             from napari_aam.engine import evaluation  # numba is slow to import
@@ -62,7 +66,10 @@ class Evaluating:
 def _cross_validate(project: Project, progress: Progress) -> tuple[plots.Draw, list[Key]]:
     from napari_aam.engine.evaluation import cross_validate
 
-    shapes, (examples, weight_mask) = learning.accepted_shapes(project), learning.training_data(project)
+    shapes: dict[str, Any] = (
+        volume_examples(project) if project.images.are_volumes else learning.accepted_shapes(project)
+    )
+    examples, weight_mask = learning.training_data(project)
     settings, search = project.train_settings, project.search_settings
     report = cross_validate(
         examples, settings=settings, search=search, weight_mask=weight_mask, progress=progress

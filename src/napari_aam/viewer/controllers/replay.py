@@ -59,7 +59,8 @@ class Replay:
     def is_unused(self) -> bool:
         """Whether the result on show was kept out of the project, which has the user's work there."""
         search = self.last
-        return bool(search and search.steps and search.fits and self.session.entry.is_users_work)
+        entry = self.session.volume_entry if self.session.are_volumes else self.session.entry
+        return bool(search and search.steps and search.fits and entry.is_users_work)
 
     @property
     def step(self) -> Step | None:
@@ -167,4 +168,5 @@ def find(
 
 def _repeats(step: Step, last: Step) -> bool:
     """A slow stage reports its last step again and again, to give the user a chance to cancel."""
-    return step.stage == last.stage and bool((step.shape.points == last.shape.points).all())
+    points = (getattr(one, "shape", one).points for one in (step, last))  # a 3D step has only points
+    return step.stage == last.stage and np.array_equal(*points)

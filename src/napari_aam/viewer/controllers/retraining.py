@@ -8,6 +8,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.adoption import differs_in_points
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress
+from napari_aam.io.annotations.known_sizes import CHOSEN, STEPS
 from napari_aam.io.files import FileName
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
@@ -49,6 +50,9 @@ class Training:
 
     def use(self, model: "Model", file: FileName | None = None) -> None:
         """Work with a model that was trained elsewhere."""
+        if self.session.project and (model.method == "volume") != self.session.are_volumes:
+            kind = "planes" if self.session.are_volumes else "volumes"
+            raise AamError(f"This model is for {kind}. In the Images step, take the stacks as {kind} first.")
         self.automatic = False
         self.job.cancel()
         if self.session.project:
@@ -66,7 +70,7 @@ class Training:
         self.job.start(work, lambda model: self.use(model, file), "Loading the model")
 
     def save(self, file: FileName) -> None:
-        model, session = self.session.need_model(), self.session
+        model, session = self.session.need_any_model(), self.session
         self._saving.start(lambda _: model.save(file), lambda _: session.say(f"Saved {file}"))
 
     def export_animation(self, file: FileName) -> None:
@@ -94,16 +98,17 @@ class Training:
     def _on_setting(self, name: str) -> None:
         if name == "template":
             self._follow_template()
-        if self.automatic and self._accepted and name in ("train", "weights"):
+        is_resized = self.session.are_volumes and name in (CHOSEN, STEPS)  # a 3D model learns in millimetres
+        if self.automatic and self._accepted and (is_resized or name in ("train", "weights")):
             self.train()
 
     def _follow_template(self) -> None:
         """New names and measurements reach the model without training."""
         session, template = self.session, self.session.need_project().template
         if (
-            session.model
+            session.any_model
             and template
-            and (model := session.model.with_template(template)) is not session.model
+            and (model := session.any_model.with_template(template)) is not session.any_model
         ):
             session.set_model(model)
         if self._accepted and differs_in_points(self._template, template):

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from napari_aam.engine.errors import AamError, Cancelled
 from napari_aam.engine.origin import Bulk
@@ -11,10 +11,11 @@ from napari_aam.engine.progress import Progress
 from napari_aam.io.files import FileName
 from napari_aam.io.images.arrays import one_plane
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.volume_images import one_volume
 from napari_aam.project import completeness
 from napari_aam.project.accepting import accept_all
 from napari_aam.project.document import Project
-from napari_aam.project.entry import Entry, Key, proposal
+from napari_aam.project.entry import Entry, Key, proposal, volume_proposal
 from napari_aam.project.history import Change
 from napari_aam.project.learning import is_open_to_proposals, propose_parts
 from napari_aam.viewer.controllers.retraining import Training
@@ -42,7 +43,7 @@ class Reviewing:
         """Waits for a training that is under way, so that the last accepted image counts."""
         session, project = self.session, self.session.need_project()
         if not self._training.is_running:
-            session.need_model()
+            session.need_any_model()
         errors: dict[Key, str] = {}
         self.errors, self._summary = errors, None
 
@@ -50,7 +51,7 @@ class Reviewing:
             while self._training.is_running:
                 progress(0, 0, "Waiting for the training")
                 time.sleep(0.05)
-            return _run_all(project, session.need_model(), project.all_objects, errors, progress)
+            return _run_all(project, session.need_any_model(), project.all_objects, errors, progress)
 
         self.job.start(work, self._take)
 
@@ -72,30 +73,30 @@ class Reviewing:
             lambda keys: self.session.say(f"Accepted {len(keys)} image{'s' * (len(keys) != 1)}."),
         )
 
-    def export(self, folder: FileName, format: str) -> None:
+    def export(self, folder: FileName, format: str, meshes: str | None = None) -> None:
         """Every image's shapes as they are now, each with its status."""
-        session, project, model = self.session, self.session.need_project(), self.session.model
+        session, project, model = self.session, self.session.need_project(), self.session.any_model
 
         def work(progress: Progress) -> str:
             from napari_aam.project.exporting import export_project
 
-            summary = export_project(project, folder, model, progress, format=format)
+            summary = export_project(project, folder, model, progress, format=format, meshes=meshes)
             return " ".join([str(summary), *summary.notes, *(message for _, message in summary.errors)])
 
         self._exporting.start(work, session.say)
 
 
 def _run_all(
-    project: Project, model: "Model", every: bool, errors: dict[Key, str], progress: Progress
+    project: Project, model: Any, every: bool, errors: dict[Key, str], progress: Progress
 ) -> "Summary":
     """Results are saved as they come, so that a cancelled run goes on where it stopped."""
     from napari_aam.batch.run import Summary, segment
 
     project.images.count_planes(progress)
-    completeness.count_objects(project, model, progress)
     keys = {project.label(key): key for key in project.keys if _wants_a_search(project, key, model, every)}
-    kept = set(project.having("proposed")) - set(keys.values())
-    propose_parts(project, model, sorted(kept), progress)
+    if not project.images.are_volumes:
+        completeness.count_objects(project, model, progress)
+        propose_parts(project, model, sorted(set(project.having("proposed")) - set(keys.values())), progress)
     if not keys:
         return Summary()
     found: dict[Key, Entry] = {}
@@ -109,6 +110,8 @@ def _run_all(
         results.append(replace(result, source=key.image, plane=key.plane))
         if result.error:
             errors[key] = result.error
+        elif project.images.are_volumes:
+            found[key] = volume_proposal(result.fits, model, is_unasked=not every)
         else:
             found[key] = proposal(result.fits, "" if every else model.fingerprint)
         if time.monotonic() > saved + SAVE_SECONDS:
@@ -145,7 +148,8 @@ def _unread_planes(project: Project, keys: dict[str, Key], errors: dict[Key, str
     planes, image_named = [], cache(project.images.info)
     for label, key in keys.items():
         try:
-            planes.append(one_plane(image_named(key.image), key.plane, label))
+            part_of = one_volume if project.images.are_volumes else one_plane
+            planes.append(part_of(image_named(key.image), key.plane, label))
         except AamError as error:
             errors[key] = str(error)
     return planes

@@ -13,17 +13,21 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
-from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED
+from napari_aam.engine.volume.voxels import Volume
+from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED, STEPS
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.images import Images
+from napari_aam.project.volume_work import last_used, switched
 from napari_aam.viewer.controllers.jobs import BackgroundJob, Jobs, timer
 from napari_aam.viewer.controllers.shown_plane import ShownPlane, read_plane
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
+    from napari_aam.engine.volume.volume_model import VolumeModel
 
 SAVE_PATIENCE = 0.03  # seconds that the GUI waits for the disk before it lets a save go on behind it
+_ONLY_PLANES = "That is for planes, and these stacks are taken as volumes."
 SYNCHRONIZE_MS = 2000  # between looks at what other windows have saved
 
 
@@ -46,6 +50,7 @@ class Session:
         self.plane: ShownPlane | None = None
         self.wanted: Key | None = None  # the image on show, or the one being loaded
         self.model: Model | None = None
+        self.volume_model: VolumeModel | None = None  # in place of `model`, in a project of volumes
         self.message = ""
         self.error: Exception | None = None
         self.series_axis = 0  # of a stack with several leading axes, the one that tracking follows
@@ -91,16 +96,48 @@ class Session:
             raise AamError("Open a folder of images first, or use an open layer.")
         return self.project
 
-    def need_image(self) -> tuple[Key, np.ndarray]:
+    def need_key(self) -> Key:
+        """Of the image or the volume on show."""
         self.need_project()
-        if self.plane is None or self.plane.pixels is None or self.plane.key != self.wanted:
+        plane = self.plane
+        if plane is None or (plane.pixels is None and plane.volume is None) or plane.key != self.wanted:
             raise AamError("No image is on show yet.")
-        return self.plane.key, self.plane.pixels
+        return plane.key
+
+    def need_image(self) -> tuple[Key, np.ndarray]:
+        key, pixels = self.need_key(), self.plane and self.plane.pixels
+        if pixels is None:
+            raise AamError(_ONLY_PLANES)
+        return key, pixels
+
+    def need_volume(self) -> tuple[Key, Volume]:
+        key, volume = self.need_key(), self.plane and self.plane.volume
+        if volume is None:
+            raise AamError("That is for volumes. In the Images step, take each stack as a volume first.")
+        return key, volume
+
+    def need_any_model(self) -> Any:
+        if self.any_model is None:
+            raise AamError("There is no model yet. Accept an annotation and train, or load a model.")
+        return self.any_model
 
     def need_model(self) -> "Model":
-        if self.model is None:
-            raise AamError("There is no model yet. Accept an annotation and train, or load a model.")
-        return self.model
+        if self.are_volumes:
+            raise AamError(_ONLY_PLANES)
+        return self.need_any_model()
+
+    @property
+    def any_model(self) -> Any:
+        return self.model or self.volume_model
+
+    @property
+    def are_volumes(self) -> bool:
+        return self.project is not None and self.project.images.are_volumes
+
+    @property
+    def volume_entry(self) -> Entry:
+        """That of the volume on show. `entry` is empty meanwhile, so that nothing takes it for a plane's."""
+        return self.project[self.plane.key] if self.project and self.plane and self.plane.volume else Entry()
 
     @property
     def entry(self) -> Entry:
@@ -109,13 +146,27 @@ class Session:
 
     # Opening and moving about
 
-    def open(self, images: Callable[[], Images]) -> None:
-        """Open the project of `images`, which is called on a worker."""
+    def open(self, images: Callable[[], Images], volumes: bool | None = None) -> None:
+        """Open the project of `images`, which is called on a worker. By default, the last used."""
+
+        def find() -> Project:
+            project = last_used(images(), SAVE_PATIENCE, by_format=volumes is None)
+            return project if volumes in (None, project.images.are_volumes) else switched(project)
+
+        self._open(find)
+
+    def use_volumes(self, volumes: bool) -> None:
+        """Take each stack as one volume, or as planes."""
+        project = self.need_project()
+        if volumes != project.images.are_volumes:
+            self._open(lambda: switched(project))
+
+    def _open(self, find: Callable[[], Project]) -> None:
         if not self.save_now():
             raise AamError(self.need_project().save_problem)
 
         def work(_: Progress) -> tuple[Project, Key | None]:
-            project = Project(images(), SAVE_PATIENCE)
+            project = find()
             _load_layer_types()
             return project, project.first_waiting() or next(iter(project.keys), None)
 
@@ -131,6 +182,7 @@ class Session:
     def _take(self, project: Project, first: Key | None) -> None:
         self._release_project()
         self.project, self.plane, self.wanted, self.model = project, None, None, None
+        self.volume_model = None
         project.changed.connect(self._on_edit)
         self._timer.start()
         if first:
@@ -161,13 +213,24 @@ class Session:
             self.go_to(keys[(keys.index(self.wanted) + by) % len(keys)])
 
     def describe_model(self) -> str:
-        if (model := self.model) is None:
+        if (model := self.any_model) is None:
             return "No model yet."
         examples = f"{model.example_count} example{'s' * (model.example_count != 1)}"
+        if self.volume_model:
+            counts = {"label": len(model.label_values), "landmark": len(model.landmark_names)}
+            parts = " and ".join(
+                f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count
+            )
+            mirrored = ", ".join(model.mirrored_examples)
+            return (
+                f"A 3D model of {parts}, from {examples}."
+                + f" Mirror images of the others: {mirrored}." * bool(mirrored)
+            )
         return f"A {model.settings.method} model of {len(model.mean_shape.points)} points, from {examples}."
 
-    def set_model(self, model: "Model | None") -> None:
-        self.model = model
+    def set_model(self, model: Any) -> None:
+        is_3d = model is not None and model.method == "volume"
+        self.model, self.volume_model = (None, model) if is_3d else (model, None)
         self.model_changed.emit()
 
     def close(self) -> None:
@@ -203,6 +266,8 @@ class Session:
     def _on_setting(self, name: str) -> None:
         if name in (CHOSEN, IMPORTED):
             self.sizes_changed.emit()
+        if name in (CHOSEN, STEPS) and self.are_volumes and self.wanted:
+            self.go_to(self.wanted)  # a volume holds its voxel size
 
     def _take_size(self) -> None:
         """The plane on show has its new pixel size before anything is measured or drawn again."""

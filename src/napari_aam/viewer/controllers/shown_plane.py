@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.images.image import Image
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
+from napari_aam.project.volume_work import read_volume_at
 
 
 @dataclass(eq=False)
 class ShownPlane:
     """`limits` are the contrast limits. If the plane cannot be read, it has an `error` and no `pixels`.
 
+    In a project of volumes it has a `volume` in their place.
     Only `info` ever changes: when the image gets another pixel size.
     """
 
@@ -22,11 +25,17 @@ class ShownPlane:
     info: Image = field(default_factory=Image)
     limits: tuple[float, float] = (0, 1)
     error: AamError | None = None
+    volume: Volume | None = None
 
 
 def read_plane(project: Project, key: Key) -> ShownPlane:
     try:
         project[key]  # a damaged line of the project file is reported once, here
+        if project.images.are_volumes:
+            volume = read_volume_at(project, key)
+            project.checks.note_volume_shown(key)
+            project.check_images(key)
+            return ShownPlane(key, info=project.images.info(key.image), volume=volume)
         pixels = project.images.read(key)
         project.checks.note_shown(key, pixels)
         project.check_images(key)

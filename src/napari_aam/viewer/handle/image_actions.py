@@ -13,7 +13,12 @@ from napari_aam.viewer.handle.state import HandleState
 
 
 class ImageActions(HandleState):
-    def open(self, images: FileName | Image | Sequence[Image], as_channels: bool = False) -> Project:
+    def open(
+        self,
+        images: FileName | Image | Sequence[Image],
+        as_channels: bool = False,
+        volumes: bool | None = None,
+    ) -> Project:
         """Open a folder of images, or work on image layers that are open.
 
         Parameters
@@ -22,6 +27,8 @@ class ImageActions(HandleState):
             Annotations that lie beside a folder's images come in too.
         as_channels : bool
             Take a list of layers as the channels of one image.
+        volumes : bool, optional
+            Take each stack as one volume, or as planes. By default as it was last chosen for these images.
 
         Returns
         -------
@@ -38,9 +45,10 @@ class ImageActions(HandleState):
                 self._work.open_layers,
                 [getattr(layer, "__wrapped__", layer) for layer in layers],
                 as_channels,
+                volumes,
             )
         else:
-            self._do(self._work.open_folder, images)
+            self._do(self._work.open_folder, images, volumes)
         return self._session.need_project()
 
     def import_annotations(
@@ -123,7 +131,7 @@ class ImageActions(HandleState):
         --------
         >>> aam_dock.accept()  # doctest: +SKIP
         """
-        self._do(self._work.editing.accept)
+        self._do(self._work.keys.actions["Y"])
 
     def undo(self) -> None:
         """Take back the last edit, or the whole of the last tracking or `run_all`.

@@ -32,7 +32,7 @@ class ModelActions(HandleState):
         project = self._session.need_project()
         project.train_settings = project.train_settings.updated(**changes)
         self._do(self._work.training.train)
-        return self._session.need_model()
+        return self._session.need_any_model()
 
     def search(
         self,
@@ -49,9 +49,9 @@ class ModelActions(HandleState):
         start : Shape, optional
             Refine this shape instead of looking over the whole image.
         near : (row, column), optional
-            Look near this pixel.
+            Look near this pixel. In a volume it is (x, y, z).
         within : (top, left, bottom, right), optional
-            Look only inside this box, in pixels.
+            Look only inside this box, in pixels. In a volume it is two corners, each (x, y, z).
         **changes
             Fields of `SearchSettings`. They become the project's.
 
@@ -104,11 +104,12 @@ class ModelActions(HandleState):
         self._search(False, True, (start, None, None), changes)
 
     def _search(self, every: bool, tracked: bool, where: tuple, changes: dict[str, Any]) -> list[Fit]:
-        project, searching = self._session.need_project(), self._work.searching
+        project, searching = self._session.need_project(), self._searching
         project.search_settings = project.search_settings.updated(**changes)
         self._work.tracker.is_on, searching.adds_object, searching.fits = tracked, False, ()
+        self._work.volumes.searching.tracks = tracked
         try:
             self._do(searching.search, *where, every)
         finally:
-            self._work.tracker.is_on = False
+            self._work.tracker.is_on = self._work.volumes.searching.tracks = False
         return list(searching.fits)

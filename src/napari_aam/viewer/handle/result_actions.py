@@ -121,10 +121,10 @@ class ResultActions(HandleState):
         >>> labels, outlines = aam_dock.to_layers()  # doctest: +SKIP
         """
         before = list(self.viewer.layers)
-        self._do(self._work.result_layers.add)
+        self._do(self._work.add_result_layers)
         return [layer for layer in self.viewer.layers if layer not in before]
 
-    def export(self, folder: FileName, format: str = "asf") -> None:
+    def export(self, folder: FileName, format: str = "asf", meshes: str | None = None) -> None:
         """Write every image's shapes as they are now, with `results.csv` and label images.
 
         Parameters
@@ -132,13 +132,16 @@ class ResultActions(HandleState):
         folder : path
             Where to write. It is made if need be.
         format : str
-            The format of the annotation files, such as "tps" or "geojson".
+            The format of the annotation files, such as "tps" or "geojson". 3D landmarks are
+            written as "markups" (the default), "fcsv" or "tps".
+        meshes : {"ply", "stl"}, optional
+            For label volumes, also write each label's surface.
 
         Examples
         --------
         >>> aam_dock.export("results", format="geojson")  # doctest: +SKIP
         """
-        self._do(self._work.reviewing.export, folder, format)
+        self._do(self._work.reviewing.export, folder, format, meshes)
 
     def study(self, groups: FileName | None = None, group_by: str | None = None) -> Study:
         """The shape statistics of all results, as in the Groups fold.

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Fit
 from napari_aam.project import learning
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
+from napari_aam.viewer.handle.volume_handle import VolumeHandle
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
@@ -21,6 +20,7 @@ class HandleState:
     def __init__(self, work: "Workflow") -> None:
         self._work, self._session = work, work.session
         self.viewer = work.viewer
+        self.volumes = VolumeHandle(work, self._do)
 
     @property
     def project(self) -> Project | None:
@@ -33,18 +33,21 @@ class HandleState:
         return self._session.plane.key if self._session.plane else None
 
     @property
-    def image(self) -> np.ndarray | None:
-        """The pixels on show."""
-        return self._session.plane.pixels if self._session.plane else None
+    def image(self) -> Any:
+        """The pixels on show or, where stacks are volumes, the `Volume`."""
+        plane = self._session.plane
+        return plane and (plane.volume or plane.pixels)
 
     @property
     def shapes(self) -> list[Shape]:
         """The shapes on the image on show, one for each object."""
-        return self._session.entry.shapes
+        return self._session.entry.shapes or self._session.volume_entry.shapes
 
     @property
     def measurements(self) -> dict[str, float]:
         """The measurements of the selected object by name, as the Measure step shows them."""
+        if self._session.are_volumes:
+            return self._work.volumes.measuring.measured()
         return {name: reading.value for name, (reading, _) in self._work.measuring.values().items()}
 
     @property
@@ -56,12 +59,12 @@ class HandleState:
     @property
     def fit(self) -> Fit | None:
         """The result of the last search or proposal."""
-        return next(iter(self._work.searching.fits), None)
+        return next(iter(self._searching.fits), None)
 
     @property
     def model(self) -> "Model | None":
         """The model in use. Assigning one switches retraining off."""
-        return self._session.model
+        return self._session.any_model
 
     @model.setter
     def model(self, model: "Model") -> None:
@@ -84,6 +87,10 @@ class HandleState:
         >>> aam_dock.wait()  # doctest: +SKIP
         """
         self._session.jobs.wait()
+
+    @property
+    def _searching(self) -> Any:
+        return self._work.volumes.searching if self._session.are_volumes else self._work.searching
 
     def _do(self, action: Callable[..., Any], *arguments: Any) -> None:
         self.wait()

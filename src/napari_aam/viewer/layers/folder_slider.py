@@ -40,7 +40,7 @@ class FolderSlider:
     def _series(self) -> tuple[list[Axis], list[Key]]:
         """A stack's planes, or the folder's images if they have times or were tracked."""
         project, plane = self.session.project, self.session.plane
-        if project is None or plane is None or project.images.folder is None:
+        if project is None or plane is None or project.images.folder is None or project.images.are_volumes:
             return [], []
         if (count := project.images.planes.get(plane.key.image, 1)) > 1:
             axes = [] if plane.info.parts else plane_axes(plane.info.axes)

@@ -13,7 +13,7 @@ from napari_aam.viewer.layers.canvas import NapariCanvas, assign
 from napari_aam.viewer.layers.layer_data import OURS
 
 # The first channel is often bright field or nuclei. Green and magenta differ for the colour-blind too.
-_COLORMAPS = ("gray", "green", "magenta", "cyan", "yellow", "red", "blue")
+COLORMAPS = ("gray", "green", "magenta", "cyan", "yellow", "red", "blue")
 _TILE = 1024  # pixels along the side of the pieces in which napari reads a huge plane
 
 
@@ -73,7 +73,7 @@ class ImageDisplay:
         for at, part in enumerate(parts):
             layer, is_new = self._layer(at, part)
             if is_new or not is_same_stack:  # the planes of a stack are to be compared with each other
-                _set_contrast(layer, plane.limits if len(parts) == 1 else contrast_limits(part))
+                set_contrast(layer, plane.limits if len(parts) == 1 else contrast_limits(part))
             name = project.label(plane.key)
             assign(layer, name=f"{info.channel_name(at)} of {name}" if len(parts) > 1 else name, scale=scale)
         return self.canvas.existing("image")
@@ -90,7 +90,7 @@ class ImageDisplay:
             _levels(pixels) if is_lazy else pixels,
             rgb=is_colour,
             contrast_limits=(0, 1),  # set next, from a sample
-            colormap=_COLORMAPS[channel % len(_COLORMAPS)],
+            colormap=COLORMAPS[channel % len(COLORMAPS)],
             blending="additive" if channel else "translucent",
             metadata={OURS: "image"},
         )
@@ -107,7 +107,7 @@ def _role(channel: int) -> str:
     return f"channel {channel}" if channel else "image"
 
 
-def _set_contrast(layer: Image, limits: tuple[float, float]) -> None:
+def set_contrast(layer: Image, limits: tuple[float, float]) -> None:
     limits = (0, 255) if layer.rgb and layer.dtype == np.uint8 else limits
     layer.contrast_limits_range = np.add(limits, np.ptp(limits) * np.array([-0.5 * (limits[0] != 0), 0.5]))
     assign(layer, contrast_limits=limits)

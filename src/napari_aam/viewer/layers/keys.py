@@ -4,22 +4,23 @@ from collections.abc import Callable
 from typing import Any
 
 from napari_aam.viewer.controllers.outlining import Outlining
+from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 from napari_aam.viewer.layers.canvas import NapariCanvas
 
 
 class Keys:
     """Bound to our layers as well as the viewer, since the selected layer's own keys would win."""
 
-    def __init__(self, canvas: NapariCanvas, outlining: Outlining) -> None:
+    def __init__(self, canvas: NapariCanvas, outlining: Outlining, volumes: VolumeEditing) -> None:
         editing = outlining.editing
         self.session = session = editing.session
         self.actions: dict[str, Callable[[], Any]] = {
-            "Y": editing.accept,
+            "Y": lambda: (volumes if session.are_volumes else editing).accept(),
             "N": lambda: session.step(1),
             "B": lambda: session.step(-1),
             "PageDown": lambda: session.step(1),
             "PageUp": lambda: session.step(-1),
-            "M": outlining.mark_missing,
+            "M": lambda: (volumes if session.are_volumes else outlining).mark_missing(),
             "Escape": lambda: editing.use("adjust"),
             "Control-Z": editing.undo,
             "Control-Shift-Z": lambda: editing.undo(redo=True),

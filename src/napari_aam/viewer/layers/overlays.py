@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from psygnal import Signal
 
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.search.fit import Candidate, Fit
@@ -18,6 +19,8 @@ POOR, GOOD = np.array([0.25, 0.35, 1.0, 0.7]), np.array([1.0, 0.95, 0.2, 1.0])
 
 class Overlays:
     """`deviations`, while not None, puts the synthesized model in the place of the search."""
+
+    modes_changed = Signal()
 
     def __init__(self, canvas: NapariCanvas, editing: Editing, replay: Replay) -> None:
         self.canvas, self.editing, self.replay, self.session = canvas, editing, replay, canvas.session
@@ -33,6 +36,7 @@ class Overlays:
 
     def show_modes(self, deviations: Sequence[float] | None) -> None:
         self.deviations = deviations
+        self.modes_changed.emit()
         self.timer.start()
 
     def redraw(self) -> None:
@@ -121,7 +125,13 @@ def candidate_lines(candidates: Sequence[Candidate], mark: float) -> tuple[np.nd
     """Their lines and each line's colour, from blue for the worst fit to yellow for the best, on top."""
     ranked = sorted(candidates, key=lambda candidate: candidate.score)
     parts = [lines.shape_lines([candidate.shape], mark) for candidate in ranked]
-    scores = np.array([candidate.score for candidate in ranked])
-    shares = 1 - (scores.max() - scores) / (np.ptp(scores) or 1) if ranked else scores
-    colours = POOR + np.repeat(shares, [len(part) for part in parts])[:, None] * (GOOD - POOR)
+    colours = np.repeat(
+        candidate_colours([one.score for one in ranked]), [len(part) for part in parts], axis=0
+    )
     return np.concatenate([lines.NO_LINES, *parts]), colours
+
+
+def candidate_colours(scores: Sequence[float]) -> np.ndarray:
+    """(n, 4), from blue for the worst fit to yellow for the best."""
+    shares = 1 - (np.max(scores) - scores) / (np.ptp(scores) or 1) if scores else np.empty(0)
+    return POOR + shares[:, None] * (GOOD - POOR)

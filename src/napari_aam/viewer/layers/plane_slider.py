@@ -31,14 +31,14 @@ class PlaneSlider:
     def _follow_slider(self) -> None:
         wanted = self.session.wanted
         source = self.display.sources_by_image().get(wanted.image) if wanted else None
-        if wanted and source is not None and not self._is_moving:
+        if wanted and source is not None and not (self._is_moving or self.session.are_volumes):
             key = self._plane_under_slider(wanted.image, source)
             if key != wanted:
                 self.session.go_to(key)
 
     def _move_slider(self) -> None:
         self._note_axis()
-        plane = self.session.plane
+        plane = None if self.session.are_volumes else self.session.plane
         source = self.display.sources_by_image().get(plane.key.image) if plane else None
         if plane is None or source is None or self._plane_under_slider(plane.key.image, source) == plane.key:
             return

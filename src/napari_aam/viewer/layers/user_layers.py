@@ -25,12 +25,14 @@ class UserLayers:
         self.session.opened.connect(self._follow_layers)
         self.session.closed.connect(self._let_go)
 
-    def open(self, layers: Sequence[ImageLayer], as_one: bool = False) -> None:
+    def open(self, layers: Sequence[ImageLayer], as_one: bool = False, volumes: bool | None = None) -> None:
         """Each layer is an image, or with `as_one`, a channel of one image."""
         if not layers:
             raise AamError("There is no image layer. Drag an image onto napari, or open a folder.")
         sources = {group[0].name: group for group in ([layers] if as_one else [[one] for one in layers])}
-        self.session.open(partial(ArrayImages, {name: _image(group) for name, group in sources.items()}))
+        self.session.open(
+            partial(ArrayImages, {name: _image(group) for name, group in sources.items()}), volumes
+        )
         self.display.sources = sources
 
     def _follow_layers(self) -> None:
@@ -60,6 +62,8 @@ class UserLayers:
             session.report(error)
             return
         session.sizes_changed.emit()
+        if session.are_volumes and session.wanted and not has_new_data:
+            session.go_to(session.wanted)  # a volume holds its voxel size
         if has_new_data:
             self._changed.add(name)
             if session.wanted and session.wanted.image == images.name_of[name]:

@@ -8,6 +8,7 @@ from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.measuring import RECIPES
+from napari_aam.viewer.widgets.volume_advice import volume_advice
 
 if TYPE_CHECKING:
     from napari_aam.viewer.workflow import Workflow
@@ -34,6 +35,8 @@ def advice(work: "Workflow") -> str:
         return "Open a folder of images, or use an image layer that is open."
     if session.plane is None:
         return "Loading…" if project.images.planes else "This folder has no images. Open another."
+    if session.are_volumes:
+        return volume_advice(work)
     if not work.canvas.shows_planes:
         return "Shapes lie on the last two axes. Put napari's view back to those, in 2D."
     if work.editing.tool != "adjust":

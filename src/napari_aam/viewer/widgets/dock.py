@@ -8,7 +8,6 @@ import napari
 from qtpy.QtCore import QCoreApplication, QEvent, QSize, Qt
 from qtpy.QtWidgets import QComboBox, QScrollArea, QStackedWidget, QToolButton
 
-from napari_aam.io.files import PROJECT_FILE
 from napari_aam.viewer.controllers.editing import PATH_TOOLS
 from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.widgets.advice import advice
@@ -20,6 +19,9 @@ from napari_aam.viewer.widgets.steps.measure_step import MeasureStep
 from napari_aam.viewer.widgets.steps.review_step import ReviewStep
 from napari_aam.viewer.widgets.steps.search_step import SearchStep
 from napari_aam.viewer.widgets.steps.train_step import TrainStep
+from napari_aam.viewer.widgets.steps.volume_annotate_step import VolumeAnnotateStep
+from napari_aam.viewer.widgets.steps.volume_measure_step import VolumeMeasureStep
+from napari_aam.viewer.widgets.steps.volume_search_step import VolumeSearchStep
 from napari_aam.viewer.workflow import Workflow
 
 STEPS = {
@@ -30,6 +32,7 @@ STEPS = {
     "Review": ReviewStep,
     "Measure": MeasureStep,
 }
+VOLUME_STEPS = {"Annotate": VolumeAnnotateStep, "Search": VolumeSearchStep, "Measure": VolumeMeasureStep}
 TITLE = "Active Appearance Model"  # as in the Plugins menu
 WIDTH, MOST_WIDTH = 390, 440  # screen pixels
 NARROW = 360  # screen pixels; in a narrower dock the advice takes a third line
@@ -53,6 +56,8 @@ class Dock(Panel):
         self._refresher = self.session.jobs.delayed(self.refresh)
         self.session.changed.connect(self._refresh_soon)
         self.session.shown.connect(self._start_at_annotate)
+        self._other_steps: dict[str, Panel] = {}  # those for planes or for volumes, whichever are not in use
+        self.session.opened.connect(self._swap_steps)
         self._step = self.steps["Images"]
         self.tabs.currentChanged.connect(self._turn_to)
         viewer = self.work.viewer
@@ -150,7 +155,7 @@ class Dock(Panel):
         """Before closing: if no disk of the project takes the last changes, ask for one that does."""
         while not self._is_closed and not self.session.save_now():
             title = "Your last changes are not saved. Save a copy elsewhere"
-            if not (file := self.ask_for_new_file(title, PROJECT_FILE)):
+            if not (file := self.ask_for_new_file(title, self.session.need_project().images.project_file)):
                 return
             self.session.attempt(self.session.need_project().save_copy, file)
             if not self.session.error:
@@ -161,6 +166,17 @@ class Dock(Panel):
         self._step = list(self.steps.values())[index]
         self._step.set_current(True)
         self._refresh_soon()
+
+    def _swap_steps(self) -> None:
+        """Three steps have other controls for volumes, which are only built when they are needed."""
+        if isinstance(self.steps["Annotate"], VolumeAnnotateStep) == self.session.are_volumes:
+            return
+        for title, kind in VOLUME_STEPS.items():
+            area: Any = self.tabs.widget(list(STEPS).index(title))
+            step = self._other_steps.get(title) or kind(self.work)
+            self._other_steps[title], self.steps[title] = area.takeWidget(), step
+            area.setWidget(step)
+        self._turn_to(self.tabs.currentIndex())
 
     def _start_at_annotate(self) -> None:
         """A project without any work starts at the drawing tools."""

@@ -183,16 +183,29 @@ class Panel(Controls):
     def __init__(self, work: "Workflow") -> None:
         self.work = work
         self._folds: list[Panel] = []
+        self._only: list[tuple[QWidget, bool]] = []
         super().__init__(work.session)
 
-    def add_fold(self, title: str, kind: type[P]) -> P:
+    def add_fold(self, title: str, kind: type[P], planes_only: bool = False) -> P:
         """Add a panel under a title that opens and closes it. It is refreshed only while it is open."""
         panel = kind(self.work)
         panel.box.setContentsMargins(0, 0, 0, 0)
         self._folds.append(panel)
         self.add(fold := Fold(title, panel))
+        if planes_only:
+            self.only_for_planes(fold)
         fold.toggled.connect(lambda: self.session.changed.emit())
         return panel
+
+    def only_for_planes(self, widget: Any) -> Any:
+        """The widget, which is hidden while stacks are taken as volumes."""
+        self._only.append((native(widget), False))
+        return widget
+
+    def only_for_volumes(self, widget: Any) -> Any:
+        self._only.append((native(widget), True))
+        native(widget).hide()
+        return widget
 
     def tool(self, text: str, tip: str, tool: Any, pick_up: Callable[[], Any] | None = None) -> PushButton:
         """A button that stays down while its tool is in hand, and puts it away when pressed again."""
@@ -205,6 +218,8 @@ class Panel(Controls):
 
     def refresh(self) -> None:
         super().refresh()
+        for widget, for_volumes in self._only:
+            widget.setVisible(for_volumes == self.session.are_volumes)
         for panel in self._folds:
             if panel.isVisibleTo(self):
                 panel.refresh()

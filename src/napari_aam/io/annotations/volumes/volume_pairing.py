@@ -14,7 +14,7 @@ from napari_aam.io.annotations.folders import Contents, chosen_files, scan
 from napari_aam.io.annotations.formats.catalogue import is_surely_annotation
 from napari_aam.io.annotations.image_index import ImageIndex
 from napari_aam.io.annotations.known_sizes import known_sizes
-from napari_aam.io.annotations.mask_pairing import images_and_masks
+from napari_aam.io.annotations.mask_pairing import images_and_masks, unnamed_masks
 from napari_aam.io.annotations.pairs import conflict_message
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD
 from napari_aam.io.annotations.volumes.label_volumes import read_labels
@@ -104,7 +104,9 @@ def _files(
             masks = results / "labels"
     is_free = masks is None and annotations is None
     images, mask_files = contents.images, contents.masks * is_free
-    if masks is not None:
+    if is_free:
+        images, mask_files = unnamed_masks(contents, mask_files)
+    elif masks is not None:
         images, mask_files = images_and_masks(folder, contents, Path(masks))
     files = chosen_files(folder, contents, annotations) if is_free or annotations else []
     return images, mask_files, [file for file in files if is_landmark_file(file) and not _is_report(file)]

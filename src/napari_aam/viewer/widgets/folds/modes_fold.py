@@ -27,11 +27,18 @@ class ModesFold(Panel):
             self._show,
         )
         export = self.button("Export animation…", "A GIF that swings through each mode.", self._export)
-        self.add(form, row(shown, self.button("Mean", "Put every slider back to 0.", self._reset), export))
+        self.add(
+            form,
+            row(
+                shown,
+                self.button("Mean", "Put every slider back to 0.", self._reset),
+                self.only_for_planes(export),
+            ),
+        )
 
     @property
     def count(self) -> int:
-        model = self.session.model
+        model = self.session.any_model
         return min(SLIDERS, len(model.variance_explained.get("combined", ()))) if model else 0
 
     def refresh(self) -> None:
@@ -41,7 +48,7 @@ class ModesFold(Panel):
                 slider.visible = number < self.count
 
     def _show(self, shown: bool) -> None:
-        self.session.need_model()
+        self.session.need_any_model()
         self.work.overlays.show_modes(
             [slider.value for slider in self.sliders[: self.count]] if shown else None
         )

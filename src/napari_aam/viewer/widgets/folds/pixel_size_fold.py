@@ -3,6 +3,8 @@
 from magicgui.widgets import ComboBox, LineEdit
 from qtpy.QtWidgets import QHeaderView
 
+from napari_aam.engine.errors import AamError
+from napari_aam.io.tables.text import as_number
 from napari_aam.project.entry import Key
 from napari_aam.viewer.widgets.panel import Panel, row, text_label
 from napari_aam.viewer.widgets.table_view import Table
@@ -16,19 +18,32 @@ class PixelSizeFold(Panel):
         self.question = text_label()
         self.number = LineEdit(tooltip="A number. For oblong pixels, width x height.")
         self.number.native.returnPressed.connect(lambda: attempt(self._set))
+        self.step = LineEdit(tooltip="The distance from one slice to the next")
         self.unit = ComboBox(choices=_UNITS)
         self.table = Table(["Image", "Size", "From"], lambda name: attempt(self.session.go_to, Key(name)))
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)  # type: ignore[union-attr]
         self.table.setFixedHeight(120)
         self.add(
-            self.tool(
-                "Draw along a scale bar",
-                "Drag from one end of a scale bar or ruler to the other, and then type its length.",
-                "scale bar",
-                calibrating.pick_up,
+            self.only_for_planes(
+                self.tool(
+                    "Draw along a scale bar",
+                    "Drag from one end of a scale bar or ruler to the other, and then type its length.",
+                    "scale bar",
+                    calibrating.pick_up,
+                )
             ),
             self.question,
             row(self.number, self.unit, self.button("Set", "Measurements use it from now on.", self._set)),
+            self.only_for_volumes(
+                row(
+                    self.step,
+                    self.button(
+                        "Set slice distance",
+                        "For all volumes, in the pixel size's unit. Empty is the files' own.",
+                        self._set_step,
+                    ),
+                )
+            ),
             self.option("For all images", "Otherwise only for the image on show.", calibrating, "for_all"),
             row(
                 self.button(
@@ -55,6 +70,12 @@ class PixelSizeFold(Panel):
     def _set(self) -> None:
         self.work.calibrating.set_typed(self.number.value, self.unit.value)
         self.number.value = ""
+
+    def _set_step(self) -> None:
+        typed = self.step.value.strip()
+        if typed and not (as_number(typed) or 0) > 0:
+            raise AamError(f"The distance between slices must be a number above 0, not {typed!r}.")
+        self.work.volumes.editing.set_slice_spacing(as_number(typed) if typed else None)
 
     def _from_table(self, file: str) -> None:
         self.work.calibrating.set_from_table(file, self.unit.value)

@@ -3,10 +3,9 @@
 from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox
-from napari.layers import Image, Layer, Points, Shapes
+from napari.layers import Image, Labels, Layer, Points, Shapes
 
-from napari_aam.io.files import PROJECT_FILE
-from napari_aam.samples import SAMPLES
+from napari_aam.samples import SAMPLES, VOLUME_SAMPLES
 from napari_aam.viewer.layers.open_layers import layer_choices
 from napari_aam.viewer.widgets.folds.pixel_size_fold import PixelSizeFold
 from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, text_label, tooltip
@@ -18,7 +17,7 @@ MOST_PROBLEMS = 8
 class ImagesStep(Panel):
     def build(self) -> None:
         work = self.work
-        self.sample = ComboBox(choices=list(SAMPLES), tooltip="The synthetic sample to try")
+        self.sample = ComboBox(choices=[*SAMPLES, *VOLUME_SAMPLES], tooltip="The synthetic sample to try")
         self.image = ComboBox(tooltip="A stack, a channel, or every image layer")
         self.paths, self.points = ComboBox(tooltip="Your outlines"), ComboBox(tooltip="Your landmarks")
         self.separate = CheckBox(
@@ -27,11 +26,20 @@ class ImagesStep(Panel):
         )
         self.table = Table(["Image", "Status"], lambda key: self.session.attempt(self.session.go_to, key))
         self.summary, self.problems = text_label(), text_label()
+        ways = [("Each stack is planes", False), ("Each stack is a volume", True)]
+        tip = (
+            "Planes are outlined one by one, and a volume is painted as a whole. Each way keeps its own work."
+        )
+        self.stacks = self.on_change(
+            ComboBox(choices=ways, tooltip=tooltip(tip)),
+            self.session.use_volumes,
+            lambda: self.session.are_volumes,
+        )
         self.open_layers = Fold(
             "Layers that are open",
             row(self.image, self.button("Use layer", "Work on this image layer.", self._use_layer)),
             row(self.paths, self.points),
-            self.separate,
+            self.only_for_planes(self.separate),
             self.button("Take as annotations", "Accept what these layers hold, on every plane.", self._take),
         )
         self.add(
@@ -48,6 +56,7 @@ class ImagesStep(Panel):
                 ),
                 self.sample,
             ),
+            self.stacks,
             self.open_layers,
             Fold("Annotation files", *self._file_buttons()),
         )
@@ -59,16 +68,19 @@ class ImagesStep(Panel):
     def refresh(self) -> None:
         super().refresh()
         names = [f"{id(layer)} {name}" for name, (layer,) in layer_choices(self.work.viewer, Layer)]
+        names += ["volumes"] * self.session.are_volumes
         if names != self._layer_names:
             if names and not self._layer_names and self.session.project is None:
                 self.open_layers.set_open(True)
             self._layer_names = names
             offer(self.image, self._image_choices())
-            offer(self.paths, layer_choices(self.work.viewer, Shapes, "no Shapes"))
+            kind = Labels if self.session.are_volumes else Shapes
+            offer(self.paths, layer_choices(self.work.viewer, kind, f"no {kind.__name__}"))
             offer(self.points, layer_choices(self.work.viewer, Points, "no Points"))
         project, problems = self.session.project, self.work.importing.problems
         self.problems.setText("\n".join(problems[:MOST_PROBLEMS] + ["…"] * (len(problems) > MOST_PROBLEMS)))
         self.problems.setVisible(bool(problems))
+        self.stacks.visible = project is not None and project.images.has_stacks
         if project is None:
             return
         self.table.follow(
@@ -109,9 +121,11 @@ class ImagesStep(Panel):
             ),
             self.button(
                 "Save a copy of the project…",
-                "The project saves itself. A copy named aam-project.json opens when it lies with the images.",
+                "The project saves itself. A copy of the same name opens when it lies with the images.",
                 lambda: self.with_new_file(
-                    "Save a copy", PROJECT_FILE, self.session.need_project().save_copy
+                    "Save a copy",
+                    self.session.need_project().images.project_file,
+                    self.session.need_project().save_copy,
                 ),
             ),
         ]

@@ -6,6 +6,8 @@ from functools import partial
 from magicgui.widgets import ComboBox
 
 from napari_aam.io.annotations.formats.catalogue import WRITTEN_FORMATS
+from napari_aam.io.annotations.volumes.landmark_files import LANDMARK_FORMATS
+from napari_aam.io.meshes import MESH_FORMATS
 from napari_aam.project.entry import Key
 from napari_aam.viewer.controllers.review_rows import TO_REVIEW, ObjectKey, review_rows
 from napari_aam.viewer.widgets.folds.accept_fold import AcceptFold
@@ -35,7 +37,7 @@ class ReviewStep(Panel):
                 self.button(
                     "To layers",
                     "Ordinary Shapes, Points and Labels layers of this image or stack.",
-                    work.result_layers.add,
+                    work.add_result_layers,
                 ),
             ),
             self.summary,
@@ -44,9 +46,18 @@ class ReviewStep(Panel):
         export = self.button(
             "Export…", "Measurements, annotations, label images and a contact sheet.", self._export
         )
-        self.add(row(export, self.format))
+        self.landmark_format = ComboBox(
+            choices=[(format.title, name) for name, format in LANDMARK_FORMATS.items()],
+            tooltip="The format of the landmarks. Labels are written as NIfTI or TIFF.",
+        )
+        meshes = [("No meshes", ""), *((f"{name.upper()} meshes", name) for name in MESH_FORMATS)]
+        self.meshes = ComboBox(
+            choices=meshes, tooltip="A surface for each label, with corresponding vertices"
+        )
+        self.add(self.only_for_volumes(row(self.landmark_format, self.meshes)))
+        self.add(row(export, self.only_for_planes(self.format)))
         self.accepting = self.add_fold("Accept many", AcceptFold)
-        self.colleagues = self.add_fold("Colleagues", ColleaguesFold)
+        self.colleagues = self.add_fold("Colleagues", ColleaguesFold, planes_only=True)
 
     def refresh(self) -> None:
         super().refresh()
@@ -80,4 +91,9 @@ class ReviewStep(Panel):
 
     def _export(self) -> None:
         self.session.need_project()
-        self.with_folder("Export into", lambda folder: self.work.reviewing.export(folder, self.format.value))
+        chosen = (
+            (self.landmark_format.value, self.meshes.value)
+            if self.session.are_volumes
+            else (self.format.value,)
+        )
+        self.with_folder("Export into", lambda folder: self.work.reviewing.export(folder, *chosen))

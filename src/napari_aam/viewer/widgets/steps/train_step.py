@@ -34,7 +34,7 @@ class TrainStep(Panel):
                 "automatic",
             ),
             self.status,
-            Fold("Settings", self.settings, *self._weight_widgets()),
+            Fold("Settings", self.settings, *map(self.only_for_planes, self._weight_widgets())),
         )
         self.modes = self.add_fold("Modes of variation", ModesFold)
         self.evaluation = self.add_fold("Plots and runs", EvaluationFold)
@@ -71,5 +71,5 @@ class TrainStep(Panel):
         ]
 
     def _save(self) -> None:
-        self.session.need_model()
+        self.session.need_any_model()
         self.with_new_file("Save the model", "model.aam", self.work.training.save)

@@ -1,0 +1,245 @@
+"""Draws a 3D search as it goes, a drag, and the model as its sliders move: on the slice, or in 3D."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from napari_aam.engine.volume.voxels import Volume, grid_affine
+from napari_aam.viewer.controllers.replay import Replay
+from napari_aam.viewer.controllers.volume_dragging import VolumeDragging
+from napari_aam.viewer.layers import sections
+from napari_aam.viewer.layers.canvas import assign
+from napari_aam.viewer.layers.overlays import Overlays, candidate_colours
+from napari_aam.viewer.layers.volume_canvas import NO_MESH, NO_VOXELS, VolumeCanvas
+
+_PICTURES = ("texture", "residual")
+_OUTLINE, _POINT, _LANDMARK, _PINNED = "#00e5ff", "white", "#ffd633", "#ff4040"
+_LINE, _DOT, _LANDMARK_DOT = 2.0, 6.0, 11.0  # screen pixels
+_TEXTURE_RANGE = 2.5  # standard deviations of a synthesized texture from grey to white
+_THINNING = 8  # in 3D, one of so many of a candidate's points is drawn
+_MOST_CANDIDATES = 12  # more would fill the view
+
+
+@dataclass(frozen=True, eq=False)
+class _Scene:
+    """One placement of the model, in voxels: its landmarks, each label's mesh, and pictures by their role."""
+
+    landmarks: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
+    meshes: Sequence[tuple[int, np.ndarray, np.ndarray]] = ()
+    pictures: dict[str, tuple[np.ndarray, np.ndarray, int]] = field(default_factory=dict)
+
+
+class VolumeOverlays:
+    """A scene is made on a worker, and late ones are skipped. Moving through the slices only cuts it anew."""
+
+    def __init__(
+        self, canvas: VolumeCanvas, dragging: VolumeDragging, replay: Replay, modes: Overlays
+    ) -> None:
+        self.canvas, self.dragging, self.replay, self.modes = canvas, dragging, replay, modes
+        self.session, self.editing = canvas.session, dragging.editing
+        self.handles: tuple[np.ndarray, np.ndarray] = (
+            np.empty(0, int),
+            np.empty((0, 3)),
+        )  # indices, and voxels
+        self._job, self._scene = self.session.job(), _Scene()
+        self._is_behind = self._stands_in = False
+        self._label_opacity: float | None = None  # while the labels are out of the way
+        making, self._drawing = self.session.jobs.delayed(self._make), self.session.jobs.delayed(self._draw)
+        self._making = making
+        for signal in (replay.changed, dragging.changed, modes.modes_changed):
+            signal.connect(lambda: making.start())
+        for signal in (canvas.view_changed, canvas.canvas.zoomed, self.editing.changed):
+            signal.connect(lambda: self._drawing.start())
+        self.session.shown.connect(self._forget)
+
+    def draw_box(self, start: np.ndarray, end: np.ndarray) -> None:
+        """A box that is being dragged on the slice."""
+        corners = np.tile(start, (4, 1))
+        first, second = (axis for axis in range(3) if axis != self.dragging.volumes.axis)
+        corners[1:3, first], corners[2:, second] = end[first], end[second]
+        self._draw_lines([np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)])
+
+    def _forget(self) -> None:
+        self._job.cancel()
+        self._scene = _Scene()
+        self._making.start()
+
+    def _make(self) -> None:
+        def take(scene: _Scene) -> None:
+            self._scene, self._stands_in = scene, stands_in
+            self._draw_scene()
+            if self._is_behind:
+                self._making.start()
+
+        if (volume := self.canvas.volume) is None:
+            return
+        make, stands_in = self._subject(volume)
+        self._is_behind = bool(make) and self._job.is_running
+        if make is None:
+            self._job.cancel()
+            take(_Scene())
+        elif not self._is_behind:
+            self._job.start(lambda _: make(), take)
+
+    def _subject(self, volume: Volume) -> tuple[Callable[[], _Scene] | None, bool]:
+        """How to make what is to be drawn, and whether it stands in for the object's labels and points."""
+        model, replay, search = self.session.volume_model, self.replay, self.replay.last
+        if model and self.modes.deviations is not None:
+            return partial(_modes, model, volume, self.modes.deviations, self._middle(volume)), True
+        posed: Any = replay.step or (
+            search.fits[min(self.editing.active, len(search.fits) - 1)] if search and search.fits else None
+        )
+        if search and posed and (search.steps or replay.overlays["residual"]):
+            # A proposal shows no texture: the user is to judge it by the volume's own voxels.
+            roles = [role for role in _PICTURES[not search.steps :] if replay.overlays[role]]
+            limits = self.canvas.image_layer.contrast_limits  # type: ignore[union-attr]
+            make = partial(
+                _placed, search.model, volume, posed.points, replay.overlays["shape"], roles, limits
+            )
+            return make, bool(replay.step) or replay.is_unused
+        if model and self.dragging.has_surface:
+            return partial(_placed, model, volume, self.dragging.points, True, (), (0, 1)), False
+        return None, False
+
+    def _middle(self, volume: Volume) -> np.ndarray:
+        """Of the slice on show, in the world."""
+        middle = (np.array(volume.size) - 1) / 2
+        if cut := self.canvas.cut:
+            middle[cut[0]] = cut[1]
+        return volume.to_world(middle)
+
+    def _draw_scene(self) -> None:
+        for role in _PICTURES:
+            picture, layer = self._scene.pictures.get(role), self.canvas.existing(role)
+            if picture or (layer and layer.data is not NO_VOXELS):
+                levels, corner, stride = picture or (NO_VOXELS, 0, 1)
+                layer, place = self.canvas.layer(role), self.canvas.placement()
+                layer.data = levels
+                assign(
+                    layer,
+                    scale=place["scale"] * stride,
+                    translate=place["translate"] + place["scale"] * corner,
+                )
+        self._draw()
+
+    def _draw(self) -> None:
+        if (volume := self.canvas.volume) is None:
+            return
+        cut, meshes = self.canvas.cut, self._scene.meshes
+        is_moving = self._stands_in or (self.dragging.is_live and self.dragging.has_surface)
+        # Brushed labels are no longer what the model's surface shows, and other objects have no mesh.
+        is_whole = not self.dragging.volumes.specimen.drawn and len(self.dragging.volumes.specimens) < 2
+        shows_mesh = bool(meshes) and cut is None and (is_moving or is_whole)
+        self._draw_surface(meshes if shows_mesh else ())
+        self._fade_labels(shows_mesh or (is_moving and not self.replay.is_unused))
+        is_searched = bool(self.replay.last and self.replay.last.steps)
+        self._draw_lines(
+            [sections.section(*mesh[1:], *cut) for mesh in meshes]
+            if cut and (is_moving or is_searched)
+            else []
+        )
+        self._draw_candidates(volume)
+        self._draw_points(volume)
+
+    def _draw_lines(self, lines: list[np.ndarray]) -> None:
+        if lines or ((layer := self.canvas.existing("outline")) and len(layer.data)):
+            layer = self.canvas.layer("outline")
+            layer.data = np.concatenate([np.empty((0, 2, 3)), *lines])
+            assign(layer, edge_width=_LINE * self.canvas.screen_pixel)
+            layer.edge_color = _OUTLINE
+
+    def _draw_surface(self, meshes: Sequence[tuple[int, np.ndarray, np.ndarray]]) -> None:
+        layer, labels = self.canvas.existing("surface"), self.canvas.layer("labels")
+        if not meshes:
+            if layer and layer.vertices is not NO_MESH[0] and len(layer.vertices) > 3:
+                layer.vertex_colors, layer.data = None, NO_MESH
+            return
+        layer, counts = self.canvas.layer("surface"), [len(mesh[1]) for mesh in meshes]
+        starts = np.cumsum([0, *counts[:-1]])
+        triangles = np.vstack([mesh[2] + start for mesh, start in zip(meshes, starts, strict=True)])
+        layer.vertex_colors = None
+        layer.data = np.vstack([mesh[1] for mesh in meshes]), triangles, np.ones(sum(counts))
+        layer.vertex_colors = np.repeat([labels.get_color(mesh[0]) for mesh in meshes], counts, axis=0)
+
+    def _fade_labels(self, is_faded: bool) -> None:
+        """By their opacity, so that the eye in the layer list stays the user's."""
+        layer = self.canvas.layer("labels")
+        if is_faded and self.editing.tool == "adjust":
+            self._label_opacity, layer.opacity = layer.opacity or self._label_opacity, 0
+        elif self._label_opacity is not None:
+            self._label_opacity, layer.opacity = None, self._label_opacity
+
+    def _draw_candidates(self, volume: Volume) -> None:
+        found: Any = () if self.modes.deviations is not None else self.replay.visible_candidates
+        ranked = sorted(found, key=lambda one: one.score)[-_MOST_CANDIDATES:]
+        every = 1 if self.canvas.cut else _THINNING
+        parts = [
+            sections.on_show(
+                volume.to_voxels(one.points[:: every if len(one.points) > 10 * every else 1]),
+                volume.size,
+                self.canvas.cut,
+            )[1]
+            for one in ranked
+        ]
+        colours = np.repeat(
+            candidate_colours([one.score for one in ranked]), [len(part) for part in parts], axis=0
+        )
+        self._draw_dots("candidates", np.concatenate([np.empty((0, 3)), *parts]), colours, _DOT * 0.7)
+
+    def _draw_points(self, volume: Volume) -> None:
+        """In the 3D view, only the landmarks and the pinned points are drawn, though all can be dragged."""
+        dragging, cut = self.dragging, self.canvas.cut
+        count = len(dragging.volumes.specimen.shape.landmarks)
+        voxels = volume.to_voxels(dragging.points[: count if self.editing.tool != "adjust" else None])
+        if self._stands_in:
+            voxels, count = self._scene.landmarks, len(self._scene.landmarks)
+        indices, places = sections.on_show(voxels, volume.size, cut)
+        self.handles = (indices[:0], places[:0]) if self._stands_in else (indices, places)
+        is_pinned = np.isin(
+            indices,
+            [] if self._stands_in or dragging.volumes.specimen.confidence is None else list(dragging.pins),
+        )
+        drawn = (indices < count) | is_pinned | bool(cut)
+        indices, places, is_pinned = indices[drawn], places[drawn], is_pinned[drawn]
+        colours = np.where(is_pinned, _PINNED, np.where(indices < count, _LANDMARK, _POINT)).tolist()
+        self._draw_dots("points", places, colours, np.where(indices < count, _LANDMARK_DOT, _DOT))
+        if (layer := self.canvas.existing("points")) and len(places) and count:
+            numbers = [f"  {index + 1}" * int(index < count) for index in indices]
+            layer.text = {
+                "string": {"array": numbers},
+                "color": _LANDMARK,
+                "anchor": "upper_left",
+                "size": 10,
+            }
+
+    def _draw_dots(self, role: str, places: np.ndarray, colours: Any, sizes: Any) -> None:
+        if len(places) or ((layer := self.canvas.existing(role)) and len(layer.data)):
+            layer = self.canvas.layer(role)
+            layer.data = places
+            if len(places):
+                layer.face_color, layer.size = colours, sizes * self.canvas.screen_pixel
+
+
+def _placed(
+    model: Any, volume: Volume, points: np.ndarray, has_shape: bool, roles: Sequence[str], limits: Any
+) -> _Scene:
+    meshes = (
+        [(one.label, volume.to_voxels(one.vertices), one.triangles) for one in model.surfaces(points)]
+        if has_shape
+        else []
+    )
+    overlay, half = roles and model.overlay(volume, points), (limits[1] - limits[0]) / 4
+    ranges = {"texture": limits, "residual": (-half, half)}
+    pictures = {role: sections.on_grid(getattr(overlay, role), volume, ranges[role]) for role in roles}
+    return _Scene(volume.to_voxels(points[: len(model.landmark_names) * has_shape]), meshes, pictures)
+
+
+def _modes(model: Any, volume: Volume, deviations: Sequence[float], middle: np.ndarray) -> _Scene:
+    points, texture = model.synthesize(deviations)
+    scene = _placed(model, volume, points + middle, True, (), (0, 1))
+    moved = Volume(texture.data, grid_affine(middle, 1) @ texture.affine)
+    scene.pictures["texture"] = sections.on_grid(moved, volume, (-_TEXTURE_RANGE, _TEXTURE_RANGE))
+    return scene

@@ -1,0 +1,78 @@
+"""The one sentence that says what to do next with a volume."""
+
+from typing import TYPE_CHECKING
+
+from napari_aam.project.volume_edits import has_gaps
+
+if TYPE_CHECKING:
+    from napari_aam.viewer.workflow import Workflow
+
+_TOOLS = {
+    "paint": "Paint the object on every few slices, with its first and last. Then Fill between slices.",
+    "erase": "Drag over what is not part of the object.",
+    "click": "On a slice, click on the object that you want found.",
+    "box": "On a slice, drag a box around the place to search.",
+}
+
+
+def volume_advice(work: "Workflow") -> str:
+    session, replay, tool = work.session, work.volumes.searching.replay, work.editing.tool
+    if session.plane is None or session.plane.volume is None:
+        return "This is no volume that can be shown. Go on to the next (N), or take the stacks as planes."
+    if tool == "place":
+        return _landmark(work)
+    if tool == "paint" and work.volumes.editing.specimen.confidence is not None:
+        return "Paint what the proposal has missed, then Accept (Y)."
+    if tool in _TOOLS:
+        return _TOOLS[tool]
+    if work.overlays.deviations is not None:
+        return "This is the model, not the volume. Untick Show to go back."
+    if replay.step:
+        return "The search is under way…" if replay.is_playing else "Slide to the end for the result."
+    if replay.is_unused:
+        return "The search (blue) left your work as it is. Use this result would replace it."
+    return _for_status(work)
+
+
+def _for_status(work: "Workflow") -> str:
+    session, entry, specimens = work.session, work.session.volume_entry, work.volumes.editing.specimens
+    is_learning = work.training.job.is_running
+    if entry.status == "empty":
+        if is_learning or work.volumes.searching.proposing.is_running:
+            return "A proposal is on its way…"
+        return (
+            "Search this volume, or paint."
+            if session.volume_model
+            else "Annotate: paint the object, or place landmarks."
+        )
+    if entry.status == "held":
+        return "This volume was replaced or turned after you accepted it. Check it, then Accept (Y)."
+    if entry.status == "accepted":
+        follows = (
+            "The model is learning. Go on to the next (N)."
+            if is_learning
+            else "Go on to the next (N), or Run all in Review."
+        )
+        return f"This volume is accepted. {follows}"
+    if not specimens:
+        return "No object was found here. Search from a click or paint it, or go on (N)."
+    if has_gaps(specimens):
+        return "Some slices are still blank. Paint more, or Fill between slices."
+    if entry.status == "proposed" and any(one.needs_review for one in specimens):
+        return "The model is unsure here. Drag a point, brush, or search from a click; then Accept (Y)."
+    if specimens[0].confidence is None:
+        return "Look through the slices and brush what is off, then Accept (Y)."
+    return "Look through the slices. Drag a point or brush where it is off, then Accept (Y)."
+
+
+def _landmark(work: "Workflow") -> str:
+    editing = work.volumes.editing
+    index, landmarks = editing.next_landmark, editing.template.landmarks
+    if index is None:
+        if landmarks and set(work.session.need_project().accepted()) - {work.session.wanted}:
+            return "All landmarks are placed. Accept (Y)."
+        return (
+            f"Find the slice of landmark {len(landmarks) + 1} and click it. After the last one, Accept (Y)."
+        )
+    name = f" ({landmarks[index].name})" if landmarks[index].name else ""
+    return f"Click landmark {index + 1} of {len(landmarks)}{name} on its slice, or skip it (M)."

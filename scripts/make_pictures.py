@@ -79,6 +79,38 @@ def search(hands: Hands) -> None:
     photograph(hands, "plugin")
 
 
+def volumes(hands: Hands, root: Path) -> None:
+    from napari_aam.samples import sample
+    from napari_aam.viewer.sample_data import write_volumes
+
+    kidneys, dock, work = sample("kidney", 4), hands.handle, hands.work.volumes
+    dock.open(write_volumes(kidneys, root / "kidneys", labelled=0))
+    labels = kidneys[0].labels
+    slices = np.flatnonzero(labels.any(axis=(1, 2)))
+    chosen = [*slices[:-1:2], slices[-1]]
+    dock.volumes.paint(labels * np.isin(np.arange(len(labels)), chosen)[:, None, None])
+    hands.press("Paint")
+    work.canvas.go_to((chosen[len(chosen) // 2], 0, 0))
+    photograph(hands, "volume-paint")
+
+    hands.press("Fill between slices")
+    hands.key("Y")
+    _, voxels = work.overlays.handles
+    furthest = voxels[voxels[:, 2].argmin()]
+    hands.drag(furthest, furthest - (0, 0, 1))
+    photograph(hands, "volume-correct")
+
+    hands.key("Y")
+    hands.viewer.dims.ndisplay = 3
+    hands.viewer.scene.camera.angles = (20, 30, 0)
+    hands.viewer.scene.camera.zoom *= 1.3
+    hands.dock.show_step("Train")
+    if not hands.dock.steps["Train"].modes.isVisible():
+        hands.press("Modes of variation")
+    hands.dock.steps["Train"].modes.sliders[0].value = 1.5
+    photograph(hands, "volume-modes")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(NAPARI_CONFIG="", NAPARI_AAM_HOME=scratch)  # before napari reads them
@@ -88,6 +120,7 @@ def main() -> None:
         hands = Hands(napari.Viewer(), (1200, 680))
         tutorial(hands, Path(scratch))
         search(hands)
+        volumes(hands, Path(scratch))
         hands.viewer.close()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.volume.volume_shape import placed
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.project import volume_edits
@@ -16,6 +17,11 @@ from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 
 if TYPE_CHECKING:
     from napari_aam.engine.volume.volume_model import VolumeModel
+
+_REACH, _REACH_OF_DRAG = (
+    0.1,
+    1.5,
+)  # of the object's diagonal, and of the drag: how far around a pin it follows
 
 Pins = dict[int, np.ndarray]
 
@@ -27,7 +33,16 @@ class _Follower:
     model: "VolumeModel"
     volume: Volume
     points: np.ndarray
-    follow: Callable[[Any], np.ndarray]
+    refit: Callable[[Any], np.ndarray]
+
+    def follow(self, pins: Pins) -> np.ndarray:
+        """A surface follows near the pins, and the further the longer the drag. Elsewhere it was right."""
+        moves, held = self.refit(pins) - self.points, list(pins)
+        if not self.model.label_values:
+            return self.points + moves
+        reaches = _REACH * diagonal(self.points) + _REACH_OF_DRAG * np.linalg.norm(moves[held], axis=1)
+        gaps = np.linalg.norm(self.points[:, None] - self.points[held], axis=2)
+        return self.points + np.exp(-np.square(gaps / reaches)).max(axis=1, keepdims=True) * moves
 
 
 class VolumeDragging:
@@ -74,6 +89,7 @@ class VolumeDragging:
         self._is_behind = False
         if follower is None or not self._moves_others(index):
             self._store(volume_edits.with_landmark(specimen, index, pins[index]))
+            self.points[index] = pins[index]
         else:
             finish = self._unfinished = lambda: _refitted(specimen, follower, before, pins)
             self._fitting.start(lambda _: finish(), self._store, "Following the drag")
@@ -118,7 +134,7 @@ class VolumeDragging:
         finally:
             self._is_storing = False
         if self._follower is None or _has_points(specimen, self._follower.model):
-            self.points = specimen.shape.points if self._follower else specimen.shape.landmarks
+            self.points = specimen.shape.points if self._follower else specimen.shape.landmarks.copy()
         self.changed.emit()
 
     def _on_new_model(self) -> None:
@@ -142,8 +158,10 @@ class VolumeDragging:
             self._preparing.start(lambda _: _follower(model, volume, specimen), self._take)
 
     def _take(self, follower: _Follower | None) -> None:
+        landmarks = self.volumes.specimen.shape.landmarks
         if follower and not self.is_live:
-            self._follower, self.points = follower, follower.points
+            self._follower, self.points = follower, follower.points.copy()
+            self.points[: len(landmarks)] = landmarks
             self.changed.emit()
 
 
@@ -161,7 +179,10 @@ def _follower(model: "VolumeModel", volume: Volume, specimen: VolumeSpecimen) ->
         if shape.crop and not _has_points(specimen, model):
             start = shape.landmarks if shape.present.sum() > 3 else None
             points = np.vstack([shape.landmarks, model.points_on(placed(shape.crop, volume), start)[count:]])
-        return _Follower(model, volume, points, model.follow(volume, points))
+        refit = model.follow(volume, points)
+        if np.isnan(points).any():  # missing landmarks move unseen
+            points = np.where(np.isnan(points), refit({}), points)
+        return _Follower(model, volume, points, refit)
     except AamError:
         return None
 

@@ -4,8 +4,11 @@ import dask.array
 import numpy as np
 import pytest
 import tifffile
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
 
 import napari_aam as aam
+from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 
 SQUARE = aam.Shape(np.array([(0, 0), (0, 10), (10, 10), (10, 0)]) + 9.5, [aam.Path(range(4))])
@@ -53,6 +56,17 @@ def test_channels_are_layers_of_their_own(hands, tmp_path):
     shown = [layer for layer in hands.viewer.layers if layer.name.endswith("a.tif")]
     assert [layer.name for layer in shown] == [f"channel {n} of a.tif" for n in range(1, 6)]
     np.testing.assert_array_equal([layer.data for layer in shown], pixels)
+    hands.press("Channels")
+    hands.press("Search channel 2")
+    hands.press("Search channel 5")
+    assert Project(folder).train_settings.channels == (1, 4)
+    hands.dock.show_step("Train")
+    hands.settle()
+    typed = hands.dock.steps["Train"].settings.fields["channels"].native
+    assert typed.text() == "2, 5"
+    QTest.keyClicks(typed, " 1")
+    QTest.keyClick(typed, Qt.Key.Key_Return)
+    assert hands.handle.project.train_settings.channels == (0, 1, 4)
     hands.handle.go_to("b.tif")
     assert [layer.name for layer in hands.viewer.layers if ".tif" in layer.name] == ["b.tif"]
 

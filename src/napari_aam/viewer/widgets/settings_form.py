@@ -4,8 +4,11 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from magicgui.widgets import CheckBox, ComboBox, Container, FloatSpinBox, SpinBox
+from psygnal import Signal
 from pydantic.fields import FieldInfo
-from qtpy.QtWidgets import QFormLayout, QWidget
+from qtpy.QtCore import QRegularExpression
+from qtpy.QtGui import QRegularExpressionValidator
+from qtpy.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from napari_aam.engine.settings import Settings
 from napari_aam.viewer.controllers.session import Session
@@ -79,7 +82,37 @@ class _OptionalRange(Container):
             end.value = number
 
 
+class _ChannelList:
+    """Numbers from 1, as everywhere in the dock. They count once they are typed to the end."""
+
+    changed = Signal()
+
+    def __init__(self) -> None:
+        self.native = QLineEdit()
+        self._value: tuple[int, ...] | None = None
+        self.native.setPlaceholderText("learn which")
+        self.native.setToolTip(tooltip("The channels to search, counted from 1, such as 1, 3."))
+        self.native.setValidator(QRegularExpressionValidator(QRegularExpression(r"([1-9]\d?([, ]+|$))*")))
+        self.native.editingFinished.connect(self._take)
+
+    @property
+    def value(self) -> tuple[int, ...] | None:
+        return self._value
+
+    @value.setter
+    def value(self, channels: tuple[int, ...] | None) -> None:
+        self._value = channels
+        self.native.setText(", ".join(str(channel + 1) for channel in channels or ()))
+
+    def _take(self) -> None:
+        numbers = self.native.text().replace(",", " ").split()
+        self.value = tuple(sorted({int(number) - 1 for number in numbers})) or None
+        self.changed.emit()
+
+
 def _widget_for(name: str, field: FieldInfo) -> Any:
+    if name == "channels":
+        return _ChannelList()
     kinds = (field.annotation, *get_args(field.annotation))
     if choices := next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None):
         off = [("none", None)] if type(None) in kinds else []

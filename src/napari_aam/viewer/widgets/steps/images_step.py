@@ -7,6 +7,7 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from napari_aam.samples import SAMPLES, VOLUME_SAMPLES
 from napari_aam.viewer.layers.open_layers import layer_choices
+from napari_aam.viewer.widgets.folds.channels_fold import ChannelsFold
 from napari_aam.viewer.widgets.folds.pixel_size_fold import PixelSizeFold
 from napari_aam.viewer.widgets.panel import Fold, Panel, offer, row, text_label, tooltip
 from napari_aam.viewer.widgets.table_view import Table
@@ -61,6 +62,7 @@ class ImagesStep(Panel):
             Fold("Annotation files", *self._file_buttons()),
         )
         self.pixel_size = self.add_fold("Pixel size", PixelSizeFold)
+        self.channels = self.add_fold("Channels", ChannelsFold)
         self.add(self.table, stretch=1)
         self.add(self.summary, self.problems)
         self._layer_names: list[str] | None = None

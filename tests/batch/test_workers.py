@@ -46,7 +46,9 @@ def test_a_child_gives_the_same_results_and_is_replaced_if_it_dies(model, rings,
         second = pool.submit(Task(source, 0)).result()
     finally:
         pool.close()
-    assert first.rows == second.rows == job.run(Task(source, 0)).rows
+    # Kernels that one process compiled and another loaded may round differently in the last bits.
+    [expected] = job.run(Task(source, 0)).rows
+    assert [*first.rows, *second.rows] == [pytest.approx(expected, rel=1e-4, abs=1e-3)] * 2
     assert list(map(psutil.pid_exists, children)) == [False, False]
 
 

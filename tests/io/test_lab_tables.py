@@ -26,6 +26,7 @@ TWO_SPECIMENS = {
     "headless": "007.png 10 20\n007.png 30 40\n007.png 55 12\n008.png 11 21\n008.png 31 41\n008.png 56 13",
     "numbered, no header": "7,3,55,12\n7,1,10,20\n7,2,30,40\n8,2,31,41\n8,1,11,21\n8,3,56,13",
     "wide, no header": "My wings\n7;10,0;20;30;40;55;12\n8;11;21;31;41;56;13",
+    "wide, no header, a separator at the end": "7;10;20;30;40;55;12;\n8;11;21;31;41;56;13;",
     "wide with a class": "007\tmale\t10\t20\t30\t40\t55\t12\n008\tfemale\t11\t21\t31\t41\t56\t13",
     "wide by row": "id,row1,col1,row2,col2,row3,col3\n7,20,10,40,30,12,55\n8,21,11,41,31,13,56",
     "from R": '"","id","x1","y1","x2","y2","x3","y3"\n"1",7,10,20,30,40,55,12\n"2",8,11,21,31,41,56,13',
@@ -267,3 +268,17 @@ def test_stereomorph_pairs_by_the_files_own_name(folder, save_text, damaged):
 def test_refusals_name_their_cause(save_text, name, text, cause):
     with pytest.raises(AamError, match=cause):
         read_shapes(save_text(name, text))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("7,10,20,30,40,55,\n8,11,21,31,41,56,\n9,12,22,32,42,57,", "last column is empty"),
+        ("1.5,2,3,4,5,6,7,\n2.5,3,4,5,6,7,8,\n3.5,4,5,6,7,8,9,", "last column is empty"),
+        ("me,me,me,me,me,me,scorer\nc,c,b,b,a,a,bodyparts\ny,x,y,x,y,x,coords\n1,5,4,3,2,9,007.png", "moved"),
+    ],
+)
+def test_columns_that_could_be_paired_wrongly_are_refused(folder, content, cause):
+    (folder / "all.csv").write_text(content)
+    with pytest.raises(AamError, match=cause):
+        read_shapes(folder / "all.csv")

@@ -85,6 +85,18 @@ def test_plain_landmark_files_rely_on_the_ledger_even_when_renamed_and_saved_aga
     assert statuses(file) == ["proposed"]
 
 
+@pytest.mark.parametrize("format", ["pts0", "pts-mm"])
+def test_a_variant_of_pts_says_what_it_is_and_stays_a_proposal_without_that(
+    tmp_path, rings, proposed, format
+):
+    image, file, shape = tmp_path / "a.tif", tmp_path / "a.pts", aam.Shape(rings[6].shape.points[::6])
+    tifffile.imwrite(image, rings[6].image, imagej=True, resolution=(4, 4), metadata={"unit": "mm"})
+    aam.write_shapes(file, proposed(shape), image, format=format)
+    np.testing.assert_allclose(aam.read_shapes(file)[0].points, shape.points, atol=1e-3)
+    file.write_bytes(file.read_bytes()[file.read_bytes().index(b"version") :])
+    assert statuses(file) == ["proposed"]
+
+
 def test_results_beside_hand_made_files_neither_train_nor_conflict(model, images, rings):
     (images / "annotations").mkdir()
     aam.write_shapes(images / "annotations/ring07.geojson", rings[6].shape)

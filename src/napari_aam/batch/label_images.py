@@ -13,11 +13,12 @@ from napari_aam.io.images.image import Image
 from napari_aam.io.images.label_files import label_tiff
 from napari_aam.io.provenance.labels import mark_objects, mark_parts
 from napari_aam.io.provenance.marks import Mark
+from napari_aam.measure.sizes import labelled_surface
 
 
 def object_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:
     """Each object's pixels hold its number in the table. Where objects overlap, the first wins."""
-    return _painted([(number, shape.surface()) for number, shape in enumerate(shapes, 1)][::-1], size)
+    return _painted([(number, labelled_surface(shape)) for number, shape in enumerate(shapes, 1)][::-1], size)
 
 
 def path_labels(shapes: Sequence[Shape], size: tuple[int, int]) -> np.ndarray:

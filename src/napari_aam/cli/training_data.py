@@ -6,19 +6,17 @@ from typing import Any
 
 from napari_aam.cli.terminal import say, warn
 from napari_aam.engine.correspondence.checks import check_shapes
-from napari_aam.engine.correspondence.outlines import correspond, layout
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.evaluation import Case, Report, score
+from napari_aam.engine.evaluation import Report, evaluate
 from napari_aam.engine.example import Example
 from napari_aam.engine.model import Model
 from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.training import train
-from napari_aam.engine.volume.volume_errors import volume_errors
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.io.annotations.examples import read_examples
-from napari_aam.io.files import PROJECT_FILES, VOLUME_PROJECT_FILE, about
+from napari_aam.io.files import PROJECT_FILES, VOLUME_PROJECT_FILE
 from napari_aam.project import learning
 from napari_aam.project.document import Project
 from napari_aam.project.volume_work import project_in
@@ -50,19 +48,7 @@ class TrainingData:
         """How a finished model does on these examples. Free outlines first get the model's landmarks."""
         if (model.method == "volume") != isinstance(self.examples[0], VolumeExample):
             raise AamError("The model is for 2D images, but these annotations are of volumes.")
-        cases: list[Case] = []
-        for example in self.examples:
-            progress(len(cases), len(self.examples), "Searching")
-            with about(example.name):
-                if isinstance(example, VolumeExample):
-                    found = model.search(example.volume, settings=search)
-                    cases.append(Case(example.name, fit=found, **volume_errors(model, example, found)))
-                    continue
-                fit, truth = model.search(example.image, settings=search), example.shape
-                if self.from_masks or layout(truth) != layout(fit.shape):
-                    truth = correspond(fit.shape, truth)
-                cases.append(score(example.with_shape(truth), fit))
-        return Report(tuple(cases), model.settings, search)
+        return evaluate(model, self.examples, search, self.from_masks, progress)
 
 
 def load(

@@ -1,8 +1,9 @@
 """How well a model does on examples that it has not seen (paper, 4)."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -11,18 +12,16 @@ from numpy.typing import ArrayLike
 from napari_aam.engine.appearance.weighting import weight_mask_of
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.example import Example
-from napari_aam.engine.geometry import distances
 from napari_aam.engine.geometry.adoption import learnable
 from napari_aam.engine.geometry.pose import Pose, centroid_size, fit_pose
 from napari_aam.engine.geometry.procrustes import variance_share
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.search.fit import Fit
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.training import are_volumes, build_model
 from napari_aam.engine.training_set import align_examples
-from napari_aam.engine.volume.volume_errors import volume_errors
+from napari_aam.engine.trials import Case, Trials
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_training import build_volume_model
 
@@ -30,26 +29,20 @@ MEASURES = ("point_to_curve", "point_to_point", "hausdorff", "dice", "intensity_
 _MOST_SINGLE_FOLDS = 30
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One example against its fit. Distances are in pixels, or for volumes in world units."""
-
-    name: str
-    point_to_curve: float
-    point_to_point: float
-    hausdorff: float
-    dice: float
-    intensity_deviation: float
-    failed: bool
-    fit: Fit | Any  # for volumes, a VolumeFit
-    points: tuple[np.ndarray, np.ndarray] | None = None  # as found and as annotated; none for labels alone
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
+    """`unannotated` has the fits of no example, under the name of their image's first example."""
+
     cases: tuple[Case, ...]
     settings: TrainSettings
     search: SearchSettings
+    unannotated: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, trials: Trials, settings: TrainSettings, search: SearchSettings) -> "Report":
+        return cls(
+            tuple(trials.cases[at] for at in sorted(trials.cases)), settings, search, trials.unannotated
+        )
 
     def summary(self) -> dict[str, float]:
         """The mean of each measure, failures included, the number of failures, and `variance_kept`."""
@@ -78,35 +71,16 @@ class Report:
             return f"{name:<{width}}{cells}  {remark}".rstrip()
 
         head = " " * width + "".join(f"   {measure.replace('_', ' ')}" for measure in MEASURES)
-        rows = [line(case.name, vars(case), "failed" * case.failed) for case in self.cases]
+        rows = [
+            line(case.name, vars(case), "not found" if case.missed else "failed" * case.failed)
+            for case in self.cases
+        ]
         remark = f"{summary['failures']} failed"
+        if others := sum(map(len, self.unannotated.values())):
+            remark += f"; {others} more found that are not annotated"
         if math.isfinite(kept := summary["variance_kept"]):
             remark += f"; automatic landmarks keep {kept:.0%} of the Procrustes variance"
         return "\n".join([head, *rows, line("mean", summary, remark)])
-
-
-def score(example: Example, fit: Fit) -> Case:
-    found, true = fit.shape, example.shape
-    error = distances.point_to_curve(found, true)
-    return Case(
-        example.name,
-        error,
-        distances.point_to_point(found, true),
-        distances.hausdorff(found, true),
-        distances.dice(found.with_points(np.where(true.present[:, None], found.points, np.nan)), true),
-        fit.intensity_deviation,
-        not error <= distances.failure_limit(true),
-        fit,
-        (found.points, true.points),
-    )
-
-
-def _try_on(model: Any, example: Example | VolumeExample, search: SearchSettings) -> Case:
-    if isinstance(example, Example):
-        return score(example, model.search(example.image, settings=search))
-    fit = model.search(example.volume, settings=search)
-    points = None if example.landmarks is None else (fit.landmarks, example.landmarks)
-    return Case(example.name, fit=fit, points=points, **volume_errors(model, example, fit))
 
 
 def cross_validate(
@@ -126,8 +100,9 @@ def cross_validate(
     examples : list of Example, or list of VolumeExample
         At least two.
     folds : int, optional
-        Into how many groups the examples are split. By default one example is left out at a time, or a
-        tenth when there are more than 30.
+        Into how many groups the images are split. By default one image is left out at a time, or a
+        tenth when there are more than 30. The objects of one image are left out together, and each is
+        scored against the nearest one that `search_all` finds.
     settings : TrainSettings, optional
     search : SearchSettings, optional
     weight_mask : array, optional
@@ -155,28 +130,39 @@ def cross_validate(
     of_training = {n: changes[n] for n in changes if n in TrainSettings.model_fields or n not in of_search}
     settings = (settings or TrainSettings()).updated(**of_training)
     search = (search or SearchSettings()).updated(**of_search)
-    if folds is None:
-        folds = len(examples) if len(examples) <= _MOST_SINGLE_FOLDS else 10
-    if folds < 2:
+    if folds is not None and folds < 2:
         raise AamError(f"Cross-validation needs at least 2 folds, not {folds}.")
-    cases: dict[int, Case] = {}
-    folds = min(folds, len(listed))
+    trials = Trials(listed, search)
+    units = _left_out_together(trials)
+    folds = min(folds or (len(units) if len(units) <= _MOST_SINGLE_FOLDS else 10), len(units))
+    kept = [
+        sorted(chain(*(one for at, one in enumerate(units) if at % folds != fold))) for fold in range(folds)
+    ]
     if not volumes:
-        listed = _learnable(
-            listed, [[i for i in range(len(listed)) if i % folds != fold] for fold in range(folds)]
-        )
-    for fold in range(folds):
-        others = [each for i, each in enumerate(listed) if i % folds != fold]
+        trials.examples = listed = _learnable(listed, kept)
+    for fold, indices in enumerate(kept):
+        others = [listed[index] for index in indices]
         model = (
             build_volume_model(others, settings)
             if volumes
             else build_model(others, settings, mask, validate=False)
         )
-        for index in range(fold, len(listed), folds):
-            progress(len(cases), len(listed), "Cross-validating")
-            cases[index] = _try_on(model, listed[index], search)
-    progress(len(cases), len(examples), "Cross-validating")
-    return Report(tuple(cases[index] for index in sorted(cases)), settings, search)
+        for unit in units[fold::folds]:
+            progress(len(trials.cases), len(listed), "Cross-validating")
+            trials.run(model, unit)
+    progress(len(listed), len(listed), "Cross-validating")
+    return Report.of(trials, settings, search)
+
+
+def evaluate(
+    model: Any, examples: Sequence[Any], search: SearchSettings, free_outlines: bool, progress: Progress
+) -> Report:
+    """How a finished model does on these examples."""
+    trials = Trials(examples, search, free_outlines)
+    for indices in trials.images:
+        progress(len(trials.cases), len(examples), "Searching")
+        trials.run(model, indices)
+    return Report.of(trials, model.settings, search)
 
 
 def learning_curve(
@@ -189,7 +175,9 @@ def learning_curve(
     """The mean point-to-curve error against the number of examples, over a few splits of each size."""
     examples = _at_least_two(examples)
     examples = _learnable(examples, [[index] for index in range(len(examples))])
-    mask, total = weight_mask_of(examples, weight_mask), len(examples)
+    trials = Trials(examples, SearchSettings())
+    units = _left_out_together(trials)
+    mask, total = weight_mask_of(examples, weight_mask), len(units)
     sizes = np.unique(np.geomspace(1, total - 1, 6).round().astype(int))
     firsts = np.unique(np.arange(4) * total // 4)
     curve = {}
@@ -197,10 +185,13 @@ def learning_curve(
         errors = []
         for split, first in enumerate(firsts):
             progress(done * len(firsts) + split, len(sizes) * len(firsts), "Measuring the learning curve")
-            turned = examples[first:] + examples[:first]
-            model = build_model(turned[-size:], settings or TrainSettings(), mask, validate=False)
-            errors += [score(each, model.search(each.image)).point_to_curve for each in turned[:-size][:5]]
-        curve[int(size)] = float(np.mean(errors))
+            turned = units[first:] + units[:first]
+            learned = [examples[index] for index in chain(*turned[-size:])]
+            model = build_model(learned, settings or TrainSettings(), mask, validate=False)
+            for unit in turned[:-size][:5]:
+                trials.run(model, unit)
+                errors += [trials.cases[index].point_to_curve for index in unit]
+        curve[round(size * len(examples) / total)] = float(np.mean(errors))
     return curve
 
 
@@ -228,6 +219,11 @@ def displacement_curve(
             row.append(((np.log(back.factor) if turning else back.shift) / unit).real)
         predicted.append(row)
     return actual, np.mean(predicted, axis=0), np.std(predicted, axis=0)
+
+
+def _left_out_together(trials: Trials) -> list[list[int]]:
+    """The examples of each image, or single objects if there is only one image."""
+    return trials.images if len(trials.images) > 1 else [[index] for index in trials.images[0]]
 
 
 def _learnable(examples: list[Example], training_sets: list[list[int]]) -> list[Example]:

@@ -58,13 +58,15 @@ def measure(
 
 
 def outlined_surface(shape: Shape) -> shapely.Geometry | None:
-    """What the object's outline encloses, less its holes. None if it has no outline, or lacks part of it.
+    """What the outline encloses, less its holes. None without an outline, or if one of these is not placed.
 
     A curve or a small ring among landmarks is no outline. Open paths are one only if there is nothing else.
     """
     solids = [path for path in shape.paths if len(path) > 1 and not path.hole]
     outline = [path for path in solids if path.closed] or (solids if not len(single_points(shape)) else [])
-    if not outline or any(path.outer and len(shape.along(path)) < 2 for path in outline):
+    holes = [path for path in shape.paths if path.hole]
+    bounds = [*(path for path in outline if path.outer), *holes]
+    if not outline or any(len(shape.along(path)) < min(len(path), 2) for path in bounds):
         return None
     own, whole = (
         shapely.MultiPoint(points).convex_hull.area
@@ -72,7 +74,17 @@ def outlined_surface(shape: Shape) -> shapely.Geometry | None:
     )
     if own < _OUTLINE_SHARE * whole:
         return None
-    return replace(shape, paths=(*outline, *(path for path in shape.paths if path.hole))).surface()
+    return replace(shape, paths=(*outline, *holes)).surface()
+
+
+def labelled_surface(shape: Shape) -> shapely.Geometry:
+    """The object in a label image: the region that its `area` measures.
+
+    An object without an area is shown by its placed closed paths, or else by the hull of its points.
+    """
+    if (surface := outlined_surface(shape)) is not None:
+        return surface
+    return replace(shape, paths=tuple(path for path in shape.paths if path.closed)).surface()
 
 
 def _with_measurements(shape: Shape, model: "Model | None") -> Shape:

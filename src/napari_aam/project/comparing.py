@@ -15,7 +15,7 @@ from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.files import FileName, grouped, natural_key
+from napari_aam.io.files import FileName, natural_key
 from napari_aam.io.images.pixel_sizes import PixelSize
 from napari_aam.measure.agreement import RatedPlane, agreement
 from napari_aam.measure.agreement_report import Agreement
@@ -28,8 +28,6 @@ from napari_aam.project.outside_work import read_work, refuse_volumes
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
-
-_IMAGE_FOLDS = 5  # trainings, where images have many objects; each still learns from four fifths
 
 
 @dataclass(frozen=True)
@@ -215,30 +213,16 @@ def _cross_validated(project: Project, person: _Work, progress: Progress) -> _Wo
             Example(name, partial(project.images.read, key), one) for name, (key, one) in shapes.items()
         ]
         weight_mask = None
-    if any(len(own) > 1 for own in person.shapes.values()):
-        return _by_whole_images(project, person, grouped(examples, lambda one: shapes[one.name][0]), progress)
     settings, search = project.train_settings, project.search_settings
     report = cross_validate(
         examples, settings=settings, search=search, weight_mask=weight_mask, progress=progress
     )
-    by_key = grouped(report.cases, lambda case: shapes[case.name][0])
-    return _Work(MODEL, {key: [case.fit.shape for case in cases] for key, cases in by_key.items()})
-
-
-def _by_whole_images(
-    project: Project, person: _Work, examples: dict[Key, list[Example]], progress: Progress
-) -> _Work:
-    """Where images have many objects, all of an image's are left out together, and all are searched for."""
-    from napari_aam.engine.training import train  # numba is slow to import
-
-    keys, found = list(person.shapes), dict[Key, list[Shape]]()
-    for left_out in (keys[fold::_IMAGE_FOLDS] for fold in range(min(_IMAGE_FOLDS, len(keys)))):
-        if not (others := [one for key, own in examples.items() if key not in left_out for one in own]):
-            raise AamError("The model needs a second accepted image: one to learn from and one to try.")
-        model = train(others, project.train_settings, progress=progress)
-        found |= _searched(
-            project, model, _Work("", {key: person.shapes[key] for key in left_out}), progress
-        ).shapes
+    if len({shapes[case.name][0] for case in report.cases}) < 2:
+        raise AamError("The model needs a second accepted image: one to learn from and one to try.")
+    found: dict[Key, list[Shape]] = {key: [] for key, _ in shapes.values()}
+    for case in report.cases:
+        fits = [*[case.fit] * (not case.missed), *report.unannotated.get(case.name, ())]
+        found[shapes[case.name][0]] += [fit.shape for fit in fits]
     return _Work(MODEL, found)
 
 

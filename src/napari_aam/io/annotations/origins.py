@@ -52,6 +52,11 @@ def with_origins(file: Path, data: bytes, records: Sequence[ShapeRecord]) -> lis
         return _in_old_journal(record, ledger.old_marks)
 
     origins = [origin_of(record) for record in records]
+    if file.suffix.lower() == ".pts":  # saved again without the comment that its first pixel is 0
+        origins = [
+            origin or origin_of(replace(record, shape=Shape(record.shape.points + 1)))
+            for record, origin in zip(records, origins, strict=True)
+        ]
     others = [record for record, origin in zip(records, origins, strict=True) if origin is None]
     rest = None
     if line and line.marks:  # the file is as we wrote it, but was read in other coordinates

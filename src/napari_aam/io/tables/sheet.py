@@ -159,7 +159,10 @@ def _headless(rows: list[tuple[int, list[str]]], separator: str) -> Sheet | None
         return None
     if any(text.as_number(cell) is None for cell in body[0][1][width - 2 : width]):
         return None
-    return Sheet([""] * width, [cells[:width] for _, cells in body], [line for line, _ in body], separator)
+    titles = ("",) * min(len(cells) for _, cells in body)  # also of empty columns at the end
+    return Sheet(
+        [""] * width, [row[:width] for _, row in body], [line for line, _ in body], separator, titles
+    )
 
 
 def _lines(data: bytes) -> Iterable[str]:

@@ -21,7 +21,11 @@ _SCENERY = "single"  # the individual that holds a project's unique body parts, 
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
-    sheet = sheets.find_sheet(data, lambda header: header[0] == "bodyparts" and len(header) > 2)
+    sheet = sheets.find_sheet(data, lambda header: "bodyparts" in header and len(header) > 2)
+    if sheet and sheet.header[0] != "bodyparts" and sheet.texts("bodyparts")[:1] == ["coords"]:
+        raise AamError(
+            "it is a DeepLabCut table with its columns moved. Put the images' columns first again."
+        )
     if sheet is None or not sheet.rows or sheet.rows[0][0].lower() != "coords":
         raise NotAnnotation("it has no rows bodyparts and coords, so it is no DeepLabCut table.")
     axes = [cell.lower() for cell in sheet.rows[0]]

@@ -112,6 +112,12 @@ def _without_header(data: bytes) -> Sheet:
     count, odd = divmod(len(sheet.header) - first, 2)
     if odd or count < FEWEST_LANDMARKS:
         raise NotAnnotation("its rows do not all hold a name and the same number of x, y pairs.")
+    leading = sheet.cells(0)
+    are_ids = all(cell.isdecimal() for cell in leading) and len(set(leading)) == len(leading)
+    if not worded and len(sheet.titles) > len(sheet.header) and are_ids != bool(first):
+        raise AamError(
+            "its last column is empty, so its first may hold names or x. Add a header, such as id, x1, y1."
+        )
     if not first and len(sheet.rows) == 2:
         raise AamError("its two rows may be two specimens, or x and y. Give it a header, such as x1, y1, x2.")
     return replace(sheet, header=[*[""] * first, *(f"{axis}{n + 1}" for n in range(count) for axis in "xy")])

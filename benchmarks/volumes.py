@@ -23,7 +23,7 @@ import napari_aam as aam
 from napari_aam.engine.warm_up import warm_up
 
 COUNTS = {"hippocampus": (1, 5, 20), "heart_cine": (5, 20), "mouse_skull": (1, 15)}
-TIMED_VOLUMES = {"hippocampus": 4, "heart_cine": 2}
+TIMED_VOLUMES = {"hippocampus": 3, "heart_cine": 2}
 
 
 @cache

@@ -39,7 +39,7 @@ def search_volume(
                 "needs_review": bool(fit.needs_review),
                 "reasons": " ".join(fit.reasons),
                 **sizes,
-                "cut_by_border": bool(fit.cut) or sizes["cut_by_border"],
+                "cut_by_border": bool(fit.cut_by_border) or sizes["cut_by_border"],
                 "mirrored": fit.mirrored,
             }
         )

@@ -11,7 +11,7 @@ def enclosed_volume(mesh):
 def test_an_unseen_volume_is_labelled_and_its_landmarks_are_placed(kidney_fit, kidneys, dice):
     assert dice(kidney_fit.labels, kidneys[-1].labels) > 0.92
     assert np.linalg.norm(kidney_fit.landmarks - kidneys[-1].landmarks, axis=1).mean() < 1.5
-    assert (kidney_fit.needs_review, kidney_fit.reasons, kidney_fit.cut) == (False, (), False)
+    assert (kidney_fit.needs_review, kidney_fit.reasons, kidney_fit.cut_by_border) == (False, (), False)
 
 
 def test_meshes_correspond_face_outwards_and_enclose_the_labels(kidney_model, kidney_fit, kidneys):
@@ -59,6 +59,7 @@ def test_points_laid_on_labels_give_those_labels_back(kidney_model, kidneys, dic
 
 def test_a_saved_model_gives_the_same_result(kidney_model, kidney_fit, kidneys, tmp_path):
     kidney_model.save(tmp_path / "kidney.aam")
+    assert b"kidney01" not in (tmp_path / "kidney.aam").read_bytes()
     loaded = aam.load_model(tmp_path / "kidney.aam")
     assert (loaded.fingerprint, loaded.landmark_names) == (
         kidney_model.fingerprint,

@@ -56,7 +56,7 @@ def test_an_object_that_is_cut_is_marked_and_flagged(kidney_model, kidney_fit, k
     volume = kidneys[-1].volume
     end = round(volume.to_voxels(kidney_fit.pose.shift)[1]) + 7
     fit = kidney_model.search(aam.Volume(volume.data[:, :end], volume.affine), kidney_fit)
-    assert fit.cut
+    assert fit.cut_by_border
     assert "The end of the volume cuts the object." in fit.reasons
 
 

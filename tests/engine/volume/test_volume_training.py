@@ -51,7 +51,7 @@ def test_a_ring_that_the_volume_cuts_keeps_its_hole(dice):
     new = pipe(11, 1)
     fit = aam.train([pipe(10, 0)]).search(new.volume)
     assert dice(fit.labels, new.labels) > 0.93
-    assert fit.cut
+    assert fit.cut_by_border
     assert not fit.needs_review  # the example was cut as much
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.volume.pose_search import Proposals
 from napari_aam.engine.volume.resampling import VolumePyramid
-from napari_aam.engine.volume.volume_refinement import Placement, refine
+from napari_aam.engine.volume.volume_refinement import PosedShape, refine
 from napari_aam.engine.volume.volume_request import VolumeRequest
 from napari_aam.engine.volume.volume_search import VolumeSearcher
 
@@ -17,7 +17,7 @@ MOST_MISSES = 40  # proposals in a row that lead to no object, after which a til
 MOST_OVERLAP = 0.3  # share of a shape's points within other objects, over which it is no object of its own
 
 
-def find_all(searcher: VolumeSearcher, request: VolumeRequest) -> Iterator[tuple[Placement, VolumePyramid]]:
+def find_all(searcher: VolumeSearcher, request: VolumeRequest) -> Iterator[tuple[PosedShape, VolumePyramid]]:
     """Each object that matches well, once, with the part of the volume around it."""
     prior, sides = searcher.prior, request.sides(searcher.finder)
     taken = _TakenSpace(diagonal(prior.mean))
@@ -27,7 +27,7 @@ def find_all(searcher: VolumeSearcher, request: VolumeRequest) -> Iterator[tuple
             if taken.share(proposals.centres[index, None]):
                 continue
             placement = refine(
-                Placement(proposals.pose(index), prior.mean), searcher.levels[0], prior, coarse, {}
+                PosedShape(proposals.pose(index), prior.mean), searcher.levels[0], prior, coarse, {}
             )
             searcher.show(request, "Finder", [placement])
             found = None if taken.overlaps(placement.points) else _pursue(searcher, request, placement)
@@ -41,8 +41,8 @@ def find_all(searcher: VolumeSearcher, request: VolumeRequest) -> Iterator[tuple
 
 
 def _pursue(
-    searcher: VolumeSearcher, request: VolumeRequest, placement: Placement
-) -> tuple[Placement, VolumePyramid] | None:
+    searcher: VolumeSearcher, request: VolumeRequest, placement: PosedShape
+) -> tuple[PosedShape, VolumePyramid] | None:
     read: list[VolumePyramid] = []
     for level in searcher.levels[1:]:
         if searcher.calibration.match(placement) < GIVE_UP_BELOW * searcher.calibration.threshold:

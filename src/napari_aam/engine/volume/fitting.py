@@ -13,11 +13,12 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import fit_pose_3d, is_mirror_image
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
-from napari_aam.engine.volume.registration import register, rigid_start
+from napari_aam.engine.volume.atlas import Atlas
+from napari_aam.engine.volume.registration import CLOSE_START, register, rigid_start
 from napari_aam.engine.volume.resampling import VolumePyramid
-from napari_aam.engine.volume.surfaces import SurfacePoints, read_object
+from napari_aam.engine.volume.surfaces import LabelledObject, SurfacePoints, read_object
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit, VolumeStep, VolumeWatch
-from napari_aam.engine.volume.volume_refinement import PIN, Placement, pinned_evidence, refine
+from napari_aam.engine.volume.volume_refinement import PIN, PosedShape, pinned_evidence, refine
 from napari_aam.engine.volume.volume_request import VolumeRequest
 from napari_aam.engine.volume.volume_review import review
 from napari_aam.engine.volume.voxel_labels import PlacedAtlas
@@ -49,7 +50,7 @@ def checked_request(
     )
 
 
-def placement_of(model: "VolumeModel", shape: Any) -> Placement:
+def placement_of(model: "VolumeModel", shape: Any) -> PosedShape:
     """A shape's pose, and its points in the mean shape's frame with the missing ones filled in."""
     mean = model.mean_points
     given = np.asarray(shape.points if isinstance(shape, VolumeFit) else shape, float)
@@ -64,10 +65,10 @@ def placement_of(model: "VolumeModel", shape: Any) -> Placement:
     aligned = pose.undo(points)
     if not present.all():
         aligned[~present] = model.prior.posterior(Evidence.at(aligned, PIN * diagonal(mean)))[~present]
-    return Placement(pose, aligned)
+    return PosedShape(pose, aligned)
 
 
-def bent(prior: ElasticPrior, placement: Placement, pins: Mapping[int, np.ndarray]) -> Placement:
+def bent(prior: ElasticPrior, placement: PosedShape, pins: Mapping[int, np.ndarray]) -> PosedShape:
     """The shape, moved as little as the prior allows so that the pins are met."""
     if not pins:
         return placement
@@ -98,12 +99,12 @@ def follower(
     return around
 
 
-def pyramid_around(model: "VolumeModel", volume: Volume, placement: Placement) -> VolumePyramid:
+def pyramid_around(model: "VolumeModel", volume: Volume, placement: PosedShape) -> VolumePyramid:
     return model.searcher.read_around(_view(model, volume), placement, [])
 
 
 def label_crop(
-    model: "VolumeModel", volume: Volume, placement: Placement, pyramid: VolumePyramid
+    model: "VolumeModel", volume: Volume, placement: PosedShape, pyramid: VolumePyramid
 ) -> LabelCrop:
     if model.atlas is None or model.classifier is None:
         raise AamError("This model was trained on landmarks alone, so it gives no labels.")
@@ -117,39 +118,66 @@ def label_crop(
 
 
 def points_on(model: "VolumeModel", labels: Volume, start: Any) -> np.ndarray:
-    atlas, prior = model.atlas, model.prior
     try:
         target = read_object(labels, labels)
     except AamError as error:
         raise AamError(f"Cannot use this label volume: {error}") from None
-    if atlas is None or target.values != atlas.values:
+    if model.atlas is None or target.values != model.atlas.values:
         raise AamError(
             f"The labels are {list(target.values)}, but the model's are {list(model.label_values)}."
         )
-    mean = atlas.on_surfaces(prior.mean)
-    surface = SurfacePoints(mean, atlas.normals, atlas.parts, np.zeros(len(mean), bool))
     if start is None:
-        placement = Placement(
-            rigid_start(surface[np.random.default_rng(0).permutation(len(mean))], target.surface), prior.mean
-        )
+        surface = _mean_surface(model.atlas, model.prior)
+        shuffled = surface[np.random.default_rng(0).permutation(len(surface.points))]
+        placement = PosedShape(rigid_start(shuffled, target.surface), model.mean_points)
     else:
         placement = placement_of(model, start)
-    on_surfaces = ElasticPrior(mean, atlas.on_surfaces(prior.basis), prior.jitter)
-    found = register(
-        on_surfaces, surface, target, atlas.on_surfaces(placement.points), placement.pose.mirrored
+    unknown = np.full((len(model.landmark_names), 3), np.nan)
+    return placement_of(
+        model, np.vstack([unknown, _laid_on(model.atlas, model.prior, placement, target, 0)])
+    ).points
+
+
+def _mean_surface(atlas: Atlas, prior: ElasticPrior) -> SurfacePoints:
+    return SurfacePoints(
+        atlas.on_surfaces(prior.mean), atlas.normals, atlas.parts, np.zeros(len(atlas.parts), bool)
     )
-    return placement_of(model, np.vstack([np.full((len(model.landmark_names), 3), np.nan), found])).points
+
+
+def _laid_on(
+    atlas: Atlas, prior: ElasticPrior, start: PosedShape, target: LabelledObject, skip: int
+) -> np.ndarray:
+    """The shape's surface points, moved onto the target's surfaces."""
+    surface = _mean_surface(atlas, prior)
+    on_surfaces = ElasticPrior(surface.points, atlas.on_surfaces(prior.basis), prior.jitter)
+    return register(on_surfaces, surface, target, atlas.on_surfaces(start.points), start.pose.mirrored, skip)
+
+
+def _on_own_labels(
+    model: "VolumeModel", atlas: Atlas, shape: PosedShape, pyramid: VolumePyramid
+) -> PosedShape:
+    """The shape moved onto the labels that it gives. Its meshes then agree with them, and both improve."""
+    volume = Volume(pyramid.base.values, pyramid.base.affine)
+    crop = label_crop(model, volume, shape, pyramid)
+    if not np.isin(atlas.values, crop.values).all():
+        return shape
+    surfaces = _laid_on(atlas, model.prior, shape, read_object(crop.on_grid_of(volume), volume), CLOSE_START)
+    return replace(
+        shape, aligned=np.vstack([shape.aligned[: len(model.landmark_names)], shape.pose.undo(surfaces)])
+    )
 
 
 def finish(
     model: "VolumeModel",
     volume: Volume,
     request: VolumeRequest,
-    placements: list[Placement],
+    placements: list[PosedShape],
     pyramid: VolumePyramid,
 ) -> VolumeFit:
     """The fit for the first of the `placements`. The others are runners-up."""
     searcher, best = model.searcher, bent(model.prior, placements[0], request.pins)
+    if model.atlas and not request.pins:
+        best = _on_own_labels(model, model.atlas, best, pyramid)
     points, candidates = best.points, searcher.candidates(placements)
     confidence, reasons = review(searcher, request, placements)
     crop = label_crop(model, volume, best, pyramid) if model.atlas else None

@@ -22,6 +22,7 @@ NOISE_FLOOR = 0.15  # of the mean contrast, below which a neighbourhood's contra
 ALL_TURNS = 2000  # rotations: any orientation is within about 15° of one
 USUAL_DEGREES = 25  # a rotation this near to an example's is usual
 MOST_USUAL = 200  # rotations
+SIZE_SLACK = 0.4  # how far the sizes tried reach beyond a lone example's; less with more examples
 SIZE_RATIO = 1.2  # between the sizes tried; refinement makes up 10%
 
 
@@ -74,7 +75,7 @@ class PoseFinder:
 
     def sizes(self, limits: tuple[float, float] | None) -> np.ndarray:
         """The scales to try: within `limits`, or else somewhat beyond the examples', the more the fewer."""
-        slack = 1 + 0.3 / np.sqrt(len(self.scales))
+        slack = 1 + SIZE_SLACK / np.sqrt(len(self.scales))
         low, high = limits or (self.scales.min() / slack, self.scales.max() * slack)
         edges = np.geomspace(low, high, max(int(np.ceil(np.log(high / low) / np.log(SIZE_RATIO))), 1) + 1)
         return np.sqrt(edges[1:] * edges[:-1])

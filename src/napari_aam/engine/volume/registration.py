@@ -14,6 +14,7 @@ STARTS = 60  # rotations; closest points converge from about 45° off
 TURN_COST = 0.3  # added to the relative misfit at 90° or more, so that a round object stays as it lies
 MIRROR_COST = 0.5  # likewise: only a clearly better fit makes an example a mirror image
 STIFF_TO_SUPPLE = np.geomspace(0.25, 0.012, 10)  # length: a match's deviation in each round
+CLOSE_START = 4  # of those rounds can be skipped from a start that is already close
 NORMAL_WEIGHT = 0.06  # length that a unit of difference in normals counts as; keeps thin walls apart
 SLIDING = 0.03  # a match's precision along the surface over that across it
 CUT_WEIGHT = 0.1  # of a match with a face where the volume ends, if the object may go on beyond it

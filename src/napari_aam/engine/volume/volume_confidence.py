@@ -10,7 +10,7 @@ from scipy.special import expit
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.statistics.elastic import ElasticPrior
-from napari_aam.engine.volume.volume_refinement import Placement
+from napari_aam.engine.volume.volume_refinement import PosedShape
 
 # A match is a score over the score expected of a right fit.
 LEAST_MATCH = 0.55  # right fits seldom fall under it, and wrong ones seldom reach it
@@ -41,17 +41,17 @@ class VolumeCalibration:
     outside: float
     failed: float
 
-    def match(self, placement: Placement) -> float:
+    def match(self, placement: PosedShape) -> float:
         """1 for a fit that scores as a right one is expected to, over the levels that it has been through."""
         return float(np.sum(placement.scores) / self.expected[: len(placement.scores)].sum())
 
-    def confidence(self, placement: Placement) -> float:
+    def confidence(self, placement: PosedShape) -> float:
         return against(self.match(placement), self.threshold)
 
-    def convinces(self, placement: Placement) -> bool:
+    def convinces(self, placement: PosedShape) -> bool:
         return self.match(placement) >= self.threshold
 
-    def weakest_region(self, placement: Placement) -> tuple[float, np.ndarray]:
+    def weakest_region(self, placement: PosedShape) -> tuple[float, np.ndarray]:
         """The lowest response of a region over what is usual for it, and that region's points."""
         ratios = _region_shares(placement, self.regions) / self.region_shares.clip(1e-3)
         ratios[np.isnan(ratios) | (self.region_shares < 0.6)] = np.inf  # unseen, or never distinct
@@ -61,7 +61,7 @@ class VolumeCalibration:
         """Completed by the `scores` of the best fit to a volume that holds no object."""
         return replace(self, threshold=max(LEAST_MATCH, OVER_CHANCE * np.sum(scores) / self.expected.sum()))
 
-    def radius90(self, placement: Placement, prior: ElasticPrior) -> np.ndarray:
+    def radius90(self, placement: PosedShape, prior: ElasticPrior) -> np.ndarray:
         """Errors grow as the match falls."""
         growth = np.clip(self.match(placement), 0.3, 1.5) ** -1.5
         return self.radius_factor * growth * _deviations(placement, prior)
@@ -72,7 +72,7 @@ def against(value: float, threshold: float, width: float = WIDTH) -> float:
     return float(expit(np.log(np.clip(value / threshold, 1e-6, 1e6)) / width))
 
 
-def _deviations(placement: Placement, prior: ElasticPrior) -> np.ndarray:
+def _deviations(placement: PosedShape, prior: ElasticPrior) -> np.ndarray:
     """(n,): the posterior's, in world units. Each point takes its evidence from its finest detector."""
     evidence = placement.responses[-1].evidence()
     for responses in placement.responses[-2::-1]:
@@ -83,7 +83,7 @@ def _deviations(placement: Placement, prior: ElasticPrior) -> np.ndarray:
 
 
 def calibrate(
-    fits: Sequence[Placement], truths: np.ndarray, outside: float, prior: ElasticPrior, trained_on: float
+    fits: Sequence[PosedShape], truths: np.ndarray, outside: float, prior: ElasticPrior, trained_on: float
 ) -> VolumeCalibration:
     """From the `fits` of left-out examples, by models of `trained_on` others. A lone one was not left out."""
     scores = np.median([fit.scores for fit in fits], axis=0).clip(0.03)
@@ -106,7 +106,7 @@ def calibrate(
     )
 
 
-def _region_shares(placement: Placement, regions: np.ndarray) -> np.ndarray:
+def _region_shares(placement: PosedShape, regions: np.ndarray) -> np.ndarray:
     """Each region's mean response over the whole shape's. NaN if it is mostly outside the volume."""
     total, weight, possible = np.zeros((3, regions.max() + 1))
     for cubes, values in zip(placement.responses, placement.values, strict=True):

@@ -10,7 +10,6 @@ from napari_aam.engine.volume.surfaces import read_object
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
 from napari_aam.engine.volume.volume_model import VolumeModel
-from napari_aam.engine.volume.voxels import Volume, grid_affine, transform
 
 LEAST_DICE = 0.7  # of all labels merged; under it, a fit has failed
 MOST_ERROR = 0.1  # of the diagonal: likewise, for the landmarks' mean error
@@ -48,12 +47,12 @@ def _against_labels(
     volume, truth = example.volume, read_object(example.label_volume, example.volume)
     if not crop.values.any():
         return 0.0, 0.0, KDTree(truth.surface.points).query(points)[0]
-    affine = volume.affine @ grid_affine([side.start - 1 for side in crop.window], 1)
-    found = read_object(Volume(np.pad(crop.values, 1), affine), volume)
+    labels = crop.on_grid_of(volume)
+    found = read_object(labels, volume)
     indices = np.argwhere(crop.values)
     ours = crop.values[tuple(indices.T)]
-    theirs = np.array([0, *truth.values])[truth.parts_at(transform(affine, indices + 1))]
-    voxel_ratio = abs(np.linalg.det(truth.block.affine) / np.linalg.det(affine))
+    theirs = np.array([0, *truth.values])[truth.parts_at(labels.to_world(indices + 1))]
+    voxel_ratio = abs(np.linalg.det(truth.block.affine) / np.linalg.det(labels.affine))
     counts = np.bincount(truth.block.values.ravel())[1:] * voxel_ratio
     each = [
         2 * ((ours == value) & (theirs == value)).sum() / ((ours == value).sum() + count)

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import Pose3D
-from napari_aam.engine.volume.voxels import Window
+from napari_aam.engine.volume.voxels import Volume, Window, grid_affine
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,11 @@ class LabelCrop:
     window: Window
     size: tuple[int, ...]
 
+    def on_grid_of(self, volume: Volume) -> Volume:
+        """The values with a rim of background, and their place in the world."""
+        corner = [side.start - 1 for side in self.window]
+        return Volume(np.pad(self.values, 1), volume.affine @ grid_affine(corner, 1))
+
     def touches_end(self) -> bool:
         """Whether a labelled voxel lies on a face of the volume."""
         for axis, (side, length) in enumerate(zip(self.window, self.size, strict=True)):
@@ -86,7 +91,7 @@ class VolumeFit:
         Why it needs review.
     radius90 : array of shape (points,)
         The distance from each point that holds the truth 9 times in 10.
-    cut : bool
+    cut_by_border : bool
         Whether the object reaches the end of the volume. It is flagged if it is cut more than any example.
     pose : Pose3D
         Takes the mean shape to the object: its ``centre``, ``rotation`` and ``scale``.
@@ -110,7 +115,7 @@ class VolumeFit:
     needs_review: bool
     reasons: tuple[str, ...]
     radius90: np.ndarray
-    cut: bool
+    cut_by_border: bool
     pose: Pose3D
     shape_scores: np.ndarray
     candidates: tuple[VolumeCandidate, ...] = ()

@@ -58,13 +58,13 @@ class VolumeModel(StoredModel):
     """
 
     settings: TrainSettings
-    example_names: tuple[str, ...]
     template: Template
     channel_count: int
     searcher: VolumeSearcher
     appearance: VolumeAppearance
     atlas: Atlas | None
     classifier: VoxelClassifier | None
+    example_names: tuple[str, ...] = ()  # never saved, since they may name patients
 
     def with_template(self, template: Template) -> "VolumeModel":
         """The same model with other names and measurements. Other landmarks would need another training.
@@ -106,11 +106,12 @@ class VolumeModel(StoredModel):
 
     @property
     def example_count(self) -> int:
-        return len(self.example_names)
+        return len(self.searcher.finder.scales)
 
     @property
     def mirrored_examples(self) -> tuple[str, ...]:
-        return tuple(compress(self.example_names, self.searcher.finder.mirrored))
+        names = self.example_names or (f"example {n + 1}" for n in range(self.example_count))
+        return tuple(compress(names, self.searcher.finder.mirrored))
 
     @property
     def variance_explained(self) -> dict[str, np.ndarray]:

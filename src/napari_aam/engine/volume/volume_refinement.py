@@ -18,7 +18,7 @@ PIN = 1e-5  # of the diagonal: a pinned point's deviation
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class PosedShape:
     """A shape on its way through the search. Each level so far left a score, its maps and their values."""
 
     pose: Pose3D
@@ -33,13 +33,13 @@ class Placement:
 
 
 def refine(
-    placement: Placement,
+    placement: PosedShape,
     level: PointDetectors,
     prior: ElasticPrior,
     pyramid: VolumePyramid,
     pins: Mapping[int, np.ndarray],
     rounds: int = 0,
-) -> Placement:
+) -> PosedShape:
     """The best shape nearby at one level."""
     points, size = placement.points, diagonal(prior.mean)
     modes = None if pins else prior.pose_modes + int(MODES * size / level.step)
@@ -53,7 +53,7 @@ def refine(
             break
     values = responses.values(aligned)
     scores = (*placement.scores, responses.score(values))
-    return Placement(pose, aligned, scores, (*placement.responses, responses), (*placement.values, values))
+    return PosedShape(pose, aligned, scores, (*placement.responses, responses), (*placement.values, values))
 
 
 def pinned_evidence(pins: Mapping[int, np.ndarray], pose: Pose3D, prior: ElasticPrior) -> Evidence:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from napari_aam.engine.search.found import REVIEW_BELOW
 from napari_aam.engine.volume.volume_confidence import against
-from napari_aam.engine.volume.volume_refinement import Placement
+from napari_aam.engine.volume.volume_refinement import PosedShape
 from napari_aam.engine.volume.volume_request import VolumeRequest
 from napari_aam.engine.volume.volume_search import VolumeSearcher
 from napari_aam.engine.volume.voxels import Volume
@@ -11,13 +12,13 @@ from napari_aam.engine.volume.voxels import Volume
 # Each limit is where its own check gives a confidence of a half.
 WEAK_REGION = 0.15  # a region's response over what is usual for it
 CLEAR_LEAD = 1.08  # the best placement's rank over its rival's
-MORE_OUTSIDE = 0.08  # share of the points outside the volume, beyond the most that an example had
+MORE_OUTSIDE = 0.1  # share of the points outside the volume, beyond the most that an example had
 UNUSUAL_SIZE = 1.5  # times the largest example's scale, or the smallest's over this
 MOST_FAILED = 0.55  # share of the left-out examples
 
 
 def review(
-    searcher: VolumeSearcher, request: VolumeRequest, placements: list[Placement]
+    searcher: VolumeSearcher, request: VolumeRequest, placements: list[PosedShape]
 ) -> tuple[float, tuple[str, ...]]:
     """The lowest confidence of all checks on the first placement, and a reason for each that fails."""
     best, calibration, finder = placements[0], searcher.calibration, searcher.finder
@@ -43,7 +44,7 @@ def review(
         checks["It fits only as a mirror image. Check the side, and the volume's orientation."] = 0.3
     if calibration.failed > MOST_FAILED:
         checks["The model fails on its own examples. Check that their annotations agree."] = 0.3
-    return min(checks.values()), tuple(reason for reason, value in checks.items() if value < 0.5)
+    return min(checks.values()), tuple(reason for reason, value in checks.items() if value < REVIEW_BELOW)
 
 
 def share_outside(volume: Volume, points: np.ndarray) -> float:

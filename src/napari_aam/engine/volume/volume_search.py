@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.spline import spread_out
+from napari_aam.engine.search.found import apart
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.volume.point_detectors import PointDetectors
 from napari_aam.engine.volume.pose_search import USUAL_DEGREES, PoseFinder, Proposals
@@ -14,7 +15,7 @@ from napari_aam.engine.volume.resampling import VolumePyramid
 from napari_aam.engine.volume.rotations import degrees_between
 from napari_aam.engine.volume.volume_confidence import VolumeCalibration
 from napari_aam.engine.volume.volume_fit import VolumeCandidate, VolumeStep
-from napari_aam.engine.volume.volume_refinement import Placement, refine
+from napari_aam.engine.volume.volume_refinement import PosedShape, refine
 from napari_aam.engine.volume.volume_request import VolumeRequest
 from napari_aam.engine.volume.voxels import Volume
 
@@ -45,7 +46,7 @@ class VolumeSearcher:
     levels: tuple[PointDetectors, ...]
     calibration: VolumeCalibration
 
-    def find(self, request: VolumeRequest) -> tuple[list[Placement], VolumePyramid]:
+    def find(self, request: VolumeRequest) -> tuple[list[PosedShape], VolumePyramid]:
         """The best placement and then the runners-up, and the part of the volume around the best."""
         sides = request.sides(self.finder)
         found = self._find(request, sides)
@@ -60,7 +61,7 @@ class VolumeSearcher:
                 return mirrored
         return found
 
-    def fit(self, request: VolumeRequest, placement: Placement) -> tuple[list[Placement], VolumePyramid]:
+    def fit(self, request: VolumeRequest, placement: PosedShape) -> tuple[list[PosedShape], VolumePyramid]:
         """Refine a shape that is already near its object."""
         pyramid = self.read_around(request.volume, placement, [], SURROUNDINGS)
         for level in self.levels:
@@ -71,7 +72,7 @@ class VolumeSearcher:
     def read_around(
         self,
         volume: Volume,
-        placement: Placement,
+        placement: PosedShape,
         read: list[VolumePyramid],
         reach: float = SURROUNDINGS * 0.6,
     ) -> VolumePyramid:
@@ -84,7 +85,7 @@ class VolumeSearcher:
         read[:] = [*read[-1:], VolumePyramid(volume, self.channels, FINEST_READ * size, window)]
         return read[-1]
 
-    def rank(self, request: VolumeRequest, placement: Placement) -> float:
+    def rank(self, request: VolumeRequest, placement: PosedShape) -> float:
         """The match, less a little for an unusual rotation and more for missing what the user gave."""
         degrees = degrees_between(placement.pose.rotation[None], self.finder.rotations).min()
         cost = UNUSUAL_COST * np.clip(degrees / USUAL_DEGREES - 1, 0, 1)
@@ -92,7 +93,7 @@ class VolumeSearcher:
             self.calibration.match(placement) - cost - CONSTRAINT_COST * request.misses_by(placement.points)
         )
 
-    def rival(self, placements: list[Placement]) -> Placement | None:
+    def rival(self, placements: list[PosedShape]) -> PosedShape | None:
         """The best that differs from the first. A turn that leaves the surfaces in place does not."""
         best, count = placements[0].points, self.landmark_count
         for other in placements[1:]:
@@ -104,16 +105,18 @@ class VolumeSearcher:
                 return other
         return None
 
-    def candidates(self, placements: list[Placement]) -> tuple[VolumeCandidate, ...]:
+    def candidates(self, placements: list[PosedShape]) -> tuple[VolumeCandidate, ...]:
         scores = [self.calibration.confidence(each) if each.scores else 0.0 for each in placements]
         return tuple(map(VolumeCandidate, (each.points for each in placements), scores))
 
-    def show(self, request: VolumeRequest, stage: str, placements: list[Placement]) -> None:
+    def show(self, request: VolumeRequest, stage: str, placements: list[PosedShape]) -> None:
         if request.watch and placements:
             request.watch(VolumeStep(stage, placements[0].points, self.candidates(placements)))
 
-    def _find(self, request: VolumeRequest, sides: tuple[bool, ...]) -> tuple[list[Placement], VolumePyramid]:
-        placements: list[Placement] = []
+    def _find(
+        self, request: VolumeRequest, sides: tuple[bool, ...]
+    ) -> tuple[list[PosedShape], VolumePyramid]:
+        placements: list[PosedShape] = []
         count = request.settings.candidates
         for pyramid, kinds in request.proposals(self.finder, self.channels, sides, peaks_only=False):
             found = [each for proposals in kinds for each in self._distinct(proposals, PROPOSALS * count)]
@@ -133,15 +136,15 @@ class VolumeSearcher:
             placements = self._best(request, found, SURVIVORS[min(index, len(SURVIVORS) - 1)])
         return placements, self.read_around(request.volume, placements[0], read)
 
-    def _distinct(self, proposals: Proposals, count: int) -> list[Placement]:
+    def _distinct(self, proposals: Proposals, count: int) -> list[PosedShape]:
         """The best proposals that are not near a better one."""
         mean, first = self.prior.mean, slice(100 * count)
         turned = mean[spread_out(mean, 0, 8)] @ proposals.rotations[first].mT
         points = proposals.scales[first, None, None] * turned + proposals.centres[first, None]
         kept = _unlike(points, SAME_PROPOSAL * diagonal(mean), count)
-        return [Placement(proposals.pose(index), mean) for index in kept]
+        return [PosedShape(proposals.pose(index), mean) for index in kept]
 
-    def _best(self, request: VolumeRequest, placements: list[Placement], count: int) -> list[Placement]:
+    def _best(self, request: VolumeRequest, placements: list[PosedShape], count: int) -> list[PosedShape]:
         """The best few that differ, and the best rival in any case. Those far behind are dropped."""
         ranks = np.array([self.rank(request, each) for each in placements])
         order = np.argsort(-ranks, kind="stable")
@@ -157,8 +160,8 @@ class VolumeSearcher:
 
 def _unlike(shapes: np.ndarray, gap: float, count: int) -> list[int]:
     """The first `count` of (k, n, 3) whose mean distance from each one kept before is over `gap`."""
-    left, kept = np.arange(len(shapes)), list[int]()
-    while len(left) and len(kept) < count:
-        kept.append(left[0])
-        left = left[np.linalg.norm(shapes[left] - shapes[left[0]], axis=2).mean(axis=1) > gap]
-    return kept
+
+    def alike(first: int, others: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(shapes[others] - shapes[first], axis=2).mean(axis=1) <= gap
+
+    return apart(np.arange(len(shapes)), alike, count).tolist()

@@ -13,7 +13,7 @@ from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.statistics.elastic import learn_prior
 from napari_aam.engine.volume.atlas import Atlas, SpaceWarp, mean_distances
-from napari_aam.engine.volume.registration import register, rigid_start
+from napari_aam.engine.volume.registration import CLOSE_START, register, rigid_start
 from napari_aam.engine.volume.surfaces import LabelledObject, SurfacePoints, read_object, surface_points
 from napari_aam.engine.volume.volume_example import VolumeExample
 
@@ -88,7 +88,7 @@ def _surface_points(
     prior, shapes = learn_prior(model.points, starts), []
     for index, (each, pose) in enumerate(zip(objects, rough.poses, strict=True)):
         progress(len(objects) + index, 2 * len(objects), "Matching the surfaces")
-        shapes.append(register(prior, model, each, pose.apply(starts[index]), pose.mirrored, skip=4))
+        shapes.append(register(prior, model, each, pose.apply(starts[index]), pose.mirrored, CLOSE_START))
     return np.array(shapes), model
 
 

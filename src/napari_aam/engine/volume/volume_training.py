@@ -22,7 +22,7 @@ from napari_aam.engine.volume.volume_appearance import learn_appearance
 from napari_aam.engine.volume.volume_confidence import calibrate
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_model import VolumeModel
-from napari_aam.engine.volume.volume_refinement import Placement, refine
+from napari_aam.engine.volume.volume_refinement import PosedShape, refine
 from napari_aam.engine.volume.volume_request import VolumeRequest
 from napari_aam.engine.volume.volume_review import share_outside
 from napari_aam.engine.volume.volume_search import VolumeSearcher
@@ -56,7 +56,7 @@ def build_volume_model(
             [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, poses, strict=True)]
         )
     )
-    channels = choose_channels(examples, ready, getattr(settings, "channels", None))
+    channels = choose_channels(examples, ready, settings.channels)
     pyramids = ExamplePyramids(examples, ready, channels)
     searcher, fits = _searcher(examples, ready, pyramids, channels, voxel, progress)
     step = diagonal(mean) / np.clip(diagonal(mean) / voxel, *VOXEL_STEPS)
@@ -68,13 +68,13 @@ def build_volume_model(
     progress(1, 1, "Trained")
     return VolumeModel(
         settings,
-        tuple(each.name for each in examples),
         Template.of_landmarks(names),
         examples[0].volume.channels,
         searcher,
         appearance,
         ready.atlas,
         classifier,
+        tuple(each.name for each in examples),
     )
 
 
@@ -85,7 +85,7 @@ def _searcher(
     channels: tuple[int, ...],
     voxel: float,
     progress: Progress,
-) -> tuple[VolumeSearcher, list[Placement]]:
+) -> tuple[VolumeSearcher, list[PosedShape]]:
     """The searcher, and the fits of the left-out examples that calibrated it."""
     alignment, mean, count = ready.alignment, ready.alignment.mean, len(examples)
     landmarks = len(mean) - (len(ready.atlas.parts) if ready.atlas else 0)
@@ -130,10 +130,10 @@ def _left_out_fits(
     pyramids: Sequence[VolumePyramid],
     statistics: Sequence[PatchStatistics],
     progress: Progress,
-) -> list[Placement]:
+) -> list[PosedShape]:
     """Each example refined from a rough start, by a model of the others. A lone one has only itself."""
     alignment, count, rng = ready.alignment, len(pyramids), np.random.default_rng(0)
-    fits: dict[int, Placement] = {}
+    fits: dict[int, PosedShape] = {}
     for fold in range(min(FOLDS, count)):
         others = [index for index in range(count) if index % FOLDS != fold] or [0]
         prior = learn_prior(alignment.aligned[others].mean(axis=0), alignment.aligned[others])
@@ -142,7 +142,7 @@ def _left_out_fits(
             progress(len(fits), count, "Trying left-out examples")
             pose = alignment.poses[index]
             shift = rng.normal(0, START_ERROR[1] * diagonal(prior.mean) * pose.scale / np.sqrt(3), 3)
-            fit = Placement(
+            fit = PosedShape(
                 Pose3D(pose.rotation @ random_turn(rng, START_ERROR[0]), pose.scale, pose.shift + shift),
                 prior.mean,
             )
@@ -156,7 +156,7 @@ def _left_out_fits(
 def _classifier(
     ready: VolumeSet,
     pyramids: Sequence[VolumePyramid],
-    fits: Sequence[Placement],
+    fits: Sequence[PosedShape],
     prior: ElasticPrior,
     step: float,
     progress: Progress,

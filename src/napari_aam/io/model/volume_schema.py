@@ -90,7 +90,7 @@ class _CheckedModel(Object):
         labels, layers = lengths.get("labels", 0), model.classifier.network.layers if model.classifier else ()
         inputs, outputs = [len(layer) - 1 for layer in layers], [layer.shape[1] for layer in layers]
         agree = [
-            len(model.example_names) == lengths["examples"],
+            (model.searcher.finder.scales > 0).all(),
             len(model.landmark_names) + lengths.get("surface_points", 0) == lengths["points"],
             model.template.point_count == len(model.landmark_names) == model.searcher.landmark_count,
             model.searcher.calibration.regions.max() == lengths["regions"] - 1,
@@ -109,7 +109,6 @@ class _CheckedModel(Object):
 VOLUME_MODEL = _CheckedModel(
     VolumeModel,
     settings=Json(TrainSettings),
-    example_names=Json(tuple[str, ...]),
     template=Json(Template),
     channel_count=Number(int, 1),
     searcher=SEARCHER,

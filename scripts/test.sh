@@ -20,14 +20,20 @@ if $headless && command -v apt-get >/dev/null &&
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $screen >/dev/null
 fi
 
-[ -x "$venv/bin/python" ] || python3 -m venv "$venv"
-"$venv/bin/python" -m pip install --quiet --disable-pip-version-check uv
-"$venv/bin/uv" pip install --quiet --python "$venv/bin/python" --editable ".[${QT:-qt},test]"
+case "$(uname)" in
+MINGW* | MSYS*) base=python python="$venv/Scripts/python.exe" ;; # Git Bash on Windows
+*) base=python3 python="$venv/bin/python" ;;
+esac
+export PYTHONUTF8=1 # the tests' own text files are UTF-8 on every system
+
+[ -x "$python" ] || "$base" -m venv "$venv"
+"$python" -m pip install --quiet --disable-pip-version-check uv
+"$python" -m uv pip install --quiet --python "$python" --editable ".[${QT:-qt},test]"
 
 # Compiled once here, not once in each test process.
-"$venv/bin/python" -m napari_aam.engine.warm_up
+"$python" -m napari_aam.engine.warm_up
 
-set -- "$venv/bin/python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+set -- "$python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
 if $headless; then
     exec xvfb-run --auto-servernum --server-args "-screen 0 1600x1000x24" "$@"
 fi

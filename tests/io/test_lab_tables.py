@@ -19,6 +19,7 @@ TWO_SPECIMENS = {
     "specimen on the first row": "Specimen ID,x,y\n7,10,20\n,30,40\n,55,12\n8,11,21\n,31,41\n,56,13",
     "number": "file,Landmark No.,x,y\n7,3,55,12\n7,1,10,20\n7,2,30,40\n8,2,31,41\n8,1,11,21\n8,3,56,13",
     "id numbers the points": "image,ID,x,y\n7,3,55,12\n7,1,10,20\n7,2,30,40\n8,2,31,41\n8,1,11,21\n8,3,56,13",
+    "German": "Bild,Punkt,x,y\n007.png,3,55,12\n,1,10,20\n,2,30,40\n008.png,2,31,41\n,1,11,21\n,3,56,13",
     "row and column": "image,row,col\n7,20,10\n7,40,30\n7,12,55\n8,21,11\n8,41,31\n8,13,56",
     "positions": "image,Position X,Position Y\n7,10,20\n7,30,40\n7,55,12\n8,11,21\n8,31,41\n8,56,13",
     "pixels beside mm": "image,x_mm,y_mm,x_px,y_px\n" + "7,1,1,10,20\n7,1,1,30,40\n7,1,1,55,12\n"

@@ -120,6 +120,7 @@ class Lab(RuleBasedStateMachine):
         self.folder.chmod(0o555 if self.read_only else 0o755)
         self.reopen()
 
+    @precondition(lambda self: os.name != "nt")  # where a folder's mode does not protect it
     @rule()
     def toggle_read_only(self):
         self.read_only = not self.read_only

@@ -25,6 +25,8 @@ for step in itertools.count(1):
     print(step, flush=True)
 """
 
+NEEDS_MODES = pytest.mark.skipif(os.name == "nt", reason="a folder's mode does not protect it on Windows")
+
 
 def holds(project, name, shape):
     return np.allclose(project[name].shapes[0].points, shape.points, rtol=0, atol=1e-9)
@@ -68,7 +70,9 @@ def test_when_the_images_disk_is_full_the_work_is_kept_elsewhere_and_comes_back(
     ]
 
 
-@pytest.mark.parametrize("mode", [0o755, 0o555], ids=["writable", "read-only"])
+@pytest.mark.parametrize(
+    "mode", [0o755, pytest.param(0o555, marks=NEEDS_MODES)], ids=["writable", "read-only"]
+)
 def test_a_moved_folder_keeps_its_work(folder, egg, tmp_path, mode):
     folder.chmod(mode)
     Project(folder).accept("img3.png", [egg()])
@@ -88,6 +92,7 @@ def test_work_done_after_the_open_folder_was_moved_is_found_at_its_new_place(fol
     assert holds(Project(moved), "img2.png", egg(1))
 
 
+@NEEDS_MODES
 def test_other_images_at_a_read_only_path_get_none_of_its_work(folder, egg, make_folder):
     folder.chmod(0o555)
     Project(folder).accept("img1.png", [egg()])

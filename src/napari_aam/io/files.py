@@ -4,11 +4,12 @@ import csv
 import io
 import os
 import re
+import time
 import unicodedata
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +25,7 @@ PROJECT_FILES = (PROJECT_FILE, VOLUME_PROJECT_FILE)
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key")
 
+_PATIENCE = (0.01, 0.05, 0.2, 0.5)  # seconds between tries at replacing a file
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 # Scanners name files so, and a spreadsheet would make 00123 a number and 1.2.3 a date.
 LIKE_A_NUMBER = re.compile(r"[-+.]?\d[-+\d.,:/ %]*([eE][-+]?\d+)?")
@@ -41,7 +43,7 @@ def write_atomically(path: FileName, data: bytes) -> None:
                 stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
-            os.replace(draft, path)
+            _replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -49,6 +51,15 @@ def write_atomically(path: FileName, data: bytes) -> None:
             f"{path} cannot be written: {error.strerror or error}. "
             "Close it in other programs, free some space or choose another place."
         ) from error
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as another window or a virus scanner is reading either file."""
+    for seconds in _PATIENCE:
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(seconds)
+    return os.replace(draft, path)
 
 
 def natural_key(name: FileName) -> tuple[list[str | tuple[int, str]], str]:

@@ -207,7 +207,8 @@ def _items_in_files(
     sizes, items = known_sizes(folder), []
     for file, here in grouped(pairs, lambda pair: pair.image.path).items():
         stated = here[0].image.completed_by(here[0].records[0].image)  # such as by a TPS file's SCALE
-        image = file if stated == here[0].image else sizes.applied_to(stated, os.path.relpath(file, folder))
+        name = Path(os.path.relpath(file, folder)).as_posix()
+        image = file if stated == here[0].image else sizes.applied_to(stated, name)
         for pair in here:
             statuses = {record.origin.status for record in pair.records}
             status = statuses.pop() if len(statuses) == 1 else ""

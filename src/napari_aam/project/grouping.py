@@ -1,6 +1,5 @@
 """A project's groups, and the shape statistics of all its results."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,7 @@ def use_group_table(project: Project, table: FileName | None, column: str | None
         raise AamError(f"To group by {column!r}, name the table that has this column.")
     if table is None:
         return project.remember(_SETTING, None)
-    path, folder = Path(os.path.abspath(table)), project.images.folder
+    path, folder = Path(table).resolve(), project.images.folder
     found = read_group_table(path, list(project.images.planes))
     column = column or found.suggested or next(iter(found.columns), None)
     with about(path):

@@ -7,15 +7,18 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
+from cachetools.func import ttl_cache
 from platformdirs import user_data_path
 
 from napari_aam.io.files import PROJECT_FILE, write_atomically
 
 KNOWN_IMAGES = 5  # images that a spare folder knows by content; enough to survive a few being deleted
+_RETRY_SECONDS = 60  # for which Windows' answer about a folder is trusted
 _SAMPLE_BYTES = 1 << 16  # read from the middle of each
 
 
@@ -48,7 +51,22 @@ def spare_root() -> Path:
 
 def is_writable(folder: Path) -> bool:
     """An administrator may write anywhere, but a folder that is marked read-only is left alone."""
-    return os.access(folder, os.W_OK) and (os.name == "nt" or bool(folder.stat().st_mode & 0o222))
+    if os.name == "nt":
+        return folder.is_dir() and _takes_a_file(folder)
+    return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & 0o222)
+
+
+@ttl_cache(ttl=_RETRY_SECONDS)
+def _takes_a_file(folder: Path) -> bool:
+    """Windows calls every folder writable, and a lock in one that is not would wait until it times out."""
+    trial = folder / f".{uuid.uuid4().hex[:12]}.tmp"
+    try:
+        trial.touch()
+    except OSError:
+        return False
+    with suppress(OSError):
+        trial.unlink()
+    return True
 
 
 def spare_for_folder(folder: Path, names: list[str]) -> SpareFolder:

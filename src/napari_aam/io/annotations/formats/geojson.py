@@ -44,13 +44,13 @@ class _Object(BaseModel):
     plane: _Plane | None = None
 
 
-class _Document(RootModel[_Object | list[_Object]]):
+class _GeojsonDocument(RootModel[_Object | list[_Object]]):
     pass
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
     key = "FeatureCollection" if b'"FeatureCollection"' in data else "coordinates"
-    root = documents.parse(data, _Document, "GeoJSON", "type", key).root
+    root = documents.parse(data, _GeojsonDocument, "GeoJSON", "type", key).root
     features = root if isinstance(root, list) else root.features or [root]
     parts = [
         part for at, feature in enumerate(features) for part in _parts(feature, feature.properties or {}, at)

@@ -32,7 +32,7 @@ class _Drawing(BaseModel):
     tag: Any = Field(None, validation_alias=notes.MARK)
 
 
-class _Document(BaseModel):
+class _LabelmeDocument(BaseModel):
     shapes: list[_Drawing]
     path: str | None = Field(None, alias="imagePath")
     rows: notes.Index | None = Field(None, alias="imageHeight")
@@ -40,7 +40,7 @@ class _Document(BaseModel):
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
-    document = documents.parse(data, _Document, "LabelMe JSON", "shapes", "imagePath")
+    document = documents.parse(data, _LabelmeDocument, "LabelMe JSON", "shapes", "imagePath")
     size = (document.rows, document.columns) if document.rows and document.columns else None
     parts = [part for at, drawing in enumerate(document.shapes) for part in _parts(drawing, at)]
     return put_together(parts, replace(EMPTY_RECORD["displayed"], image=Image(document.path or "", size)))

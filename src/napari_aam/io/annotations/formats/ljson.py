@@ -47,13 +47,13 @@ class _Groups(BaseModel):
     groups: dict[str, _Group] | list[_FirstVersionGroup]
 
 
-class _Document(RootModel[_Group | _Groups]):
+class _LjsonDocument(RootModel[_Group | _Groups]):
     pass
 
 
 def decode(data: bytes) -> list[ShapeRecord]:
     root = documents.parse(
-        data, _Document, "LJSON", "version", "groups" if b'"groups"' in data else "landmarks"
+        data, _LjsonDocument, "LJSON", "version", "groups" if b'"groups"' in data else "landmarks"
     ).root
     if isinstance(root, _Group):
         return [_record(root)]

@@ -37,6 +37,8 @@ def decode(data: bytes, separator: str = ",") -> list[ShapeRecord]:
     specimens, numbers = _specimens_and_numbers(sheet, images)
     positions = _positions(sheet)
     groups = grouped(range(len(points)), lambda row: (images[row], specimens[row], positions[row]))
+    if not (any(names) or any(numbers)):
+        numbers = _numbers_by_content(sheet, list(groups.values()), axes) or numbers
     rows, shapes = _shapes(sheet, points, names, numbers, list(groups.values()))
     blank = ShapeRecord(
         Shape(points[:0]), coordinates="physical" if unit else "imagej" if from_fiji else "pixels"
@@ -120,12 +122,32 @@ def _images_and_names(sheet: Sheet, from_fiji: bool) -> tuple[list[str], list[st
         return _filled_down(names), labels
     ends = [_SUFFIX.search(label) for label in _filled_down(labels)]
     if not (from_fiji or all(ends)):
-        return images, names if any(names) else labels
+        return _images_by_content(sheet) or images, names if any(names) else labels
     found = [
         label[: end.end()] if end else label for label, end in zip(_filled_down(labels), ends, strict=True)
     ]
     # In a stack made from a folder, the title is followed by the name of the slice's own file.
     return [title.rpartition(":")[2] for title in found], names
+
+
+def _images_by_content(sheet: Sheet) -> list[str]:
+    """The first column of images' file names, whatever its title."""
+    filled = (_filled_down(sheet.cells(column)) for column in range(len(sheet.header)))
+    return next((cells for cells in filled if all(map(_SUFFIX.search, cells))), [])
+
+
+def _numbers_by_content(sheet: Sheet, groups: list[list[int]], axes: dict[str, int]) -> list[str]:
+    """A column that gives the specimens' points the same numbers or names in differing orders."""
+    for column in (at for at, title in enumerate(sheet.header) if title and at not in axes.values()):
+        cells = sheet.cells(column)
+        own = [[cells[row] for row in rows] for rows in groups]
+        fullest = max(own, key=len, default=[])
+        known = set(fullest) - {""}
+        if all(len(known.intersection(one)) == len(one) for one in own) and any(
+            one != fullest[: len(one)] for one in own
+        ):
+            return cells
+    return []
 
 
 def _specimens_and_numbers(sheet: Sheet, images: list[str]) -> tuple[list[str], list[str]]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -66,6 +68,12 @@ def test_a_saved_model_gives_the_same_result(kidney_model, kidney_fit, kidneys, 
         kidneys[0].landmark_names,
     )
     assert np.array_equal(loaded.search(kidneys[-1].volume).labels, kidney_fit.labels)
+
+
+def test_a_model_whose_parts_do_not_fit_together_is_not_saved(kidney_model, tmp_path):
+    searcher = replace(kidney_model.searcher, channels=(3,))
+    with pytest.raises(ValueError, match="fit together"):
+        replace(kidney_model, searcher=searcher).save(tmp_path / "kidney.aam")
 
 
 def test_cross_validation_reports_the_dice_that_a_search_gives(kidneys, dice):

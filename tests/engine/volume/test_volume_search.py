@@ -52,6 +52,13 @@ def test_an_absent_object_is_flagged(kidney_model, kidneys):
     assert "absent" in fit.reasons[0]
 
 
+def test_a_blank_volume_and_a_start_far_outside_are_flagged(kidney_model, kidney_fit, kidneys):
+    assert kidney_model.search(np.full((40, 40, 40), np.nan), mirror="never").needs_review
+    outside = kidney_model.search(kidneys[-1].volume, kidney_fit.points + 500)
+    assert outside.needs_review
+    assert not outside.labels.any()
+
+
 def test_an_object_that_is_cut_is_marked_and_flagged(kidney_model, kidney_fit, kidneys):
     volume = kidneys[-1].volume
     end = round(volume.to_voxels(kidney_fit.pose.shift)[1]) + 7

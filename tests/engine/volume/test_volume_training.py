@@ -63,6 +63,8 @@ def test_a_ring_that_the_volume_cuts_keeps_its_hole(dice):
         (lambda e: {"labels": e.labels * 2}, "the same number"),
         (lambda e: {"labels": e.volume.data}, "split_objects"),
         (lambda e: {"labels": e.labels[1:]}, "but its volume is"),
+        (lambda e: {"labels": np.pad([[[1]]], [(0, n - 1) for n in e.labels.shape])}, "too small"),
+        (lambda e: {"landmark_names": e.landmark_names[::-1]}, "another order"),
         (lambda e: {"labels": None}, "has no labels"),
         (lambda e: {"landmarks": e.landmarks * (-1, -1, 1)}, "LPS or RAS"),
         (lambda e: {"landmarks": e.landmarks[1:], "landmark_names": ()}, "4 landmarks"),

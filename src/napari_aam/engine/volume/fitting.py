@@ -16,7 +16,7 @@ from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.volume.atlas import Atlas
 from napari_aam.engine.volume.registration import CLOSE_START, register, rigid_start
 from napari_aam.engine.volume.resampling import VolumePyramid
-from napari_aam.engine.volume.surfaces import LabelledObject, SurfacePoints, read_object
+from napari_aam.engine.volume.surfaces import LEAST_ACROSS, LabelledObject, SurfacePoints, read_object
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit, VolumeStep, VolumeWatch
 from napari_aam.engine.volume.volume_refinement import PIN, PosedShape, pinned_evidence, refine
 from napari_aam.engine.volume.volume_request import VolumeRequest
@@ -157,9 +157,11 @@ def _on_own_labels(
     model: "VolumeModel", atlas: Atlas, shape: PosedShape, pyramid: VolumePyramid
 ) -> PosedShape:
     """The shape moved onto the labels that it gives. Its meshes then agree with them, and both improve."""
+    if min(pyramid.base.values.shape) < 2:  # the shape lies outside the volume
+        return shape
     volume = Volume(pyramid.base.values, pyramid.base.affine)
     crop = label_crop(model, volume, shape, pyramid)
-    if not np.isin(atlas.values, crop.values).all():
+    if not np.isin(atlas.values, crop.values).all() or np.count_nonzero(crop.values) < LEAST_ACROSS**3:
         return shape
     surfaces = _laid_on(atlas, model.prior, shape, read_object(crop.on_grid_of(volume), volume), CLOSE_START)
     return replace(

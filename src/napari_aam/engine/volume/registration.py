@@ -17,7 +17,7 @@ STIFF_TO_SUPPLE = np.geomspace(0.25, 0.012, 10)  # length: a match's deviation i
 CLOSE_START = 4  # of those rounds can be skipped from a start that is already close
 NORMAL_WEIGHT = 0.06  # length that a unit of difference in normals counts as; keeps thin walls apart
 SLIDING = 0.03  # a match's precision along the surface over that across it
-CUT_WEIGHT = 0.1  # of a match with a face where the volume ends, if the object may go on beyond it
+CUT_WEIGHT = 0.1  # of the match of a point outside the volume, since the object may go on there
 
 
 def rigid_start(reference: SurfacePoints, target: SurfacePoints) -> Pose3D:

@@ -48,9 +48,10 @@ class VolumePyramid:
     def __init__(self, volume: Volume, channels: tuple[int, ...], finest: float, window: Window) -> None:
         self.volume, self.window = volume, window
         lengths = np.array([side.stop - side.start for side in window])
-        while (
-            lengths / (factors := (finest / volume.spacing + 0.25).clip(1, lengths).astype(int))
-        ).prod() > MOST_HELD:
+        while True:
+            factors = (finest / volume.spacing + 0.25).clip(1, (lengths + 1) // 2).astype(int)
+            if (lengths / factors).prod() <= MOST_HELD:
+                break
             finest *= 1.1
         corner = [side.start for side in window] + (factors - 1) / 2
         self.base = VoxelBlock(

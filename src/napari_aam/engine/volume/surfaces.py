@@ -12,6 +12,7 @@ from napari_aam.engine.volume.voxels import Volume, canonical, grid_affine, tran
 
 MOST_LABELS = 32  # parts of one object; each costs a distance map
 MOST_ACROSS = 128  # voxels over the object's diagonal; finer labels are thinned for their distances
+LEAST_ACROSS = 4  # voxels along the object's longest side
 MARGIN = 0.1  # of the diagonal: how far outside the object distances are kept
 SAMPLES = 4000  # on all surfaces together: several for each of the model's points
 LEAST_SAMPLES = 60  # on the smallest part
@@ -63,6 +64,8 @@ def read_object(labels: Volume, volume: Volume) -> LabelledObject:
             f"it has {len(values)} labels, and an object may have {MOST_LABELS} parts. "
             "If each label is an object of its own, train on `example.split_objects()`."
         )
+    if max(cropped.shape) < LEAST_ACROSS:
+        raise AamError(f"its object is under {LEAST_ACROSS} voxels across, which is too small to model.")
     parts = np.zeros(cropped.shape, np.uint8)
     for part, value in enumerate(values, 1):
         parts[cropped == value] = part

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_aam.engine.geometry.distances import diagonal
-from napari_aam.engine.volume.surfaces import read_object
+from napari_aam.engine.volume.surfaces import LEAST_ACROSS, read_object
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
 from napari_aam.engine.volume.volume_model import VolumeModel
@@ -45,7 +45,7 @@ def _against_labels(
 ) -> tuple[float, float, np.ndarray]:
     """The mean Dice of the labels, that of all merged, and the distances between the surfaces, both ways."""
     volume, truth = example.volume, read_object(example.label_volume, example.volume)
-    if not crop.values.any():
+    if np.count_nonzero(crop.values) < LEAST_ACROSS**3:
         return 0.0, 0.0, KDTree(truth.surface.points).query(points)[0]
     labels = crop.on_grid_of(volume)
     found = read_object(labels, volume)

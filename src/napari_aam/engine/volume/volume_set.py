@@ -142,7 +142,12 @@ def _landmarks(examples: Sequence[VolumeExample]) -> np.ndarray:
     count = len(marked[0][1]) if marked else 0
     if count > MOST_LANDMARKS:
         raise AamError(f"{marked[0][0].name} has {count} landmarks, and a model may have {MOST_LANDMARKS}.")
+    names = next((example.landmark_names for example in examples if example.landmark_names), ())
     for example, points in marked:
+        if example.landmark_names != names and sorted(example.landmark_names) == sorted(names):
+            raise AamError(
+                f"{example.name} has its landmarks in another order. Put them in this one: {names}."
+            )
         if len(points) != count:
             raise AamError(
                 f"{example.name} has {len(points)} landmarks, but {marked[0][0].name} has {count}."

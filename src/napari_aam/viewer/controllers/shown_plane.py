@@ -46,9 +46,12 @@ def read_plane(project: Project, key: Key) -> ShownPlane:
         return ShownPlane(key, error=error)
 
 
-def contrast_limits(pixels: np.ndarray) -> tuple[float, float]:
-    """Quantiles of a sample of the pixels, so that a few saturated ones do not darken the rest."""
+def contrast_limits(pixels: np.ndarray, black: float = 0.001) -> tuple[float, float]:
+    """Quantiles of a sample of the pixels, so that a few saturated ones do not darken the rest.
+
+    `black` is the share of the pixels that are shown black.
+    """
     sample = pixels[:: max(1, pixels.shape[0] // 300), :: max(1, pixels.shape[1] // 300)].astype(float)
     sample = sample[np.isfinite(sample)]
-    low, high = np.quantile(sample, [0.001, 0.999]).tolist() if sample.size else (0, 1)
+    low, high = np.quantile(sample, [black, 0.999]).tolist() if sample.size else (0, 1)
     return (low, high) if high > low else (low, low + 1)

@@ -14,6 +14,7 @@ from napari_aam.viewer.layers.layer_data import OURS
 
 # The first channel is often bright field or nuclei. Green and magenta differ for the colour-blind too.
 COLORMAPS = ("gray", "green", "magenta", "cyan", "yellow", "red", "blue")
+_BACKGROUND = 0.5  # share of a further channel that is shown black, lest its noise tint the first
 _TILE = 1024  # pixels along the side of the pieces in which napari reads a huge plane
 
 
@@ -73,7 +74,8 @@ class ImageDisplay:
         for at, part in enumerate(parts):
             layer, is_new = self._layer(at, part)
             if is_new or not is_same_stack:  # the planes of a stack are to be compared with each other
-                set_contrast(layer, plane.limits if len(parts) == 1 else contrast_limits(part))
+                limits = contrast_limits(part, _BACKGROUND) if at else contrast_limits(part)
+                set_contrast(layer, plane.limits if len(parts) == 1 else limits)
             name = project.label(plane.key)
             assign(layer, name=f"{info.channel_name(at)} of {name}" if len(parts) > 1 else name, scale=scale)
         return self.canvas.existing("image")

@@ -4,6 +4,7 @@ from .batch.run import segment as segment
 from .engine.correspondence.checks import check_shapes as check_shapes
 from .engine.correspondence.outlines import correspond as correspond
 from .engine.errors import AamError as AamError
+from .engine.errors import AamWarning as AamWarning
 from .engine.errors import Cancelled as Cancelled
 from .engine.evaluation import cross_validate as cross_validate
 from .engine.example import Example as Example
@@ -14,6 +15,7 @@ from .engine.geometry.template_editor import TemplateEditor as TemplateEditor
 from .engine.model import Model as Model
 from .engine.origin import Origin as Origin
 from .engine.search.fit import Fit as Fit
+from .engine.search.validation import Validation as Validation
 from .engine.settings import SearchSettings as SearchSettings
 from .engine.settings import TrainSettings as TrainSettings
 from .engine.training import train as train

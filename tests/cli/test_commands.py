@@ -37,6 +37,23 @@ def run(line, *more, status=0):
     return result
 
 
+def test_train_speaks_plainly_and_a_refusal_keeps_the_model(folder, monkeypatch):
+    monkeypatch.setattr("napari_aam.engine.image.network.runner._offline", False)
+    result = run("train train -o chop.aam")
+    [warning] = result.stderr.splitlines()
+    assert warning.startswith("Warning: Training with edge features only")
+    assert result.stdout.splitlines()[-1] == str(load_model("chop.aam").validation)
+    assert not run("train train -o chop.aam --features edges").stderr
+
+    saved, points = (folder / "chop.aam").read_bytes(), CHOPS[0].shape.points.copy()
+    points[5] = 9999
+    write_shapes("train/chop01.asf", CHOPS[0].shape.with_points(points), "train/chop01.png")
+    error = run("train train -o chop.aam", status=1).stderr.splitlines()[-1]
+    assert "chop01" in error
+    assert error.endswith("chop.aam stays as it was.")
+    assert (folder / "chop.aam").read_bytes() == saved
+
+
 def test_train_then_segment(folder):
     assert "4 examples" in run("train train -o chop.aam").stdout
     run("segment chop.aam new -o out --format tps --angles -40 40 --labels --procrustes --contact-sheet")

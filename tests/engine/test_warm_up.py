@@ -20,18 +20,20 @@ warm_up.warm_up()
 assert compute.kernels_are_cached()
 *examples, last = aam.sample("chop", 4)
 for method in ("refined", "classic"):
-    aam.train(examples, method=method, region="border", weighting="variance").save(sys.argv[1])
+    aam.train(examples, method=method, features="edges", region="border", weighting="variance").save(sys.argv[1])
     model = aam.load_model(sys.argv[1])
     fit = model.search(last.image.astype(np.uint16), fine_tune="pattern", norm="lorentzian")
     model.follow(last.image, fit.shape)({0: (50, 50)})
     model.overlay(last.image[..., 0] / 255, fit.shape)
     model.search_all(last.image[::2, ::2])
     model.synthesize([1])
+deep = aam.train(examples[:1], features="deep")
+deep.follow(last.image, deep.search(last.image).shape)({0: (50, 50)})
 assert not compiled_here(), compiled_here()
 """
 
 
-def test_after_a_cold_warm_up_nothing_compiles_in_the_user_s_process(tmp_path):
+def test_after_a_cold_warm_up_nothing_compiles_in_the_user_s_process(deep, tmp_path):
     cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     run = subprocess.run(
         [sys.executable, "-c", PROGRAM, tmp_path / "a.aam"], env=cold, capture_output=True, text=True

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from napari_aam.engine.model import Model
     from napari_aam.engine.volume.volume_model import VolumeModel
 
+HELD = "The image was replaced or turned after this shape was accepted."
+
 
 @dataclass(frozen=True, eq=False)
 class Item:
@@ -54,6 +56,10 @@ class Item:
         "proposed", "edited" or "accepted", in place of the shapes' own origins. Only accepted shapes train.
     not_outlined : int, optional
         How many further objects the plane is known to have. The table then has a column for it.
+    reasons : sequence of sequence of str, optional
+        For each shape, why its search flagged it. The table gives them while it needs review.
+    radius90 : sequence of float, optional
+        For each shape, the mean of its fit's `radius90`.
 
     Examples
     --------
@@ -68,6 +74,8 @@ class Item:
     needs_review: Sequence[bool] = ()
     status: str = ""
     not_outlined: int = 0
+    reasons: Sequence[Sequence[str]] = ()
+    radius90: Sequence[float | None] = ()
 
 
 def export(
@@ -195,11 +203,11 @@ def _measured(task: Task, item: Item, model: Any) -> Result:
 def _measured_plane(task: Task, item: Item, model: "Model | None") -> Result:
     image = task.source.image.part_at(task.plane)
     pixels = image.read_values(task.plane)
-    shapes = _with_origins(item, image, task.plane, fingerprint(image, task.plane, pixels))
+    shapes, about = _with_origins(item, image, task.plane, fingerprint(image, task.plane, pixels))
     incomplete = {"not_outlined": item.not_outlined} if item.not_outlined else {}
     rows = tuple(
-        _about(shape.origin, item.status) | incomplete | measure(shape, pixels, image, model)
-        for shape in shapes
+        row | incomplete | measure(shape, pixels, image, model)
+        for shape, row in zip(shapes, about, strict=True)
     )
     return Result(task.file_or_name, task.plane, pixels.shape[:2], shapes, rows)
 
@@ -207,10 +215,10 @@ def _measured_plane(task: Task, item: Item, model: "Model | None") -> Result:
 def _measured_volume(task: Task, item: Item, model: "VolumeModel | None") -> Result:
     image, template = task.source.image, model.template if model else None
     volume = volume_of(image, task.plane)
-    given = _with_origins(item, image, task.plane, volume_fingerprint(image, task.plane))
+    given, about = _with_origins(item, image, task.plane, volume_fingerprint(image, task.plane))
     shapes = tuple(with_surface(shape, image, model) for shape in given)
     rows = tuple(
-        _about(one.origin, item.status) | measure_volume(one, volume, image, template) for one in shapes
+        row | measure_volume(one, volume, image, template) for one, row in zip(shapes, about, strict=True)
     )
     for shape, row in zip(shapes, rows, strict=True):
         if shape.crop and sparse_axis(shape.crop) is not None:
@@ -218,8 +226,11 @@ def _measured_volume(task: Task, item: Item, model: "VolumeModel | None") -> Res
     return Result(task.file_or_name, task.plane, rows=rows, volume_shapes=shapes)
 
 
-def _with_origins(item: Item, image: Image, plane: int, seen: str) -> tuple[Any, ...]:
-    """The item's shapes that have anything to measure. `seen` is the fingerprint of their pixels now."""
+def _with_origins(item: Item, image: Image, plane: int, seen: str) -> tuple[tuple[Any, ...], list[Row]]:
+    """The item's shapes that have anything to measure, and the start of each one's row.
+
+    `seen` is the fingerprint of their pixels now.
+    """
     has_changed_from = cache(partial(has_changed, image=image, plane=plane))
 
     def check(origin: Origin) -> Origin:
@@ -227,11 +238,15 @@ def _with_origins(item: Item, image: Image, plane: int, seen: str) -> tuple[Any,
             return replace(origin, status="held")
         return replace(origin, pixels=origin.pixels or seen) if item.status else origin
 
-    return tuple(
-        shape.with_origin(check(_origin(item.status, shape, confidence, flagged)))
-        for shape, confidence, flagged in zip_longest(item.shapes, item.confidence, item.needs_review)
-        if shape.present.any() or (isinstance(shape, VolumeShape) and shape.crop)
-    )
+    shapes, rows = [], []
+    for shape, confidence, flagged, reasons, radius in zip_longest(
+        item.shapes, item.confidence, item.needs_review, item.reasons, item.radius90
+    ):
+        if shape.present.any() or (isinstance(shape, VolumeShape) and shape.crop):
+            shapes.append(shape.with_origin(check(_origin(item.status, shape, confidence, flagged))))
+            row = _about(shapes[-1].origin, item.status, reasons or ())
+            rows.append(row | ({} if radius is None else {"radius90": float(radius)}))
+    return tuple(shapes), rows
 
 
 def _origin(status: str, shape: Shape, confidence: float | None, flagged: bool | None) -> Origin:
@@ -242,9 +257,10 @@ def _origin(status: str, shape: Shape, confidence: float | None, flagged: bool |
     return replace(shape.origin, **said)
 
 
-def _about(origin: Origin, status: str) -> Row:
+def _about(origin: Origin, status: str, reasons: Sequence[str]) -> Row:
     """The columns that tell whose work a shape is."""
     is_held = origin.status == "held"
     status = origin.status if is_held or not (status or origin == Origin()) else status
-    row = {"confidence": origin.confidence, "needs_review": origin.needs_review or is_held}
+    why = HELD if is_held else " ".join(reasons) * origin.needs_review
+    row = {"confidence": origin.confidence, "needs_review": origin.needs_review or is_held, "reasons": why}
     return row | {name: text for name, text in (("status", status), ("rater", origin.rater)) if text}

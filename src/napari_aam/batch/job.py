@@ -116,7 +116,9 @@ class SearchJob:
             {
                 "confidence": float(fit.confidence),
                 "needs_review": bool(fit.needs_review),
+                "reasons": " ".join(fit.reasons),
                 "uncertainty": float(fit.uncertainty.mean()),
+                "radius90": float(fit.radius90.mean()),
                 **measure(fit.shape, values, image, model, fit.pose),
             }
             for fit in fits

@@ -122,6 +122,7 @@ def segment(
     steps = SeriesSteps(frame_interval, slice_spacing)
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     job = SearchJob(model, (settings or SearchSettings()).updated(**changes), all_objects)
+    model.fetch_weights(progress)
     summary = Summary()
     volumes = model.method == "volume"
     sources = gather(images, progress, pixel_size, unit, summary.notes.append, volumes, slice_spacing)
@@ -184,7 +185,7 @@ def _workers(
         math.prod(source.image.size or (0,)) * source.image.planes // source.stack.planes
         for source in sources
     )
-    return LocalWorkers(job, workers or usable_workers(largest), total)
+    return LocalWorkers(job, workers or usable_workers(largest, job.model.is_deep), total)
 
 
 def _stream(

@@ -13,7 +13,7 @@ from napari_aam.io.images.image import Image
 from napari_aam.io.images.volume_images import grid_of, has_voxel_size, unit_of
 from napari_aam.measure.sizes import Row
 
-_FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review")
+_FIRST_COLUMNS = ("image", "plane", "object", "confidence", "needs_review", "reasons")
 _AXIS_COLUMNS = {TIME: "time_point", CHANNEL_PLANES: "channel"}
 _LAST_COLUMNS = ("annotation", "error")
 

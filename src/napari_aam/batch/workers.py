@@ -20,10 +20,13 @@ import loky
 import psutil
 
 from napari_aam.batch.job import Result, SearchJob, Task
+from napari_aam.engine.image.network.runner import network_threads, usable_cores
+from napari_aam.engine.image.network.weights import FOLDER_VARIABLE, weights_file
 
 _SECONDS_FOR_PROCESSES = 5.0  # of work left, above which starting processes pays
 _THREADS_AT_ONCE = 3  # searching in this process; more only queue for the GIL
 _BYTES_A_WORKER, _BYTES_A_PIXEL = 300e6, 16  # a child's libraries and model; an image's working copies
+_BYTES_A_NETWORK = 400e6  # while a worker loads it
 _CHILD_ENVIRONMENT = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONSAFEPATH"), "1"
 )
@@ -32,11 +35,10 @@ _CHILD_DIED = (BrokenExecutor, OSError, RuntimeError)  # the last, if its execut
 _child_job: SearchJob | None = None
 
 
-def usable_workers(largest_image: int) -> int:
+def usable_workers(largest_image: int, is_deep: bool = False) -> int:
     """One for each core that we may use, as far as memory allows for images of this many pixels."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    room = psutil.virtual_memory().available / (_BYTES_A_WORKER + _BYTES_A_PIXEL * largest_image)
-    return max(1, min(cores, int(room)))
+    each = _BYTES_A_WORKER + _BYTES_A_NETWORK * is_deep + _BYTES_A_PIXEL * largest_image
+    return max(1, min(usable_cores(), int(psutil.virtual_memory().available / each)))
 
 
 class LocalWorkers:
@@ -45,6 +47,10 @@ class LocalWorkers:
     def __init__(self, job: SearchJob, workers: int, tasks: int) -> None:
         self.capacity = 3 * workers
         self._job, self._left = job, tasks
+        self._cores_each = max(1, workers // max(1, tasks))
+        # Children are told where the weights are, so that none of them ever downloads.
+        weights = {FOLDER_VARIABLE: str(weights_file().parent)} if job and job.model.is_deep else {}
+        self._environment = _CHILD_ENVIRONMENT | weights
         # Pickled before any search: a model fills its caches as it works, which would upset the pickler.
         self._pickled_job = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
         self._costs: deque[float] = deque(maxlen=5)
@@ -95,7 +101,7 @@ class LocalWorkers:
         return task.failed("the process working on it died. It may be too large for the memory, or damaged.")
 
     def _run_here(self, task: Task) -> Result:
-        with self._in_process:
+        with self._in_process, network_threads(self._cores_each):
             start = time.thread_time()
             result = self._job.run(task)
             self._costs.append(time.thread_time() - start)
@@ -114,7 +120,7 @@ class LocalWorkers:
                 if self._closed:
                     return
                 child = loky.ProcessPoolExecutor(
-                    1, initializer=_prepare_child, initargs=(os.getpid(),), env=_CHILD_ENVIRONMENT
+                    1, initializer=_prepare_child, initargs=(os.getpid(),), env=self._environment
                 )
                 self._children.append(child)
                 started = child.submit(os.getpid)

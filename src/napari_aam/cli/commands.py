@@ -33,7 +33,7 @@ from napari_aam.cli.options import given, with_settings
 from napari_aam.cli.screen import why_no_window
 from napari_aam.cli.terminal import say, say_summary, warn, working
 from napari_aam.cli.track_command import track
-from napari_aam.engine.errors import AamError
+from napari_aam.engine.errors import AamError, noting
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 
 app = typer.Typer(
@@ -119,14 +119,17 @@ def train(
     with working() as progress:
         from napari_aam.cli import training_data
 
-        data = training_data.load(
-            folder, masks, annotations, format, y_up, accept, volumes, separate, progress
-        )
-        model = data.train(given(options, TrainSettings), progress)
+        with noting(f"{out} stays as it was." * out.is_file()):
+            data = training_data.load(
+                folder, masks, annotations, format, y_up, accept, volumes, separate, progress
+            )
+            model = data.train(given(options, TrainSettings), progress)
         model.save(out)
     if mirrored := getattr(model, "mirrored_examples", ()) * (model.method == "volume"):
         warn(f"Mirror images of the others: {', '.join(mirrored)}. If that is wrong, check their headers.")
     say(f"Saved {out}: {model}")
+    if validation := getattr(model, "validation", None):
+        say(validation)
 
 
 @app.command()
@@ -206,6 +209,8 @@ def evaluate(
         from napari_aam.io.model.file import load_model
 
         trained = load_model(model) if model else None
+        if trained:
+            trained.fetch_weights(progress)
         volumes |= trained is not None and trained.method == "volume"
         data = training_data.load(
             folder, masks, annotations, format, y_up, accept, volumes, separate, progress

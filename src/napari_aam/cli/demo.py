@@ -15,7 +15,7 @@ _LEARNED, _SEARCHED = 6, 6
 def run_without_screen(out: Path, progress: Progress) -> str:
     """Returns what to tell the user."""
     examples = sample("bone", _LEARNED + _SEARCHED)
-    model = train(examples[:_LEARNED], progress=progress)
+    model = train(examples[:_LEARNED], features="edges", progress=progress)  # so that nothing is downloaded
     unseen = {example.name: example for example in examples[_LEARNED:]}
     results: list[Result] = []
     images = [(name, example.image) for name, example in unseen.items()]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from napari_aam.engine.errors import AamError
+from napari_aam.engine.errors import AamError, warnings_to
 from napari_aam.engine.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ def say_summary(summary: "Summary") -> None:
 def working(if_interrupted: str = "", bar: bool = True) -> Iterator[Progress]:
     """Show a progress bar on a terminal, and turn a failure into one line and an exit status."""
     try:
-        with _progress_bar() if bar and sys.stderr.isatty() else nullcontext(silent) as progress:
+        shown = _progress_bar() if bar and sys.stderr.isatty() else nullcontext(silent)
+        with warnings_to(warn), shown as progress:
             yield progress
     except (AamError, OSError, MemoryError) as error:
         say(f"Error: {' '.join(str(error).splitlines()) or 'out of memory.'}", aside=True)

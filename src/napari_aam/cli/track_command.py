@@ -31,6 +31,7 @@ def track(
 
         project = importing.opened(folder, progress)
         tracker = load_model(model) if model else learning.train_project(project, progress)
+        tracker.fetch_weights(progress)
         for outcome in series_runs.track_all(project, tracker, all_objects or project.all_objects, progress):
             say(outcome)
         summary = exporting.export_project(

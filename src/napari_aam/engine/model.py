@@ -13,7 +13,7 @@ from napari_aam.engine.appearance.overlay import Overlay, Painter
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.adoption import adopted, relabelled
-from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.distances import cut_off, diagonal
 from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
@@ -34,7 +34,6 @@ from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.stored import StoredModel
 
 CUT = "The object is cut by the image's border, so its size is a guess."
-CUT_SHARE, CUT_PIXELS = 0.03, 2.0  # a point further outside than both, the first of the diagonal, is cut off
 MARGIN = 0.6  # of the object's diagonal: how much of the image around it a search reads
 
 
@@ -68,6 +67,10 @@ class Model(StoredModel):
     @property
     def method(self) -> str:
         return self.settings.method
+
+    @property
+    def is_deep(self) -> bool:
+        return self.method == "refined" and self.settings.features == "deep"
 
     @property
     def template(self) -> Template:
@@ -380,8 +383,7 @@ class Model(StoredModel):
         parameters = self.appearance.project(aligned, seen) if found.parameters is None else found.parameters
         difference = level.weights @ np.abs(seen - level.synthesize(parameters))
         free = ~np.isin(np.arange(len(points)), list(request.pins))
-        outside = np.abs(points - points.clip(-0.5, pyramid.size - 0.5)).max()
-        cut = bool(outside > max(CUT_PIXELS, CUT_SHARE * diagonal(points)))
+        cut = bool(cut_off(points, pyramid.size).any())
         checks = found.checks | ({CUT: 0.8 * REVIEW_BELOW} if cut else {})
         reasons = tuple(
             sorted((each for each in checks if checks[each] < REVIEW_BELOW), key=checks.__getitem__)

@@ -4,12 +4,35 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from os import PathLike
 
+from napari_aam.engine.image.network.weights import weights_file
+from napari_aam.engine.progress import Progress, silent
+
 
 class StoredModel(ABC):
     @property
     @abstractmethod
     def method(self) -> str:
         """The name under which the model file's schema lists this kind of model."""
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether its searches run the pretrained network."""
+        return False
+
+    def fetch_weights(self, progress: Progress = silent) -> None:
+        """Make sure that a deep model has the network's weights, which its first search would download.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Called with (done, total, activity). It may raise `Cancelled`.
+
+        Examples
+        --------
+        >>> aam.train(aam.sample("ring", 2)).fetch_weights()
+        """
+        if self.is_deep:
+            weights_file(progress)
 
     @cached_property
     def fingerprint(self) -> str:

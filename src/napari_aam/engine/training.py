@@ -1,6 +1,5 @@
 """From examples to a model."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, overload
 
@@ -11,7 +10,7 @@ from napari_aam.engine.appearance.combined import build_combined, texture_step
 from napari_aam.engine.appearance.weighting import WeightMask, painted_weights, weight_mask_of
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.correspondence.checks import check_shapes
-from napari_aam.engine.errors import AamError, AamWarning
+from napari_aam.engine.errors import AamError, warn_user
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.mesh import build_mesh
 from napari_aam.engine.geometry.procrustes import Alignment
@@ -95,7 +94,7 @@ def train(
         return build_volume_model(examples, settings, progress)
     model = build_model(examples, settings, weight_mask_of(examples, weight_mask), progress)
     for doubt in doubts_about(model, examples):
-        warnings.warn(doubt, AamWarning, stacklevel=2)
+        warn_user(doubt, stacklevel=2)
     return model
 
 

@@ -8,8 +8,12 @@ import numpy as np
 
 from napari_aam.engine.compute import kernels_are_cached, kernels_can_be_cached
 from napari_aam.engine.example import Example
+from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.shape import Path, Shape
+from napari_aam.engine.image.network.views import View
 from napari_aam.engine.image.pyramid import KERNEL_TYPES
+from napari_aam.engine.search.refined.deep_finder import _votes
+from napari_aam.engine.search.refined.deep_maps import DeepMaps, outlines_of
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.training import build_model
 from napari_aam.engine.volume.volume_kernels import use_volume_kernels
@@ -41,7 +45,20 @@ def _use_every_kernel() -> None:
         model.search(image.astype(kind), shape)
     model.search(np.where(image == 0, np.nan, image), norm="lorentzian")
     model.overlay(image, shape)
+    _use_deep_kernels()
     use_volume_kernels()
+
+
+def _use_deep_kernels() -> None:
+    """On blank maps, since the network may not be at hand."""
+    turns = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+    ring = Shape(4 + 2 * np.column_stack([np.sin(turns), np.cos(turns)]), (Path(tuple(range(8))),))
+    maps = np.zeros((9, 16, 16), np.float32)
+    deep = DeepMaps(View(Pose(), (8, 8)), np.arange(8), maps, np.ones(8), *outlines_of(ring, 8))
+    deep.values(ring.points)
+    deep.respond(Pose(), ring.points, 1.0)
+    deep.outline_evidence(Pose(), ring.points, 1.0)
+    _votes(maps[:8], np.zeros((1, 8, 2), np.int64))
 
 
 if __name__ == "__main__":

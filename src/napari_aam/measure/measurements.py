@@ -17,7 +17,7 @@ _POWER_SIGNS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TAKEN = re.compile(
     r"image|plane|time_point|slice|series|channel|object|id|group|rater|status|confidence|needs_review"
     r"|slice_spacing|angle|scale|mirrored|centroid_size|missing_points|annotation|error|centre_.*|pixel_.*"
-    r"|reasons|uncertainty|unit|not_outlined"
+    r"|reasons|uncertainty|radius90|cut_by_border|unit|not_outlined"
     r"|shape_score_\d+|(.*_)?(area|volume|mean_(intensity|red|green|blue|channel_\d+))|.*_perimeter",
     re.IGNORECASE,
 )

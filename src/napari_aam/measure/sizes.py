@@ -8,6 +8,7 @@ import shapely
 
 from napari_aam.engine.correspondence.matching import single_points
 from napari_aam.engine.geometry.adoption import adopted, identified
+from napari_aam.engine.geometry.distances import cut_off
 from napari_aam.engine.geometry.pose import Pose, centroid_size
 from napari_aam.engine.geometry.shape import Shape, pixels_inside
 from napari_aam.engine.geometry.template import Template
@@ -29,18 +30,22 @@ def measure(
     """`pixels` are (rows, columns, channels), or None to leave the intensities empty.
 
     The place is in pixels; lengths and areas are in `info.unit`. The pose needs the model.
+    A size that depends on a point outside the image would be a guess, and is left empty.
     """
     spacing = np.array(info.spacing or (1.0, 1.0), float)
     row: Row = {"unit": info.unit if info.spacing else "px"}
     row["centre_row"], row["centre_column"] = np.nanmean(shape.points, axis=0).tolist()
+    size = info.size if pixels is None else pixels.shape
+    outside = _outside(shape, size)
+    row["cut_by_border"] = is_cut = bool(outside.any())
     if model is not None and len(shape.points) == len(model.mean_shape.points):
         pose = pose or model.align(shape)[0]
-        row |= {"angle": pose.angle, "scale": pose.scale, "mirrored": bool(pose.mirrored)}
+        row |= {"angle": pose.angle, "scale": None if is_cut else pose.scale, "mirrored": bool(pose.mirrored)}
     missing = int(np.count_nonzero(~shape.present))
-    row["centroid_size"] = None if missing else centroid_size(shape.points * spacing)
+    row["centroid_size"] = None if missing or is_cut else centroid_size(shape.points * spacing)
     row |= {"missing_points": missing} if missing else {}
     defined = _with_measurements(shape, model)
-    row |= measured(Template.of(defined), defined.points * spacing)
+    row |= measured(Template.of(defined), seen_points(defined, size) * spacing)
 
     physical, taken = shape.with_points(shape.points * spacing), set()
     by_path: Row = {}
@@ -51,10 +56,23 @@ def measure(
             ends = corners[:1] if path.closed else corners[-1:]
             found = _within(shape.polygon(path), pixels, info)
             found["perimeter"] = float(np.linalg.norm(np.diff(corners, axis=0, append=ends), axis=1).sum())
+            if outside[list(path.indices)].any():
+                found |= {"area": None, "perimeter": None}
             by_path |= {f"{name}_{quantity}": value for quantity, value in found.items()}
     if (surface := outlined_surface(shape)) is not None:
         row |= _within(surface, pixels, info)
+        if any(outside[list(path.indices)].any() for path in shape.paths if len(path) > 1):
+            row["area"] = None
     return row | by_path
+
+
+def seen_points(shape: Shape, size: tuple[int, ...] | None) -> np.ndarray:
+    """The shape's points, with those that the image's border cuts off as missing."""
+    return np.where(_outside(shape, size)[:, None], np.nan, shape.points)
+
+
+def _outside(shape: Shape, size: tuple[int, ...] | None) -> np.ndarray:
+    return cut_off(shape.points, size[:2]) if size else np.zeros(len(shape.points), bool)
 
 
 def outlined_surface(shape: Shape) -> shapely.Geometry | None:

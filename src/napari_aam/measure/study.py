@@ -20,7 +20,9 @@ from napari_aam.measure.shape_statistics import ShapeSpace, holm, permutation_te
 MOST_PAIRED_GROUPS = 60  # past this, 1,770 pairs, only the test of all groups is made
 _SCORED_VARIANCE = 0.98  # the table has the scores of the components that explain this share
 # Columns that say where and how an object was found, and nothing about the object itself.
-_NO_MEASUREMENT = re.compile(r"confidence|uncertainty|centre_(row|column|slice|[xyz])|angle|scale|time|depth")
+_NO_MEASUREMENT = re.compile(
+    r"confidence|uncertainty|radius90|centre_(row|column|slice|[xyz])|angle|scale|time|depth"
+)
 _OLD_SCORE = re.compile(r"shape_score_\d+")  # in a journal of 0.1.0, along the model's modes
 # MorphoJ splits an ID at these characters, even within quotes.
 _UNFIT_FOR_IDS = str.maketrans(',;"', "___")

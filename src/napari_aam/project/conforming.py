@@ -32,6 +32,8 @@ def adapted(specimen: Specimen, template: Template | None) -> Specimen:
     settled, moved = {part.id for part in own.parts} - set(specimen.pending), new_indices(own, template)
     pending = tuple(part.id for part in template.parts if part.id not in settled)
     pins = tuple(moved[pin] for pin in specimen.pins if pin in moved)
+    doubtful = tuple(moved[point] for point in specimen.doubtful if point in moved)
+    specimen = replace(specimen, doubtful=doubtful, alternative=())
     return without_proposal(replace(specimen, shape=shape, pins=pins, pending=pending, proposed=()))
 
 
@@ -81,7 +83,7 @@ def conformed(
             specimen = adapted(_corresponded(specimen, reference), template)
         else:
             specimen = replace(specimen, shape=reference.with_points(specimen.shape.points))
-        done.append(with_proposal_settled(specimen))
+        done.append(replace(with_proposal_settled(specimen), doubtful=(), alternative=()))
     return tuple(done)
 
 

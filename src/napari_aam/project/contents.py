@@ -44,6 +44,7 @@ class ProjectContents:
     ) -> None:
         self.images = images if isinstance(images, Images) else FolderImages(images).taken_as(volumes)
         self.patience, self.rater = patience, rater
+        self.in_hand: Key | None = None  # the image on show, once the user has taken hold of a point on it
         with about(self.images.folder or self.images.title):
             self._store = Store(
                 self.images.folder, self.images.spare, self.images.project_file, self.changed.emit
@@ -90,14 +91,16 @@ class ProjectContents:
         name = self.images.title if key.image == "." else key.image  # the folder is one DICOM series
         return name if self.images.planes.get(key.image, 1) == 1 else f"{name} [{key.plane}]"
 
-    def first_waiting(self, after: Key | None = None, least_confident: bool = False) -> Key | None:
+    def first_waiting(
+        self, after: Key | None = None, least_confident: bool = False, besides: Key | None = None
+    ) -> Key | None:
         """The next image that awaits a look, going round from `after`, or else the most doubtful one."""
         keys = self.keys
         place = keys.index(after) if after in keys else 0
         waiting = (
             key
             for key in keys[place:] + keys[:place]
-            if self.status(key) != "accepted" or self.awaits_parts(key)
+            if key != besides and (self.status(key) != "accepted" or self.awaits_parts(key))
         )
         if least_confident:
             return min(
@@ -115,6 +118,10 @@ class ProjectContents:
     def is_users_work(self, key: Key) -> bool:
         return self.status(key) in USERS_WORK
 
+    def is_spared(self, key: Key) -> bool:
+        """Whether no proposal may replace what the image has."""
+        return self.is_users_work(key) or (key == self.in_hand and self.status(key) == "proposed")
+
     def check_images(self, *keys: Key) -> None:
         """Hold the accepted shapes whose image was replaced or turned. By default every image is checked."""
         records = {key: self._store[key] for key in keys or self.having("accepted", "held")}
@@ -131,10 +138,13 @@ class ProjectContents:
         flagged = any(item.get("needs_review") for item in record["objects"])
         return min(values, default=None), flagged and record["status"] != "accepted"
 
-    def confidences(self, key: Key) -> list[tuple[float | None, bool]]:
-        """Each object's confidence, and whether its search flagged it. As quick as `confidence`."""
+    def confidences(self, key: Key) -> list[tuple[float | None, bool, str]]:
+        """Each object's confidence, whether its search flagged it, and why. As quick as `confidence`."""
         objects = self._store[key]["objects"]
-        return [(item.get("confidence"), bool(item.get("needs_review"))) for item in objects]
+        return [
+            (item.get("confidence"), bool(item.get("needs_review")), " ".join(item.get("reasons", ())))
+            for item in objects
+        ]
 
     def having(self, *statuses: Status, missing: bool = False) -> list[Key]:
         """The keys with these statuses, among the images that are present or else those `missing`."""

@@ -120,7 +120,7 @@ class Project(SavedProject):
             for key, one in proposals.items()
         }
         with self._store.lock:
-            free = {key: record for key, record in contents.items() if self.status(key) not in USERS_WORK}
+            free = {key: record for key, record in contents.items() if not self.is_spared(key)}
             self._history.apply(free, step)
         self._announce(free)
         return list(free)

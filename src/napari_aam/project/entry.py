@@ -38,6 +38,9 @@ class Specimen:
     ids of template parts that nobody has placed on this object yet. Their points are missing from
     `shape`, and `proposed` holds any proposal for them, as (point, row, column).
 
+    `reasons`, `doubtful` and `alternative` are the fit's, the last as (row, column) for each point.
+    `radius90` is the mean of the fit's.
+
     A new field needs a default, and a value made of numbers, text and tuples. It is then saved too.
     """
 
@@ -49,6 +52,10 @@ class Specimen:
     needs_review: bool = False
     pending: tuple[str, ...] = ()
     proposed: tuple[tuple[int, float, float], ...] = ()
+    reasons: tuple[str, ...] = ()
+    doubtful: tuple[int, ...] = ()
+    alternative: tuple[tuple[float, ...], ...] = ()
+    radius90: float | None = None
 
 
 @dataclass(frozen=True)
@@ -122,23 +129,43 @@ class Entry:
 
 def proposal(fits: Iterable[Fit], model: str = "") -> Entry:
     specimens = [
-        Specimen(fit.shape, confidence=float(fit.confidence), needs_review=bool(fit.needs_review))
+        Specimen(
+            fit.shape,
+            confidence=float(fit.confidence),
+            needs_review=bool(fit.needs_review),
+            reasons=fit.reasons,
+            doubtful=fit.doubtful,
+            alternative=() if fit.alternative is None else _pairs(fit.alternative),
+            radius90=float(fit.radius90.mean()),
+        )
         for fit in fits
     ]
     return Entry("proposed", tuple(specimens), model)
 
 
+def with_alternative(specimen: Specimen) -> Specimen:
+    """In its other placement. The present one becomes the alternative."""
+    shape = specimen.shape.with_points(np.array(specimen.alternative))
+    back = _pairs(specimen.shape) if specimen.shape.present.all() else ()
+    return replace(specimen, shape=shape, alternative=back, doubtful=(), pins=())
+
+
+def _pairs(shape: Shape) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, shape.points.tolist()))
+
+
 def volume_proposal(fits: Iterable[VolumeFit], model: "VolumeModel", is_unasked: bool = False) -> Entry:
     """A later model may replace a proposal that `is_unasked`."""
-    shapes = [replace(shape_of(fit, model.landmark_names), template=model.template) for fit in fits]
+    found = [(fit, replace(shape_of(fit, model.landmark_names), template=model.template)) for fit in fits]
     specimens = tuple(
         VolumeSpecimen(
             shape,
             confidence=shape.origin.confidence,
             needs_review=shape.origin.needs_review,
+            reasons=tuple(fit.reasons),
             model=model.fingerprint,
         )
-        for shape in shapes
+        for fit, shape in found
         if not shape.is_empty
     )
     return Entry("proposed", specimens, model.fingerprint * is_unasked)

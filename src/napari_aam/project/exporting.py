@@ -167,6 +167,8 @@ def _items_of(project: Project, more: Mapping[Key, Entry], model: Any) -> list[I
             key.plane,
             status=entry.status,
             not_outlined=completeness.not_outlined(project, key),
+            reasons=[one.reasons for one in entry.specimens],
+            radius90=[one.radius90 if entry.status == "proposed" else None for one in entry.specimens],
         )
         for key, entry in entries
     ]

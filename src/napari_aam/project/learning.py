@@ -1,6 +1,6 @@
 """From a project's accepted shapes to a model, and what would improve it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -138,6 +138,26 @@ def train_project(
     return model
 
 
+def train_with_draft(
+    project: Project, on_draft: Callable[["Model"], None], progress: Progress
+) -> tuple["Model", list[tuple[Key, Problem]]]:
+    """The model, and the examples that do not fit their images. `on_draft` gets it before its validation."""
+    from napari_aam.engine.appearance.weighting import weight_mask_of  # numba is slow to import
+    from napari_aam.engine.training import build_model, doubts_about
+
+    if project.images.are_volumes:
+        return train_project(project, progress), []
+    (chosen, weights), shapes = training_data(project), accepted_shapes(project)
+    model = build_model(
+        chosen, project.train_settings, weight_mask_of(chosen, weights), progress, on_draft=on_draft
+    )
+    names = [chosen[index].name for index in model.validation.disagreeing] if model.validation else []
+    doubts = zip(names, doubts_about(model, chosen), strict=False)
+    return model, [
+        (shapes[name][0], Problem(name, None, "misfit", text)) for name, text in doubts if name in shapes
+    ]
+
+
 def propose_parts(
     project: Project, model: "Model", keys: Sequence[Key] | None = None, progress: Progress = silent
 ) -> list[Key]:
@@ -210,4 +230,4 @@ def most_instructive(project: Project, model: "Model", progress: Progress = sile
 def is_open_to_proposals(project: Project, key: Key) -> bool:
     """Whether a search that nobody asked for may fill this image: not over a directed search's result."""
     entry = project[key]
-    return entry.status == "empty" or (entry.status == "proposed" and bool(entry.model))
+    return entry.status == "empty" or (bool(entry.model) and not project.is_spared(key))

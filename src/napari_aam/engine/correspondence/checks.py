@@ -27,7 +27,7 @@ class Problem:
 
     name: str
     point: int | None
-    kind: Literal["count", "swapped", "crossing", "outlier"]
+    kind: Literal["count", "swapped", "crossing", "outlier", "misfit"]
     message: str
 
     def __str__(self) -> str:

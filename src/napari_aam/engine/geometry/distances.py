@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from napari_aam.engine.geometry.shape import Shape
+
+CUT_SHARE, CUT_PIXELS = 0.03, 2.0  # a point further outside than both, the first of the diagonal, is cut off
 
 
 def curve_distances(found: Shape, true: Shape) -> np.ndarray:
@@ -55,6 +58,12 @@ def extent(points: np.ndarray) -> float:
     centred = points - points.mean(axis=0)
     width, length = np.sort(np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1], axis=0))
     return float(np.sqrt(2 * length * max(width, length / 5)))
+
+
+def cut_off(points: np.ndarray, size: ArrayLike) -> np.ndarray:
+    """(n,): which points lie outside an image of this size. None does, if the shape only grazes it."""
+    beyond = np.nan_to_num(np.abs(points - points.clip(-0.5, np.subtract(size, 0.5)))).max(axis=1)
+    return (beyond > 0) & bool(beyond.any() and beyond.max() > max(CUT_PIXELS, CUT_SHARE * diagonal(points)))
 
 
 def diagonal(points: np.ndarray) -> float:

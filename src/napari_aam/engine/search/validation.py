@@ -21,6 +21,11 @@ class Validation:
         The best match that the search found where there was no object, 1 being a good fit's.
     disagreeing : tuple of int
         The indices of the examples whose points do not fit their images as the others' do.
+
+    Examples
+    --------
+    >>> aam.train(aam.sample("ring", 3)).validation.is_unreliable
+    False
     """
 
     errors: np.ndarray

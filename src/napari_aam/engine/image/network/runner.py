@@ -3,16 +3,19 @@
 import hashlib
 import os
 import threading
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
 import psutil
 from cachetools import LRUCache
 
-from napari_aam.engine.errors import AamWarning
+from napari_aam.engine.errors import warn_user
 from napari_aam.engine.image.network.weights import NoWeights, is_at_hand, weights_file
 from napari_aam.engine.progress import Progress, silent
 
@@ -26,22 +29,14 @@ _MEAN, _DEVIATION = (
     np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)]) * 255
 )  # ImageNet's, as in training
 _SOURCE_GRID = 37  # tokens along a side of the stored position embedding
+_share: ContextVar[int] = ContextVar("share", default=MOST_THREADS)  # of the cores, for this thread's passes
 
 
 class Network:
     def __init__(self, file: Path) -> None:
-        import onnxruntime
         from safetensors.numpy import load_file
 
-        from napari_aam.engine.image.network.graph import build_graph
-
-        weights = load_file(file)
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = _threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        graph = build_graph(weights, LAYERS)
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._file, weights = file, load_file(file)
 
         def embedding(name: str) -> np.ndarray:
             return weights[f"embeddings.{name}"]
@@ -80,8 +75,25 @@ class Network:
         patches = picture.reshape(rows, PATCH, columns, -1).swapaxes(1, 2).reshape(rows * columns, -1)
         positions = _resizing(columns) @ np.tensordot(_resizing(rows), self._positions, 1)
         tokens = patches.astype(np.float32) @ self._projection + positions.reshape(rows * columns, -1)
-        [output] = self._session.run(None, {"tokens": np.vstack([self._special, tokens])[None]})
+        with _loading:
+            session = _session(self._file, _threads())
+        [output] = session.run(None, {"tokens": np.vstack([self._special, tokens])[None]})
         return output[0, len(self._special) :].reshape(rows, columns, -1)
+
+
+@lru_cache(maxsize=2)  # a session's threads are fixed, and napari needs one for batches and one for the rest
+def _session(file: Path, threads: int) -> Any:
+    import onnxruntime
+    from safetensors.numpy import load_file
+
+    from napari_aam.engine.image.network.graph import build_graph
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    graph = build_graph(load_file(file), LAYERS)
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 _offline = False  # a download failed, and is not tried again unless deep features are asked for
@@ -91,8 +103,9 @@ _load = lru_cache(maxsize=1)(Network)
 
 def network(progress: Progress = silent) -> Network:
     """The one network of this process. Raises `NoWeights` if its weights cannot be had."""
+    file = weights_file(progress)
     with _loading:
-        return _load(weights_file(progress))
+        return _load(file)
 
 
 def uses_network(features: str, progress: Progress = silent) -> bool:
@@ -106,17 +119,30 @@ def uses_network(features: str, progress: Progress = silent) -> bool:
         if features == "deep":
             raise
         _offline = True
-        warnings.warn(
-            f"Training with edge features only, which are less accurate. {error}", AamWarning, stacklevel=4
-        )
+        warn_user(f"Training with edge features only, which are less accurate. {error}", stacklevel=5)
         return False
     return True
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def network_threads(most: int) -> Iterator[None]:
+    """This thread's passes use at most so many cores, since a batch's other workers fill the rest."""
+    token = _share.set(min(most, MOST_THREADS))
+    try:
+        yield
+    finally:
+        _share.reset(token)
 
 
 def _threads() -> int:
     """Worker processes of loky and Dask are told their share of the cores through OMP_NUM_THREADS."""
     told = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(told) if told.isdigit() and int(told) else psutil.cpu_count(False) or 1, MOST_THREADS)
+    cores = min(psutil.cpu_count(False) or 1, usable_cores())
+    return min(int(told) if told.isdigit() and int(told) else cores, _share.get())
 
 
 def _resizing(count: int) -> np.ndarray:

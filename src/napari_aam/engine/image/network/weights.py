@@ -3,8 +3,10 @@
 import hashlib
 import io
 import os
+import threading
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from napari_aam.engine.errors import AamError, Cancelled
@@ -20,6 +22,10 @@ REMEDY = (
 )
 
 
+_received: TemporaryDirectory | None = None  # on a cluster's worker, until its process ends
+_fetching = threading.Lock()
+
+
 class NoWeights(AamError):
     """The weights are not on this computer, and cannot be downloaded."""
 
@@ -29,7 +35,9 @@ def weights_file(progress: Progress = silent) -> Path:
     file = _local_file()
     if file is None and (folder := os.environ.get(FOLDER_VARIABLE)):
         raise NoWeights(f"There is no {FILE} in {folder}, which {FOLDER_VARIABLE} names. {REMEDY}")
-    file = file or _download(progress)
+    if file is None:
+        with _fetching:
+            file = _local_file() or _download(progress)
     if not _is_genuine(file, file.stat().st_mtime_ns):
         raise AamError(f"{file} is damaged, or holds another network. Delete it. {REMEDY}")
     return file
@@ -39,8 +47,24 @@ def is_at_hand() -> bool:
     return _local_file() is not None
 
 
+def is_usable() -> bool:
+    """Whether the right file is here, without any download."""
+    file = _local_file()
+    return file is not None and _is_genuine(file, file.stat().st_mtime_ns)
+
+
+def receive(content: bytes) -> None:
+    """Use these weights, which the machine that runs a batch has sent."""
+    global _received
+    with _fetching:
+        if not is_usable():
+            folder = TemporaryDirectory(prefix="napari-aam-", ignore_cleanup_errors=True)
+            Path(folder.name, FILE).write_bytes(content)
+            _received = folder
+
+
 def _local_file() -> Path | None:
-    if folder := os.environ.get(FOLDER_VARIABLE):
+    if folder := _received.name if _received else os.environ.get(FOLDER_VARIABLE):
         file = Path(folder).expanduser() / FILE
         return file if file.is_file() else None
     from huggingface_hub import try_to_load_from_cache
@@ -50,7 +74,7 @@ def _local_file() -> Path | None:
 
 
 def _download(progress: Progress) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
     from tqdm import tqdm
 
     class Reporting(tqdm):
@@ -61,6 +85,8 @@ def _download(progress: Progress) -> Path:
             super().update(n)
             progress(int(self.n) >> 20, int(self.total or 0) >> 20, "Downloading the network, once (MB)")
 
+    # The hub's other way to download reports progress from threads of its own, and so cannot be cancelled.
+    was_disabled, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
         # Without a token, the request says nothing about the user.
         return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False, tqdm_class=Reporting))
@@ -68,6 +94,8 @@ def _download(progress: Progress) -> Path:
         raise
     except Exception as error:  # the hub's client raises errors of its HTTP library too
         raise NoWeights(f"The network's weights could not be downloaded. {REMEDY}") from error
+    finally:
+        constants.HF_HUB_DISABLE_XET = was_disabled
 
 
 @cache

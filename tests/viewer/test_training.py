@@ -82,12 +82,12 @@ def test_long_work_shows_progress_and_can_be_cancelled(hands, sample_folder, mon
     dock.open(sample_folder("bone", 1))
     model = dock.model
 
-    def endless(project, progress):
+    def endless(project, on_draft, progress):
         while True:
             progress(1, 4, "Thinking")
             started.set()
 
-    monkeypatch.setattr(learning, "train_project", endless)
+    monkeypatch.setattr(learning, "train_with_draft", endless)
     hands.press("Train", settle=False)
     assert started.wait(30)
     hands.dock.refresh()

@@ -2,6 +2,7 @@
 
 import napari
 
+from napari_aam.engine.settings import TrainSettings
 from napari_aam.io.files import FileName
 from napari_aam.viewer.widgets.dock import Dock, dock_of
 
@@ -31,10 +32,16 @@ def start_demo(dock: Dock, sample: str = "bone") -> None:
     session = dock.session
 
     def search() -> None:
-        if session.model is not None and session.project:
+        if session.model is not None and session.project and not dock.work.training.job.is_running:
             session.model_changed.disconnect(search)
             dock.show_step("Search")
             session.attempt(dock.work.searching.search)
 
+    def use_edges() -> None:
+        """So that the demo waits for no download."""
+        session.opened.disconnect(use_edges)
+        session.need_project().train_settings = TrainSettings(features="edges")
+
+    session.opened.connect(use_edges, priority=5)
     session.model_changed.connect(search, priority=-1)
     dock.work.open_sample(sample)

@@ -76,7 +76,8 @@ class LayerTraining:
                 for plane, shapes in shapes_on().items()
                 for number, shape in enumerate(shapes, 1)
             ]
-            return train(examples, settings, progress=progress)
+            with self.session.keeping_model():
+                return train(examples, settings, progress=progress)
 
         self.session.jobs.prepare_engine()
         self.job.start(work, self.session.set_model)

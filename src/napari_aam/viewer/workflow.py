@@ -32,6 +32,7 @@ from napari_aam.viewer.controllers.template_editing import TemplateEditing
 from napari_aam.viewer.controllers.tracker import Tracker
 from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
 from napari_aam.viewer.layers.canvas import NapariCanvas
+from napari_aam.viewer.layers.doubt_layers import DoubtLayers
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
 from napari_aam.viewer.layers.folder_slider import FolderSlider
 from napari_aam.viewer.layers.framing import Framing
@@ -88,9 +89,10 @@ class Workflow:
         )
         self.measurement_layers = MeasurementLayers(canvas, self.measuring)
         self.rater_layers = RaterLayers(canvas, self.teamwork)
+        self.doubt_layers = DoubtLayers(canvas, self.searching)
         self.framing = Framing(canvas)
         self.volumes = VolumeWorkflow(self.display, self.overlays, self.training, self.importing)
-        self.keys = Keys(canvas, self.outlining, self.volumes.editing)
+        self.keys = Keys(canvas, self.outlining, self.volumes.editing, self.searching)
         self.painting = WeightPainting(canvas, self.editing)
         self.result_layers = ResultLayers(canvas)
 

@@ -21,7 +21,7 @@ class Dragging:
         self._follow: Callable[[dict], Shape] | None = None
         self._is_dropping = False
         editing.specimen_changed.connect(self._prepare)
-        self.session.model_changed.connect(self._prepare)
+        self.session.model_changed.connect(self._on_model)
 
     def dragged(self, specimen: Specimen, point: int, position: Sequence[float]) -> Specimen:
         """`specimen` with a point pinned at `position`. The rest re-fit, if they are the model's work."""
@@ -34,6 +34,11 @@ class Dragging:
             self.editing.store(specimen)
         finally:
             self._is_dropping = False
+
+    def _on_model(self) -> None:
+        """A newer model would move the other points in the middle of a drag."""
+        if not (self._follow and self.session.model and self.session.need_project().in_hand):
+            self._prepare()
 
     def _prepare(self) -> None:
         if self._is_dropping:

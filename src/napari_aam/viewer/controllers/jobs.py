@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import psygnal
 from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 
-from napari_aam.engine.errors import Cancelled
+from napari_aam.engine.errors import Cancelled, warnings_to
 from napari_aam.engine.progress import Progress
 
 # Seconds. A redraw gives up the GIL hundreds of times, and by default waits 5 ms for a worker each time.
@@ -75,10 +75,16 @@ class BackgroundJob:
         self.cancel()
         state = self.state = JobState(title or self.title)
 
+        said: list[str] = []
+
+        def warn(message: str) -> None:
+            said.append(message)
+            self.jobs.post(lambda: self.jobs.on_warning(" ".join(said)))
+
         def run() -> None:
             result, failure = None, None
             try:
-                with self._one_at_a_time:
+                with self._one_at_a_time, warnings_to(warn):
                     state.stop_if_cancelled()
                     while self.needs_engine and not self.jobs.engine_is_ready.wait(0.05):
                         state.progress(0, 0, "Preparing (slow only once)")
@@ -120,11 +126,11 @@ class Jobs(QObject):
     changed = Signal()
     _posted = Signal(object)
 
-    def __init__(self, on_error: Callable[[Exception], None]) -> None:
+    def __init__(self, on_error: Callable[[Exception], None], on_warning: Callable[[str], None]) -> None:
         super().__init__()
         self.running: list[BackgroundJob] = []
         self.engine_is_ready = threading.Event()
-        self._on_error = on_error
+        self._on_error, self.on_warning = on_error, on_warning
         self._compiling = BackgroundJob(self)
         self._threads: list[threading.Thread] = []
         self._redraws: list[QTimer] = []

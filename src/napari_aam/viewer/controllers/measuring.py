@@ -15,6 +15,7 @@ from napari_aam.engine.geometry.template_parts import MeasurementKind, TemplateP
 from napari_aam.io.files import numbered
 from napari_aam.io.images.units import PIXELS
 from napari_aam.measure.measurements import Reading, readings, units_of
+from napari_aam.measure.sizes import seen_points
 from napari_aam.project.drawing import nearest_point
 from napari_aam.project.entry import Specimen
 from napari_aam.viewer.controllers.template_editing import TemplateEditing
@@ -90,9 +91,9 @@ class Measuring:
         template, shape, plane = self.editing.template, self.shape, self.session.plane
         spacing = plane.info.spacing if plane else None
         units = units_of(template, plane.info.unit if plane and spacing else PIXELS)
-        found = (
-            readings(template, shape.points * (spacing or 1)) if shape else dict.fromkeys(units, Reading())
-        )
+        found = dict.fromkeys(units, Reading())
+        if shape and plane and plane.pixels is not None:
+            found = readings(template, seen_points(shape, plane.pixels.shape) * (spacing or 1))
         return {
             name: (Reading(reading.value, reading.lines / (spacing or 1)), units[name])
             for name, reading in found.items()

@@ -94,6 +94,7 @@ class Replay:
                 if not steps or not _repeats(step, steps[-1]):
                     steps.append(step)
 
+            model.fetch_weights(progress)
             return SearchRun(model, search(watch), tuple(steps))
 
         def take(finished: SearchRun) -> None:

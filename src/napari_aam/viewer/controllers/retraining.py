@@ -1,5 +1,6 @@
 """Keeps the session's model in step with what is accepted."""
 
+import threading
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,15 +27,36 @@ class Training:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.automatic = True
-        self.problems: list[tuple[Key, Problem]] = []
+        self._of_shapes: list[tuple[Key, Problem]] = []
+        self._misfits: list[tuple[Key, Problem]] = []
+        self._has_draft = False
         self._accepted: set[Key] = set()
         self._template: Template | None = None  # as it was when the last training began
         self.job = session.job("Training", needs_engine=True)
+        self._is_idle = threading.Event()  # set after the job's result is taken, unlike its `is_running`
+        self._is_idle.set()
+        self.job.ended.connect(self._is_idle.set)
         self._checking, self._saving = session.job(), session.job("Saving")
         self._animating = session.job("Drawing")
         session.opened.connect(self._on_open)
         session.edited.connect(self._on_edit, priority=1)
         session.setting_changed.connect(self._on_setting, priority=1)
+
+    @property
+    def problems(self) -> "list[tuple[Key, Problem]]":
+        """What the checks and the last training found wrong with the accepted shapes."""
+        return self._of_shapes + [(key, problem) for key, problem in self._misfits if key in self._accepted]
+
+    @property
+    def is_learning(self) -> bool:
+        """Whether a model is on its way. One that is only being validated is in use already."""
+        return self.job.is_running and not self._has_draft
+
+    def wait(self, progress: Progress) -> None:
+        """On a worker, until the model is trained and validated."""
+        while not self._is_idle.is_set():
+            progress(0, 0, "Waiting for the training")
+            self._is_idle.wait(0.05)
 
     def train(self) -> None:
         session, project = self.session, self.session.need_project()
@@ -45,15 +67,33 @@ class Training:
             project.remember("model", None)
             session.set_model(model.with_template(project.template or model.template))
 
-        self._template = project.template
-        self.job.start(partial(learning.train_project, project), take)
+        def take_draft(model: "Model") -> None:
+            if self.job.state is state:
+                self._has_draft = True
+                take(model)
+
+        def take_validated(result: "tuple[Model, list[tuple[Key, Problem]]]") -> None:
+            take(result[0])
+            self._announce(result[1])
+            self._misfits = result[1]
+
+        def work(progress: Progress) -> "tuple[Model, list[tuple[Key, Problem]]]":
+            with session.keeping_model():
+                return learning.train_with_draft(
+                    project, lambda draft: session.jobs.post(partial(take_draft, draft)), progress
+                )
+
+        self._template, self._has_draft = project.template, False
+        self.job.start(work, take_validated)
+        self._is_idle.clear()
+        state = self.job.state
 
     def use(self, model: "Model", file: FileName | None = None) -> None:
         """Work with a model that was trained elsewhere."""
         if self.session.project and (model.method == "volume") != self.session.are_volumes:
             kind = "planes" if self.session.are_volumes else "volumes"
             raise AamError(f"This model is for {kind}. In the Images step, take the stacks as {kind} first.")
-        self.automatic = False
+        self.automatic, self._misfits = False, []
         self.job.cancel()
         if self.session.project:
             self.session.project.remember("model", str(Path(file).resolve()) if file else "given")
@@ -64,14 +104,24 @@ class Training:
         def work(progress: Progress) -> "Model":
             from napari_aam.io.model.file import load_model
 
-            return load_model(file)
+            model = load_model(file)
+            model.fetch_weights(progress)
+            return model
 
         self.session.need_project()
+        self._has_draft = False
         self.job.start(work, lambda model: self.use(model, file), "Loading the model")
+        self._is_idle.clear()
 
     def save(self, file: FileName) -> None:
-        model, session = self.session.need_any_model(), self.session
-        self._saving.start(lambda _: model.save(file), lambda _: session.say(f"Saved {file}"))
+        """A draft is not saved, since only the validated model flags results as it should."""
+
+        def work(progress: Progress) -> None:
+            self.wait(progress)
+            self.session.need_any_model().save(file)
+
+        self.session.need_any_model()
+        self._saving.start(work, lambda _: self.session.say(f"Saved {file}"))
 
     def export_animation(self, file: FileName) -> None:
         from napari_aam.viewer.controllers.animation import write_animation
@@ -81,7 +131,7 @@ class Training:
 
     def _on_open(self) -> None:
         project = self.session.need_project()
-        self.automatic, self.problems = True, []
+        self.automatic, self._of_shapes, self._misfits = True, [], []
         self._accepted = set(project.accepted())
         file = project.setting("model")
         if file and Path(file).is_file():
@@ -115,10 +165,13 @@ class Training:
             self._check_and_retrain()
 
     def _take_problems(self, problems: "list[tuple[Key, Problem]]") -> None:
+        self._announce(problems)
+        self._of_shapes = problems
+
+    def _announce(self, problems: "list[tuple[Key, Problem]]") -> None:
         """Only the Annotate step lists them, so a new problem also goes in the dock's message line."""
         known = {(key, problem.kind) for key, problem in self.problems}
         new = [problem for key, problem in problems if (key, problem.kind) not in known]
-        self.problems = problems
         if new and not self.session.error:
             self.session.say(f"{new[0]} See the checks in Annotate.")
 

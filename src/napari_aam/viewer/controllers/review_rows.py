@@ -24,6 +24,7 @@ class ReviewRow(NamedTuple):
     name: str
     status: str
     confidence: float | None
+    reasons: str = ""
 
 
 def review_rows(project: Project, errors: dict[Key, str]) -> list[ReviewRow]:
@@ -40,11 +41,11 @@ def _rows_of(project: Project, key: Key, error: str | None) -> Iterator[ReviewRo
     if not objects:
         yield ReviewRow(key, name, "no object", None if status == "accepted" else 0.0)
     note = _note(project, key)
-    for number, (confidence, flagged) in enumerate(objects):
+    for number, (confidence, flagged, reasons) in enumerate(objects):
         if note or status == "accepted":
-            cells = note or status, 0.0 if status == "held" else None
+            cells = note or status, 0.0 if status == "held" else None, ""
         else:
-            cells = "review" if flagged else status, confidence
+            cells = "review" if flagged else status, confidence, reasons
         if len(objects) == 1:
             yield ReviewRow(key, name, *cells)
         else:

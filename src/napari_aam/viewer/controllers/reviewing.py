@@ -32,7 +32,7 @@ class Reviewing:
     """`errors` says why the last run failed on some images."""
 
     def __init__(self, session: Session, training: Training) -> None:
-        self.session, self._training = session, training.job
+        self.session, self._training = session, training
         self.errors: dict[Key, str] = {}
         self._summary: Summary | None = None
         self.job, self._exporting = session.job("Running", needs_engine=True), session.job("Exporting")
@@ -42,15 +42,13 @@ class Reviewing:
     def run_all(self) -> None:
         """Waits for a training that is under way, so that the last accepted image counts."""
         session, project = self.session, self.session.need_project()
-        if not self._training.is_running:
+        if not self._training.job.is_running:
             session.need_any_model()
         errors: dict[Key, str] = {}
         self.errors, self._summary = errors, None
 
         def work(progress: Progress) -> "Summary":
-            while self._training.is_running:
-                progress(0, 0, "Waiting for the training")
-                time.sleep(0.05)
+            self._training.wait(progress)
             return _run_all(project, session.need_any_model(), project.all_objects, errors, progress)
 
         self.job.start(work, self._take)
@@ -139,7 +137,7 @@ def _run_all(
 def _wants_a_search(project: Project, key: Key, model: "Model", every: bool) -> bool:
     entry = project[key]
     if every:
-        return not entry.is_users_work
+        return not project.is_spared(key)
     return is_open_to_proposals(project, key) and entry.model != model.fingerprint
 
 

@@ -9,10 +9,11 @@ from napari_aam.engine.progress import Progress
 from napari_aam.engine.search.fit import Fit
 from napari_aam.project import learning
 from napari_aam.project.conforming import conformed
-from napari_aam.project.entry import Entry, Key, proposal
+from napari_aam.project.entry import Entry, Key, proposal, with_alternative
 from napari_aam.project.instances import merged, not_among
 from napari_aam.viewer.controllers.annotation_import import AnnotationImport
 from napari_aam.viewer.controllers.editing import Editing
+from napari_aam.viewer.controllers.look_ahead import LookAhead
 from napari_aam.viewer.controllers.replay import Replay, SearchRun, find
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.tracker import Tracker
@@ -32,7 +33,8 @@ class Searching:
         tracker: Tracker,
     ) -> None:
         self.editing, self.session, self.replay = editing, editing.session, replay
-        self._training, self._importing = training.job, importing.job
+        self._training, self._importing = training, importing.job
+        self.ahead = LookAhead(editing)
         self.tracker, self.adds_object = tracker, False
         self.fits: tuple[Fit, ...] = ()
         self.job = self.session.job("Searching", needs_engine=True)
@@ -51,23 +53,57 @@ class Searching:
         model, plane, project = session.model, session.plane, session.project
         if model is None or project is None or plane is None or (pixels := plane.pixels) is None:
             return
-        if self._training.is_running and model.example_count < FEW_EXAMPLES:
+        is_early = self._training.is_learning and model.example_count < FEW_EXAMPLES
+        if is_early or self.job.is_running or self.replay.is_playing or self._importing.is_running:
             return
-        entry, settings, every = session.entry, project.search_settings, project.all_objects
-        is_busy = self.job.is_running or self._importing.is_running
-        if is_busy or not learning.is_open_to_proposals(project, plane.key):
-            return
+        settings, every = project.search_settings, project.all_objects
 
-        def work(progress: Progress) -> tuple[Fit, ...]:
-            return find(model, pixels, settings, every, lambda _: progress(0, 0, ""))
+        def work(progress: Progress) -> SearchRun:
+            model.fetch_weights(progress)
+            return SearchRun(model, find(model, pixels, settings, every, lambda _: progress(0, 0, "")))
 
-        def take(fits: tuple[Fit, ...]) -> None:
-            project.propose({plane.key: proposal(fits, model.fingerprint)})
-            self.fits = fits
-            self.replay.show(SearchRun(model, fits))
+        def show(search: SearchRun) -> None:
+            if project.propose({plane.key: proposal(search.fits, search.model.fingerprint)}):
+                self.fits = search.fits
+                self.replay.show(search)
 
-        if entry.model != model.fingerprint:
+        def take(search: SearchRun) -> None:
+            show(search)
+            self.ahead.start()
+
+        is_open = learning.is_open_to_proposals(project, plane.key)
+        if (
+            is_open
+            and session.entry.model != model.fingerprint
+            and (ready := self.ahead.take(plane.key, pixels))
+        ):
+            show(ready)
+        if is_open and session.entry.model != model.fingerprint:
+            self.ahead.job.cancel()
             self.proposing.start(work, take)
+        else:
+            self.ahead.start()
+
+    def hold(self) -> None:
+        """The user has taken hold of a point. No proposal replaces this one while it is on show."""
+        self.session.need_project().in_hand = self.session.need_key()
+
+    @property
+    def alternative(self) -> Shape | None:
+        """The selected object's other placement, until it is accepted."""
+        specimen = self.editing.specimen
+        is_offered = self.session.entry.status in ("proposed", "edited") and not specimen.drawn
+        fits = len(specimen.alternative) == len(specimen.shape.points) > 0
+        return with_alternative(specimen).shape if is_offered and fits else None
+
+    def use_alternative(self) -> None:
+        """As an edit, which can be undone and which no model replaces."""
+        self.session.need_image()
+        if self.alternative is None:
+            raise AamError("The search found no other placement for this object.")
+        self.editing.use("adjust")
+        self.stop()
+        self.editing.store(with_alternative(self.editing.specimen))
 
     def search(
         self, start: Shape | None = None, near: Any = None, within: Any = None, every: bool | None = None
@@ -79,6 +115,7 @@ class Searching:
         is_automatic = not finds_all and start is None and near is None and within is None
         self.editing.use("adjust")
         self.stop()
+        project.in_hand = None
         self.replay.run(
             self.job,
             model,

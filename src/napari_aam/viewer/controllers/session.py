@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ from napari import layers
 from napari.utils.notifications import notification_manager
 from psygnal import Signal
 
-from napari_aam.engine.errors import AamError
+from napari_aam.engine.errors import AamError, noting
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.annotations.known_sizes import CHOSEN, IMPORTED, STEPS
@@ -45,7 +45,7 @@ class Session:
     closed = Signal()  # time to let go of the viewer
 
     def __init__(self) -> None:
-        self.jobs = Jobs(self.report)
+        self.jobs = Jobs(self.report, self.say)
         self.project: Project | None = None
         self.plane: ShownPlane | None = None
         self.wanted: Key | None = None  # the image on show, or the one being loaded
@@ -202,7 +202,7 @@ class Session:
 
     def _show(self, plane: ShownPlane) -> None:
         self.leaving.emit()
-        self.plane = plane
+        self.plane, self.need_project().in_hand = plane, None
         self.shown.emit()
         if plane.error:
             self.report(plane.error)
@@ -226,7 +226,13 @@ class Session:
                 f"A 3D model of {parts}, from {examples}."
                 + f" Mirror images of the others: {mirrored}." * bool(mirrored)
             )
-        return f"A {model.settings.method} model of {len(model.mean_shape.points)} points, from {examples}."
+        features = f", with {'deep' if model.is_deep else 'edge'} features" * (model.method == "refined")
+        about = f"A {model.method} model of {len(model.mean_shape.points)} points, from {examples}{features}."
+        return f"{about} {model.validation}" if model.validation else about
+
+    def keeping_model(self) -> AbstractContextManager[None]:
+        """For a training: if it is refused, the message says what is used instead."""
+        return noting("The previous model stays in use." * (self.any_model is not None))
 
     def set_model(self, model: Any) -> None:
         is_3d = model is not None and model.method == "volume"

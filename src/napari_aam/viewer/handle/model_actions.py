@@ -103,6 +103,15 @@ class ModelActions(HandleState):
         """
         self._search(False, True, (start, None, None), changes)
 
+    def use_alternative(self) -> None:
+        """Move the selected object to the other placement that its search offered. Undo takes it back.
+
+        Examples
+        --------
+        >>> aam_dock.use_alternative()  # doctest: +SKIP
+        """
+        self._do(self._work.searching.use_alternative)
+
     def _search(self, every: bool, tracked: bool, where: tuple, changes: dict[str, Any]) -> list[Fit]:
         project, searching = self._session.need_project(), self._searching
         project.search_settings = project.search_settings.updated(**changes)

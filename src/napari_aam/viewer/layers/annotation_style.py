@@ -34,6 +34,14 @@ def point_colours(editing: Editing, specimen: Specimen) -> list[str]:
     return colours[specimen.shape.present].tolist()
 
 
+def doubtful_points(editing: Editing, specimen: Specimen) -> list[int]:
+    """Those that the image does not support, until the user drags them or accepts the shape."""
+    if specimen.drawn or editing.session.entry.status not in ("proposed", "edited"):
+        return []
+    present = set(np.flatnonzero(specimen.shape.present).tolist())
+    return sorted(present.intersection(specimen.doubtful).difference(specimen.pins))
+
+
 def selected_path(editing: Editing, specimen: Specimen) -> Path | None:
     """The path of the selected point, or else the one that is selected in the template."""
     chosen = _selected_points(editing, specimen) or _selected_part(editing, specimen)

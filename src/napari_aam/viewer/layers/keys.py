@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from napari_aam.viewer.controllers.outlining import Outlining
+from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 from napari_aam.viewer.layers.canvas import NapariCanvas
 
@@ -11,7 +12,9 @@ from napari_aam.viewer.layers.canvas import NapariCanvas
 class Keys:
     """Bound to our layers as well as the viewer, since the selected layer's own keys would win."""
 
-    def __init__(self, canvas: NapariCanvas, outlining: Outlining, volumes: VolumeEditing) -> None:
+    def __init__(
+        self, canvas: NapariCanvas, outlining: Outlining, volumes: VolumeEditing, searching: Searching
+    ) -> None:
         editing = outlining.editing
         self.session = session = editing.session
         self.actions: dict[str, Callable[[], Any]] = {
@@ -21,6 +24,7 @@ class Keys:
             "PageDown": lambda: session.step(1),
             "PageUp": lambda: session.step(-1),
             "M": lambda: (volumes if session.are_volumes else outlining).mark_missing(),
+            "O": searching.use_alternative,
             "Escape": lambda: editing.use("adjust"),
             "Control-Z": editing.undo,
             "Control-Shift-Z": lambda: editing.undo(redo=True),

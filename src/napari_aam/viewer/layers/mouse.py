@@ -79,6 +79,7 @@ class Mouse:
 
     def _drag_point(self, event: Any, start: np.ndarray, number: int, point: int) -> Iterator[None]:
         editing, plane, pressed = self.editing, self.session.plane, np.array(event.pos)
+        self.searching.hold()
         editing.select(number, point)
         specimens, moved = list(editing.specimens), None
         held = specimens[number]

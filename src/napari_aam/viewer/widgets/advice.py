@@ -88,7 +88,7 @@ def _for_status(work: "Workflow", project: Project) -> str:
         return "Other accepted images await the new part. Accept (Y) opens the next."
     if counts["accepted"] == counts.total() and session.model:
         return "All are accepted. Try the model in Search, or export in Review."
-    if work.training.job.is_running:
+    if work.training.is_learning:
         return "This image is accepted, and the model is learning. Go on to the next (N)."
     if session.model is None:
         return "This image is accepted. Press Train, or go on to the next (N)."
@@ -101,6 +101,8 @@ def _for_proposal(work: "Workflow", counts: Counter[str]) -> str:
         return "No object was found here. Search or draw it, or go on (N)."
     if len(entry.specimens) > 1:
         return "Click an object to select it, drag any point that is off, then Accept (Y)."
+    if work.searching.alternative is not None:
+        return "Two placements fit. Keep this one or take the dashed one (O); then Accept (Y)."
     if entry.specimens[0].needs_review:
         return "The model is unsure here. Drag points, search from a click or draw; then Accept (Y)."
     return f"Drag any point that is off, then Accept (Y).{_what_follows(work, counts)}"

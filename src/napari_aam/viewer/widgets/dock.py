@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QComboBox, QScrollArea, QStackedWidget, QToolButton
 from napari_aam.viewer.controllers.editing import PATH_TOOLS
 from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.widgets.advice import advice
+from napari_aam.viewer.widgets.doubts_bar import DoubtsBar
 from napari_aam.viewer.widgets.panel import Panel, ShortLabel, row, text_label
 from napari_aam.viewer.widgets.status_bar import StatusBar
 from napari_aam.viewer.widgets.steps.annotate_step import AnnotateStep
@@ -95,7 +96,8 @@ class Dock(Panel):
         self.controls.setStyleSheet("QPushButton { padding: 4px 2px }")
         self.add(self.advice, self.position, self.controls, row(*self._tab_buttons))
         self.add(self.tabs, stretch=1)
-        self.add(self.status)
+        self.doubts = DoubtsBar(self.work)
+        self.add(self.doubts, self.status)
         for box in self.findChildren(QComboBox):  # with the focus, N would choose "neighborhood"
             box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
@@ -106,6 +108,7 @@ class Dock(Panel):
         session, project = self.session, self.session.project
         self._refresher.stop()
         self.status.refresh()
+        self.doubts.refresh()
         self._tab_buttons[self.tabs.currentIndex()].setChecked(True)
         self.advice.setText(advice(self.work))
         self.controls.setEnabled(session.plane is not None)

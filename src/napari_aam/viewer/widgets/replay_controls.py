@@ -59,4 +59,5 @@ class ReplayControls(Controls):
             return f"Found {len(last.fits)} objects."
         fit = last.fits[0]
         remarks = ", mirrored" * fit.mirrored + ", needs review" * bool(fit.needs_review)
-        return f"Confidence {fit.confidence:.2f}{remarks}."
+        why = fit.reasons if self.session.project is None or replay.is_unused else ()  # else the dock says it
+        return " ".join([f"Confidence {fit.confidence:.2f}{remarks}.", *why])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableView
 
 from napari_aam.viewer.widgets.panel import tooltip
 
@@ -58,8 +58,22 @@ class _Rows(QAbstractTableModel):
             self.dataChanged.emit(self.index(0, 0), self.index(len(rows) - 1, len(self.titles) - 1))
 
 
+class _Sentence(QStyledItemDelegate):
+    """A cell that is too long keeps its start."""
+
+    def initStyleOption(self, option: Any, index: Any) -> None:
+        super().initStyleOption(option, index)
+        option.textElideMode = Qt.TextElideMode.ElideRight
+
+
 class Table(QTableView):
-    def __init__(self, titles: Sequence[str], on_click: Callable[[Any], Any], sorted_by: int = 0) -> None:
+    def __init__(
+        self,
+        titles: Sequence[str],
+        on_click: Callable[[Any], Any],
+        sorted_by: int = 0,
+        ends_in_text: bool = False,
+    ) -> None:
         super().__init__()
         self._rows, self._current = _Rows(titles), None
         self._state: Any = None
@@ -81,6 +95,9 @@ class Table(QTableView):
                 place, max(self.fontMetrics().horizontalAdvance(title) + 24, 76 if len(titles) < 5 else 0)
             )
         across.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        if ends_in_text:
+            across.setSectionResizeMode(len(titles) - 1, QHeaderView.ResizeMode.Stretch)
+            self.setItemDelegateForColumn(len(titles) - 1, _Sentence(self))
         across.setHighlightSections(False)
         self.setSortingEnabled(True)
         self.sortByColumn(sorted_by, Qt.SortOrder.AscendingOrder)

@@ -20,9 +20,10 @@ class ReviewStep(Panel):
     def build(self) -> None:
         work = self.work
         self.table = Table(
-            ["Image", "Status", "Confidence"],
+            ["Image", "Status", "Confidence", "Why"],
             lambda key: self.session.attempt(self._open, key),
             sorted_by=2,
+            ends_in_text=True,
         )
         self.summary = text_label()
         self.format = ComboBox(

@@ -1,0 +1,45 @@
+"""Rings around the doubtful points, and the other placement in dashes."""
+
+import numpy as np
+
+from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.layers import lines
+from napari_aam.viewer.layers.annotation_style import doubtful_points
+from napari_aam.viewer.layers.canvas import NapariCanvas
+
+RING, MARK = 7, 4  # screen pixels: the radius around a doubtful point, and at the other placement's landmarks
+DASH = 0.6  # of each segment
+
+
+class DoubtLayers:
+    def __init__(self, canvas: NapariCanvas, searching: Searching) -> None:
+        self.canvas, self.searching, self.editing = canvas, searching, searching.editing
+        self._drawn: dict[str, np.ndarray] = {}
+        self._timer = canvas.session.jobs.delayed(self._redraw)
+        for signal in (self.editing.changed, canvas.zoomed):
+            signal.connect(self._redraw_soon)
+        self.editing.dragged.connect(self._put_away)
+
+    def _redraw_soon(self) -> None:
+        self._timer.start()
+
+    def _put_away(self) -> None:
+        """Rings would be left behind by points that follow a drag."""
+        self._timer.stop()
+        self._draw("doubtful", lines.NO_LINES)
+
+    def _redraw(self) -> None:
+        rings = dashes = lines.NO_LINES
+        if self.canvas.image_layer is not None and not self.editing.is_hidden:
+            specimen, pixel = self.editing.specimen, self.canvas.screen_pixel
+            if doubtful := doubtful_points(self.editing, specimen):
+                rings = lines.rings(specimen.shape.points[doubtful], RING * pixel)
+            if (other := self.searching.alternative) is not None:
+                dashes = lines.shape_lines([other], MARK * pixel) * np.array([[1], [DASH]])
+        self._draw("doubtful", rings)
+        self._draw("other placement", dashes)
+
+    def _draw(self, role: str, data: np.ndarray) -> None:
+        if self.canvas.existing(role) is None or not np.array_equal(data, self._drawn.get(role, ())):
+            self.canvas.draw_lines(role, data)
+            self._drawn[role] = data

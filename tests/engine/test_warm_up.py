@@ -20,7 +20,8 @@ warm_up.warm_up()
 assert compute.kernels_are_cached()
 *examples, last = aam.sample("chop", 4)
 for method in ("refined", "classic"):
-    aam.train(examples, method=method, features="edges", region="border", weighting="variance").save(sys.argv[1])
+    options = {"features": "edges", "region": "border", "weighting": "variance"}
+    aam.train(examples, method=method, **options).save(sys.argv[1])
     model = aam.load_model(sys.argv[1])
     fit = model.search(last.image.astype(np.uint16), fine_tune="pattern", norm="lorentzian")
     model.follow(last.image, fit.shape)({0: (50, 50)})

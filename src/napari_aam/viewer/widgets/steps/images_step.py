@@ -44,12 +44,12 @@ class ImagesStep(Panel):
             self.button("Take as annotations", "Accept what these layers hold, on every plane.", self._take),
         )
         self.add(
+            self.button(
+                "Open folder…",
+                "Annotations that lie beside the images come in as accepted.",
+                lambda: self.with_folder("Open a folder of images", work.open_folder),
+            ),
             row(
-                self.button(
-                    "Open folder…",
-                    "Annotations that lie beside the images come in as accepted.",
-                    lambda: self.with_folder("Open a folder of images", work.open_folder),
-                ),
                 self.button(
                     "Try sample:",
                     "Synthetic images to practise on. They are deleted when napari ends.",

@@ -12,16 +12,20 @@ from qtpy.QtTest import QTest
 PICTURES = Path(__file__).resolve().parents[1] / "docs" / "images"
 
 
-def photograph(hands: Hands, name: str) -> None:
-    """The canvas and the dock, in few colours to keep the file small."""
+def screenshot(hands: Hands) -> Image.Image:
+    """The canvas and the dock."""
     hands.settle()
     QTest.qWait(300)  # line widths follow a zoom late
     hands.settle()
     window = Image.fromarray(hands.viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
     corner = hands.canvas.mapTo(hands.window, hands.canvas.rect().topLeft())
     box = np.array([corner.x(), corner.y(), hands.window.width(), corner.y() + hands.canvas.height()])
-    part = window.crop(tuple(box * hands.window.devicePixelRatioF()))
-    part.quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE).save(
+    return window.crop(tuple(box * hands.window.devicePixelRatioF()))
+
+
+def photograph(hands: Hands, name: str) -> None:
+    """In few colours, to keep the file small."""
+    screenshot(hands).quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE).save(
         PICTURES / f"{name}.png", optimize=True
     )
 

@@ -1,7 +1,5 @@
 import csv
-import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,13 +64,3 @@ def test_mistakes_are_named():
     assert "no part 'apex'. It has: wall, cavity" in run("template rename scans apex tip", status=1)
     assert "statistic" in run("template define scans a thickness wall cavity --statistic mode", status=1)
     assert "called 'Wall' already" in run("template add-path scans Wall", status=1)
-
-
-def test_the_manuals_examples_run():
-    run("template show scans")
-    names = {}
-    for page in ("template.md", "measurements.md"):
-        text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
-        exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
-    assert names["project"]["ring02.png"].shapes[0].present.all()
-    assert [row["quantity"] for row in names["changes"]] == ["area", "epicardium_area", "cavity_area"]

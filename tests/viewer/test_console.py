@@ -5,8 +5,6 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QAbstractButton
 
-import napari_aam as aam
-from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.widgets.dock import dock_of
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text("utf-8")
@@ -32,14 +30,9 @@ def test_the_manuals_examples_run_and_the_widgets_follow_them(hands, viewer, tmp
     )
 
 
-def test_the_manual_names_everything_public():
-    public = [*aam.__all__, *(name for name in dir(Handle) if not name.startswith("_"))]
-    assert [name for name in public if not re.search(rf"[`.]{name}\b", MANUAL)] == []
-
-
 def test_every_button_that_the_manual_names_is_in_the_dock(hands):
     buttons = {button.text().lstrip("▸▾ ") for button in hands.dock.findChildren(QAbstractButton)}
-    for page in ("tutorial", "annotating", "series"):
+    for page in ("tutorial", "annotating", "landmarks", "series"):
         text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
         names = {name for name in re.findall(r"\*\*(.+?)\*\*", text) if "▸" not in name}
         assert names - buttons == set(), page

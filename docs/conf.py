@@ -1,0 +1,64 @@
+"""Builds the manual as a website: `sphinx-build -c docs . site`, with `-W` to fail on a broken link.
+
+The source folder is the repository's, so that links work both there and on the site.
+"""
+
+import napari_aam
+
+CONTENTS = {
+    "Start": "tutorial words",
+    "Four jobs": "landmarks series cells volumes",
+    "Working in napari": "annotating template calibration measurements groups origin agreement tuning "
+    "layer-widgets",
+    "Files": "images formats tables outlines-and-masks results volume-files project-file model-file",
+    "Without the dock": "command-line scripting api",
+    "Background": "limits network method volume-method benchmarks code ../CHANGELOG",
+}
+# Scripts meet these too, though `aam` has no name for them.
+OTHER_CLASSES = ["napari_aam.viewer.handle.Handle", "napari_aam.project.document.Project"]
+NOT_OURS = "BaseModel, BaseException, Exception, Warning, UserWarning, tuple"  # whose members are left out
+
+project = html_title = "napari-aam"
+root_doc = "README"
+include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+myst_heading_anchors = 4
+default_role = "code"
+smartquotes = False  # they would turn --option into a dash
+napoleon_use_ivar = True
+autodoc_typehints = "none"  # the docstrings give the types
+autodoc_default_options = {"members": True, "inherited-members": NOT_OURS, "exclude-members": "model_config"}
+toc_object_entries_show_parents = "hide"
+html_theme = "furo"
+html_show_copyright = html_copy_source = False
+
+
+def side_bar() -> str:
+    trees = (
+        f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n"
+        + "".join(f"docs/{page}\n" for page in pages.split())
+        + "```\n"
+        for caption, pages in CONTENTS.items()
+    )
+    return "".join(trees)
+
+
+def reference() -> str:
+    names = sorted(napari_aam.__all__, key=str.lower)
+    functions = [f".. autofunction:: napari_aam.{name}\n" for name in names if name.islower()]
+    classes = [f"napari_aam.{name}" for name in names if not name.islower()] + OTHER_CLASSES
+    sections = {"Functions": functions, "Classes": [f".. autoclass:: {name}\n" for name in classes]}
+    return "".join(
+        f"\n## {title}\n```{{eval-rst}}\n{''.join(lines)}```\n" for title, lines in sections.items()
+    )
+
+
+def setup(app) -> None:
+    """What only the site can show is added here, so that the pages stay plain Markdown."""
+    additions = {"README": side_bar, "docs/api": reference}
+
+    def extend(_, page: str, source: list[str]) -> None:
+        if page in additions:
+            source[0] += additions[page]()
+
+    app.connect("source-read", extend)

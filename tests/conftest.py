@@ -15,6 +15,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test touches the projects of whoever runs it."""
+    monkeypatch.setenv("NAPARI_AAM_HOME", str(tmp_path / "home"))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of real data beside the checkout, which is not ours to redistribute."""

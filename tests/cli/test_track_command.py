@@ -14,7 +14,6 @@ def test_a_stack_is_tracked_from_its_accepted_plane_and_measured_only_where_the_
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("NAPARI_AAM_HOME", str(tmp_path / "home"))
     [ring], folder = aam.sample("ring", 1), tmp_path / "films"
     folder.mkdir()
     frames = [np.roll(ring.image, 3 * step, axis=1) for step in (-1, 0, 1)] + [np.full_like(ring.image, 60)]

@@ -5,11 +5,6 @@ from PIL import Image
 from napari_aam import Origin, sample, train
 
 
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("NAPARI_AAM_HOME", str(tmp_path / "home"))
-
-
 @pytest.fixture(scope="session")
 def rings():
     return sample("ring", 10)

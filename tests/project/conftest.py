@@ -5,11 +5,6 @@ from PIL import Image
 from napari_aam.engine.geometry.shape import Path, Shape
 
 
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("NAPARI_AAM_HOME", str(tmp_path / "home"))
-
-
 @pytest.fixture(scope="session")
 def make_folder():
     """Makes a folder of small noise images, img1.png and on."""

@@ -14,11 +14,6 @@ for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "IPYTHONDIR"):
     os.environ[name] = str(Path(tempfile.gettempdir()) / f"napari-aam-tests-{getpass.getuser()}")
 
 
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("NAPARI_AAM_HOME", str(tmp_path / "home"))
-
-
 @pytest.fixture(scope="session")
 def window(request):
     """One real window for all tests, since each takes seconds to open."""

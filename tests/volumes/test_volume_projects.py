@@ -15,8 +15,7 @@ from napari_aam.project.entry import Key, volume_proposal
 
 
 @pytest.fixture
-def project(tmp_path, kidneys, save, monkeypatch):
-    monkeypatch.setenv("NAPARI_AAM_HOME", str(tmp_path / "home"))
+def project(tmp_path, kidneys, save):
     for name, kidney in zip("ab", kidneys, strict=False):
         save(tmp_path / f"scans/{name}.nii.gz", kidney.volume.data, kidney.volume)
     project = Project(tmp_path / "scans", volumes=True)

@@ -129,7 +129,7 @@ def save_agreement(report: Agreement, out: FileName) -> list[Path]:
 
 
 def _the_two(project: Project, first: FileName | None) -> tuple[FileName | None, FileName]:
-    """With one rater named, that is the second, unless the project has just one other."""
+    """The two raters to compare, when the user named one or none."""
     known = raters(project)
     others = [name for name in known if name != first]
     if first is None and len(known) == 2:
@@ -200,7 +200,7 @@ def _searched(project: Project, model: "Model", person: _Work, progress: Progres
 
 
 def _cross_validated(project: Project, person: _Work, progress: Progress) -> _Work:
-    """With the project's accepted shapes as the examples, or the person's if it has none."""
+    """The shapes that cross-validation finds, on the project's accepted shapes or else the person's."""
     from napari_aam.engine.evaluation import cross_validate  # numba is slow to import
 
     if project.accepted():

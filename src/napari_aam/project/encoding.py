@@ -71,7 +71,7 @@ def _extras(specimen: Specimen) -> Stored:
 
 
 def _layout_ids(count: int, paths: tuple[Path, ...]) -> list[str]:
-    """The ids that go without saying, and so are not stored."""
+    """The default ids of a shape's parts, which are not stored."""
     return [part.id for part in Template.of(Shape(np.zeros((count, 2)), paths)).parts]
 
 

@@ -218,7 +218,7 @@ def _single_images(planes: Mapping[str, int]) -> list[Key]:
 
 
 def _planes_along(image: Image, key: Key, axis: int) -> list[Key]:
-    """Empty if the image has one plane. A file of several series counts as one run of planes."""
+    """The planes along one axis through `key`. None for a single plane; all of a file of several series."""
     if image.planes == 1 or image.parts:
         return [Key(key.image, plane) for plane in range(image.planes) if image.parts]
     counted = plane_axes(image.axes)

@@ -119,7 +119,7 @@ def _guide(shape: Shape, path: TemplatePart, corners: np.ndarray, reference: Sha
 
 
 def _with_points(specimen: Specimen, part: TemplatePart, places: np.ndarray) -> Specimen:
-    """They are pinned, so that a later drag of another point leaves them where the user put them."""
+    """With these points placed and pinned, so that dragging another point does not move them."""
     points = specimen.shape.points.copy()
     points[list(part.indices)] = places
     shape = specimen.shape.with_points(points)

@@ -89,7 +89,7 @@ class References:
         return shape.with_points(points)
 
     def _first_on(self, key: Key, template: Template | None) -> Specimen | None:
-        """None for a volume, and for a damaged line, which is reported when its image is opened."""
+        """An image's first shape. None for a volume, or for a damaged record (reported on opening)."""
         try:
             record = self._store[key]
             return (

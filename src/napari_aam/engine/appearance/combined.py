@@ -170,7 +170,7 @@ def _per_sample(weights: np.ndarray, channels: int) -> np.ndarray:
 
 
 def _unseen(textures: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The noise and the worst error of left-out textures. Few examples say little, so guesses stand in."""
+    """The noise and the worst error of left-out textures, raised towards defaults if examples are few."""
     roots = np.sqrt(weights)
     residuals = held_out_residuals(textures * roots)
     noise = 1.4826 * np.median(np.abs(residuals[:, roots > 0] / roots[roots > 0]))

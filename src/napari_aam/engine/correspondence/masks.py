@@ -153,6 +153,6 @@ def _arrangement(parts: list[Region]) -> np.ndarray:
 
 
 def _difference(first: Region, second: Region) -> float:
-    """In shape, size and side. It is 0 for copies, however they are turned."""
+    """How much two regions differ in shape, size and side. It is 0 for copies, however turned."""
     found = match(_shape([first]), _shape([second]), {})
     return float(np.hypot(found.misfit, np.log(first.area / second.area) / 4) + 0.2 * found.mirrored)

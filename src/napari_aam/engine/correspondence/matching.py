@@ -138,7 +138,7 @@ def _with_length(shape: Shape) -> list[Path]:
 
 
 def _normalised(shape: Shape) -> Shape:
-    """Centred and of unit radius, however its vertices are spaced."""
+    """The shape centred and scaled to unit radius, however its vertices are spaced."""
     curves = [curve_of(shape, path) for path in _with_length(shape)]
     samples = np.concatenate([curve.at(curve.evenly(_SAMPLES)) for curve in curves])
     weights = np.repeat([curve.length for curve in curves], _SAMPLES)

@@ -86,7 +86,7 @@ def _average_scale(poses: list[Pose] | list[Pose3D]) -> float:
 
 
 def _fill_in(aligned: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """A missing point departs from the mean as its neighbours do."""
+    """Estimate each missing point as the mean shape's, plus its neighbours' offset from that shape."""
     for points in aligned:
         missing = np.isnan(points[:, 0])
         squared = np.square(mean[missing, None] - mean[~missing]).sum(axis=-1)

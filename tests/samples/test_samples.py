@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from napari_aam import AamError, sample
 from napari_aam.samples import SAMPLES
-from napari_aam.samples.drawing import cover
+from napari_aam.samples.brushes import cover
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -20,13 +20,13 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.image.channels import ChannelChoice, as_plane
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.search.classic.searcher import ClassicSearcher
+from napari_aam.engine.search.classic.classic_searcher import ClassicSearcher
 from napari_aam.engine.search.fit import Fit, Watch
+from napari_aam.engine.search.following import track_series
 from napari_aam.engine.search.found import REVIEW_BELOW, Found, one_per_object
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
 from napari_aam.engine.search.request import Pins, Request
-from napari_aam.engine.search.series import track_series
 from napari_aam.engine.search.validation import Validation
 from napari_aam.engine.search.watcher import Watcher
 from napari_aam.engine.settings import SearchSettings, TrainSettings

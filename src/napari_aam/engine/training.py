@@ -20,7 +20,7 @@ from napari_aam.engine.image.network.views import close_step
 from napari_aam.engine.image.warp import mesh_area
 from napari_aam.engine.model import Model
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.search.classic.searcher import train_classic
+from napari_aam.engine.search.classic.classic_searcher import train_classic
 from napari_aam.engine.search.ranges import learn_ranges
 from napari_aam.engine.search.refined.detector_training import DetectorTraining
 from napari_aam.engine.search.refined.edge_detectors import level_steps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
-from napari_aam.samples import drawing as d
+from napari_aam.samples import brushes as d
 
 # Corners run clockwise from the far end. Each bone's near end is at the origin.
 _METACARPAL = np.array([

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
-from napari_aam.samples import drawing as d
+from napari_aam.samples import brushes as d
 
 _OUTLINE = np.array([
     (-52, -40), (-59, -6), (-53, 28), (-38, 58), (-18, 82), (4, 97), (19, 90), (17, 66),

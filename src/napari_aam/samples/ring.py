@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
-from napari_aam.samples import drawing as d
+from napari_aam.samples import brushes as d
 
 _BODY = np.array(
     [(-112, 20), (-90, 84), (-10, 112), (90, 112), (190, 80), (190, -90), (90, -112), (0, -100), (-74, -52)]

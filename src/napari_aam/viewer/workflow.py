@@ -19,7 +19,7 @@ from napari_aam.viewer.controllers.comparing_groups import ComparingGroups
 from napari_aam.viewer.controllers.dragging import Dragging
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.evaluating import Evaluating
-from napari_aam.viewer.controllers.measuring import Measuring
+from napari_aam.viewer.controllers.measurement_editing import Measuring
 from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.replay import Replay
 from napari_aam.viewer.controllers.retraining import Training

@@ -13,7 +13,7 @@ from napari_aam.engine.geometry.adoption import relabelled
 from napari_aam.engine.geometry.pose import Pose3D
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.engine.search.series import track_series
+from napari_aam.engine.search.following import track_series
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.stored import StoredModel

@@ -21,7 +21,7 @@ from napari_aam.io.annotations.pairs import Pair, PairingResult, conflict_messag
 from napari_aam.io.annotations.shape_record import EMPTY_RECORD, ShapeRecord
 from napari_aam.io.files import folded, grouped, natural_key
 from napari_aam.io.images.image import Image
-from napari_aam.io.images.masks import mask_plane, open_mask
+from napari_aam.io.images.mask_pixels import mask_plane, open_mask
 from napari_aam.io.provenance.fingerprint import checked
 from napari_aam.io.provenance.labels import MaskOrigins
 

@@ -10,7 +10,7 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.image.channels import ChannelChoice
 from napari_aam.engine.image.warp import ReferenceFrame
 from napari_aam.engine.model import Model
-from napari_aam.engine.search.classic.searcher import ClassicSearcher
+from napari_aam.engine.search.classic.classic_searcher import ClassicSearcher
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.deep_detectors import DeepDetectors
 from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors

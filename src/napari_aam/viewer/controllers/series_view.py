@@ -12,7 +12,7 @@ from napari_aam.measure.measurements import column_title, units_of
 from napari_aam.measure.series import Series
 from napari_aam.project import measuring
 from napari_aam.project.entry import Key
-from napari_aam.viewer.controllers.measuring import formatted
+from napari_aam.viewer.controllers.measurement_editing import formatted
 from napari_aam.viewer.controllers.plots import COLOURS, Draw
 from napari_aam.viewer.controllers.session import Session
 

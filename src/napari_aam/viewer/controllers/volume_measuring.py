@@ -8,7 +8,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.measure.measurements import column_title, units_of
 from napari_aam.measure.sizes import Row
 from napari_aam.measure.volume_sizes import measure_volume
-from napari_aam.viewer.controllers.measuring import formatted
+from napari_aam.viewer.controllers.measurement_editing import formatted
 from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 
 KINDS = {

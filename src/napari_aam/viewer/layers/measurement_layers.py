@@ -5,7 +5,7 @@ import numpy as np
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template_parts import TemplatePart
 from napari_aam.measure.measurements import Reading
-from napari_aam.viewer.controllers.measuring import Measuring, formatted
+from napari_aam.viewer.controllers.measurement_editing import Measuring, formatted
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.canvas import NapariCanvas
 

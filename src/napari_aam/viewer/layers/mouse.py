@@ -9,7 +9,7 @@ import shapely
 from napari_aam.project.drawing import nearest_point
 from napari_aam.project.instances import object_at
 from napari_aam.viewer.controllers.dragging import Dragging
-from napari_aam.viewer.controllers.measuring import Measuring
+from napari_aam.viewer.controllers.measurement_editing import Measuring
 from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.layers import lines

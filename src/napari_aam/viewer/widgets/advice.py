@@ -7,7 +7,7 @@ from napari_aam.engine.geometry.adoption import absent_parts
 from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing
-from napari_aam.viewer.controllers.measuring import RECIPES
+from napari_aam.viewer.controllers.measurement_editing import RECIPES
 from napari_aam.viewer.widgets.volume_advice import volume_advice
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from magicgui.widgets import ComboBox, LineEdit
 
-from napari_aam.viewer.controllers.measuring import RECIPES, formatted
+from napari_aam.viewer.controllers.measurement_editing import RECIPES, formatted
 from napari_aam.viewer.widgets.panel import Panel, row, show_value, text_label, tooltip
 from napari_aam.viewer.widgets.table_view import Table
 

@@ -154,7 +154,7 @@ def _digest(file: Path) -> str:
 def _as_volumes(inputs: list[Any]) -> list[Any]:
     """Paths with DICOM slices joined, and Images. Voxels may come as (name, voxels, spacing, unit)."""
     kept = set(with_series_joined(item for item in inputs if isinstance(item, Path)))
-    found = []
+    found: list[Path | Image] = []
     for number, item in enumerate(inputs, 1):
         if isinstance(item, Path):
             if (file := item if item in kept else item.parent) in kept:

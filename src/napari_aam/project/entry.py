@@ -190,6 +190,6 @@ def _are_alike(one: VolumeShape, other: Any) -> bool:
     landmarks = [shape.landmarks[shape.present] for shape in (one, other)]
     return (
         landmarks[0].shape == landmarks[1].shape
-        and np.allclose(*landmarks, rtol=1e-6, atol=1e-9)
+        and np.allclose(landmarks[0], landmarks[1], rtol=1e-6, atol=1e-9)
         and (one.crop is None or other.crop is None or np.array_equal(one.crop.values, other.crop.values))
     )

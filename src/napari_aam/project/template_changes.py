@@ -42,8 +42,9 @@ def entries_to_rewrite(project: "Project", new: Template) -> dict[Key, Entry]:
 def first_landmarks(entries: Iterable[Entry]) -> Template | None:
     """The template that the first 3D landmarks give to a project that has none."""
     shapes = (one.shape for entry in entries for one in volume_specimens(entry) if len(one.shape.landmarks))
-    first = next(shapes, None)
-    return first and (first.template or Template.of_landmarks(first.names or ("",) * len(first.landmarks)))
+    if (first := next(shapes, None)) is None:
+        return None
+    return first.template or Template.of_landmarks(first.names or ("",) * len(first.landmarks))
 
 
 def take_measurements(project: "Project", loaded: Template) -> None:

@@ -132,7 +132,7 @@ def within(crop: LabelCrop, window: Window) -> np.ndarray:
 def _repainted(
     one: VolumeSpecimen, stroke: LabelCrop, changed: np.ndarray, paint: np.ndarray
 ) -> VolumeSpecimen:
-    crop = one.shape.crop or crop_at(np.zeros((1, 1, 1), np.uint8), corner_of(stroke), stroke.size)
+    crop = one.shape.crop or crop_at(np.zeros((1, 1, 1), np.uint8), corner_of(stroke).tolist(), stroke.size)
     if np.array_equal(within(crop, stroke.window)[changed], paint[changed]):
         return one
     window = _joined(crop.window, stroke.window)
@@ -148,7 +148,8 @@ def _with_crop(one: VolumeSpecimen, crop: LabelCrop) -> VolumeSpecimen:
 def _are_one(one: VolumeShape, other: VolumeShape) -> bool:
     if one.crop and other.crop:
         shared = np.count_nonzero(within(other.crop, one.crop.window)[one.crop.values > 0])
-        return shared > _SAME_OBJECT * min(np.count_nonzero(crop.values) for crop in (one.crop, other.crop))
+        smaller = min(np.count_nonzero(crop.values) for crop in (one.crop, other.crop))
+        return bool(shared > _SAME_OBJECT * smaller)
     if not (one.present.any() and other.present.any()):
         return False
     first, second = (shape.landmarks[shape.present] for shape in (one, other))

@@ -82,7 +82,7 @@ def volume_examples(project: Project) -> dict[str, tuple[Key, VolumeExample]]:
         raise AamError(
             f"Landmark {placed.argmin() + 1} is on no accepted volume. Place it on one, or remove it."
         )
-    found = {}
+    found: dict[str, tuple[Key, VolumeExample]] = {}
     for key, own in shapes.items():
         with about(project.label(key)):
             examples = examples_on(project.label(key), read_volume_at(project, key), own)

@@ -36,7 +36,7 @@ def filled(crop: LabelCrop, axis: int, spacing: np.ndarray, empty: Collection[in
 
 
 def _painted_slices(values: np.ndarray, axis: int) -> np.ndarray:
-    return values.any(axis=tuple(other for other in range(3) if other != axis))
+    return np.asarray(np.moveaxis(values, axis, 0).any(axis=(1, 2)))
 
 
 def _between(first: np.ndarray, last: np.ndarray, gap: int, steps: np.ndarray) -> list[np.ndarray]:
@@ -46,8 +46,8 @@ def _between(first: np.ndarray, last: np.ndarray, gap: int, steps: np.ndarray) -
     # One piece moves across as it changes. Blended in place, it would thin out on the way.
     is_one_piece = all(ndimage.label(end > 0)[1] == 1 for end in ends)
     travel = np.subtract(*(ndimage.center_of_mass(end > 0) for end in ends[::-1])) * is_one_piece
-    distances = [_distances(*(end > 0 for end in ends), steps)]
-    distances += [_distances(*(end == label for end in ends), steps) for label in labels]
+    distances = [_distances(ends[0] > 0, ends[1] > 0, steps)]
+    distances += [_distances(ends[0] == label, ends[1] == label, steps) for label in labels]
 
     def blend(pair: tuple[np.ndarray, np.ndarray], share: float) -> np.ndarray:
         before = ndimage.shift(pair[0], share * travel, order=1, mode="nearest")

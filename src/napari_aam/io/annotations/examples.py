@@ -25,7 +25,7 @@ def read_examples(
 ) -> list[VolumeExample]: ...
 @overload
 def read_examples(folder: FileName, masks: FileName | None = None, **options: Any) -> list[Example]: ...
-def read_examples(
+def read_examples(  # type: ignore[misc]  # the overloads abbreviate its options
     folder: FileName,
     masks: FileName | None = None,
     *,

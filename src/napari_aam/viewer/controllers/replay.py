@@ -153,7 +153,7 @@ class Replay:
 
 def find(
     model: "Model",
-    pixels: np.ndarray,
+    pixels: Any,
     settings: SearchSettings,
     every: bool,
     watch: Callable[[Step], None],
@@ -161,7 +161,7 @@ def find(
     near: Any = None,
     within: Any = None,
 ) -> tuple[Fit, ...]:
-    """Every object, or the best one."""
+    """Every object, or the best one. With a 3D model, `pixels` is a Volume."""
     if every:
         return tuple(model.search_all(pixels, within=within, settings=settings, watch=watch))
     return (model.search(pixels, start, near=near, within=within, settings=settings, watch=watch),)
@@ -169,5 +169,5 @@ def find(
 
 def _repeats(step: Step, last: Step) -> bool:
     """A slow stage reports its last step again and again, to give the user a chance to cancel."""
-    points = (getattr(one, "shape", one).points for one in (step, last))  # a 3D step has only points
-    return step.stage == last.stage and np.array_equal(*points)
+    shapes: list[Any] = [getattr(one, "shape", one) for one in (step, last)]  # a 3D step has only points
+    return step.stage == last.stage and np.array_equal(shapes[0].points, shapes[1].points)

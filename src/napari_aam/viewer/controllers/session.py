@@ -105,13 +105,13 @@ class Session:
         return plane.key
 
     def need_image(self) -> tuple[Key, np.ndarray]:
-        key, pixels = self.need_key(), self.plane and self.plane.pixels
+        key, pixels = self.need_key(), self.plane.pixels if self.plane else None
         if pixels is None:
             raise AamError(_ONLY_PLANES)
         return key, pixels
 
     def need_volume(self) -> tuple[Key, Volume]:
-        key, volume = self.need_key(), self.plane and self.plane.volume
+        key, volume = self.need_key(), self.plane.volume if self.plane else None
         if volume is None:
             raise AamError("That is for volumes. In the Images step, take each stack as a volume first.")
         return key, volume

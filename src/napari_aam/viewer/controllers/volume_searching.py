@@ -5,7 +5,6 @@ from typing import Any
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress
-from napari_aam.engine.volume.volume_fit import VolumeFit
 from napari_aam.engine.volume.volume_shape import VolumeShape, placed
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, volume_proposal
@@ -136,7 +135,7 @@ class VolumeSearching:
                 self.proposing.cancel()
 
 
-def _track(project: Project, model: Any, first: Key, fits: tuple[VolumeFit, ...], progress: Progress) -> str:
+def _track(project: Project, model: Any, first: Key, fits: tuple[Any, ...], progress: Progress) -> str:
     """Follow the objects both ways through the time points, as one step to undo. Returns what to say."""
     count, taken = project.images.planes[first.image], 0
     step: Change = {}

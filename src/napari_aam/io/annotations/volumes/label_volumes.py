@@ -108,7 +108,8 @@ def _moved(crop: LabelCrop | None, matrix: np.ndarray, grid: Volume) -> LabelCro
         return None
     matrix = matrix @ grid_affine(corner_of(crop), 1).astype(int)
     turn = matrix[:3, :3]
-    values = np.flip(crop.values.transpose(np.abs(turn).argmax(axis=1)), np.flatnonzero(turn.sum(axis=1) < 0))
+    flipped = tuple(np.flatnonzero(turn.sum(axis=1) < 0).tolist())
+    values = np.flip(crop.values.transpose(np.abs(turn).argmax(axis=1)), flipped)
     corner = matrix[:3, 3] + np.minimum(turn @ np.subtract(crop.values.shape, 1), 0)
     if (corner < 0).any() or (corner + values.shape > grid.size).any():
         raise AamError("its labels reach outside its image. Check both files' affines.")

@@ -34,7 +34,8 @@ def _specimen(fields: list[Field]) -> LandmarkSet:
     """The points of any curves follow the landmarks."""
     if fields[0][0] != "LM3":
         raise fields[0][2].error("starts a 2D specimen, and volumes need 3D ones (LM3=).")
-    points, values = [], {key: value for key, value, _, _ in fields}
+    values = {key: value for key, value, _, _ in fields}
+    points: list = []
     for key, value, line, rows in fields:
         if key in ("LM3", "POINTS"):
             if len(rows) != (count := text.count_in(line, value)):

@@ -176,5 +176,23 @@ def test_an_open_layer_takes_its_own_labels_as_separate_objects(hands, kidneys):
     assert [np.count_nonzero(shape.labels) for shape in handle.shapes] == [500, 1000]
     assert (handle.measurements["volume"], handle.measurements["unit"]) == (pytest.approx(250), "µm")
     labels_layer(hands).paint((25, 50, 50), 9)
+    hands.settle()
     assert len(handle.shapes) == 3
     assert labels_layer(hands).data[25, 50, 50] == 3
+
+
+def test_a_box_finds_it_and_tracking_follows_it_in_time(hands, kidneys, kidney_model, dice):
+    handle, kidney = hands.handle, kidneys[-1]
+    frames = np.stack([kidney.volume.data, np.roll(kidney.volume.data, 2, axis=2)])
+    handle.open(hands.viewer.add_image(frames, scale=(1, 1.5, 1, 1), units="mm"), volumes=True)
+    handle.model = kidney_model
+    searching, at = hands.work.volumes.searching, hands.work.volumes.canvas.cut[1]
+    searching.replay.show_overlay("uncertainty", True)
+    hands.press("Track in time")
+    hands.press("In box")
+    hands.drag((at, 18, 18), (at, 46, 46))
+    assert len(hands.viewer.layers["AAM outline"].data) > 200
+    later = handle.project.keys[1]
+    assert dice(handle.project[later].shapes[0].labels, np.roll(kidney.labels, 2, axis=2)) > 0.85
+    handle.undo()
+    assert handle.project[later].status == "empty"

@@ -104,7 +104,8 @@ class VolumeShape:
 
     def __repr__(self) -> str:
         parts = [f"labels {self.label_values}"] * bool(self.crop)
-        return f"VolumeShape({', '.join(parts + [f'{len(self.landmarks)} landmarks'] * self.present.any())})"
+        parts += [f"{len(self.landmarks)} landmarks"] * bool(self.present.any())
+        return f"VolumeShape({', '.join(parts)})"
 
 
 def shape_of(fit: VolumeFit, names: tuple[str, ...]) -> VolumeShape:

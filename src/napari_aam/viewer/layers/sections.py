@@ -6,6 +6,7 @@ from scipy import ndimage
 from napari_aam.engine.volume.voxels import Volume, grid_affine, window_corners
 
 _MOST_ACROSS = 128  # voxels along a side of a texture on show; a larger one is thinned
+_RING_SIDES = 16
 _NEARNESS = 0.02  # of the points' extent: about half the distance between a model's neighbouring points
 
 
@@ -48,3 +49,11 @@ def on_grid(small: Volume, volume: Volume, limits: tuple[float, float]) -> tuple
     )
     levels = (1 + 254 * (values - limits[0]) / ((limits[1] - limits[0]) or 1)).clip(1, 255)
     return np.nan_to_num(levels).astype(np.uint8), corner, stride
+
+
+def rings(centres: np.ndarray, radii: np.ndarray, spacing: np.ndarray, axis: int) -> np.ndarray:
+    """(k, 2, 3): circles on a slice across `axis`. The centres are in voxels, and the radii in the world."""
+    angles = np.linspace(0, 2 * np.pi, _RING_SIDES + 1)
+    circle = np.insert(np.column_stack([np.cos(angles), np.sin(angles)]), axis, 0, axis=1) / spacing
+    corners = centres[:, None] + radii[:, None, None] * circle
+    return np.stack([corners[:, :-1], np.diff(corners, axis=1)], axis=2).reshape(-1, 2, 3)

@@ -10,6 +10,7 @@ from napari_aam.engine.volume.voxels import Volume, box_corners
 from napari_aam.project.volume_edits import object_number_at
 from napari_aam.viewer.controllers.volume_searching import VolumeSearching
 from napari_aam.viewer.layers.mouse import REACH, WOBBLE
+from napari_aam.viewer.layers.sections import on_show
 from napari_aam.viewer.layers.volume_overlays import VolumeOverlays
 
 _SURFACE_REACH = 2 * REACH  # screen pixels: a model's points lie further apart than an outline's
@@ -104,5 +105,17 @@ class VolumeMouse:
         elif tool == "box":  # through all the slices
             start[cut[0]], end[cut[0]] = 0, volume.size[cut[0]] - 1
             self.searching.search(within=volume.to_world(box_corners(start, end)))
+        elif (candidate := self._candidate_at(volume, start)) is not None:
+            self.searching.search(candidate)
         elif (number := object_number_at(self.dragging.volumes.specimens, start)) is not None:
             self.editing.select(number)
+
+    def _candidate_at(self, volume: Volume, voxel: np.ndarray) -> np.ndarray | None:
+        """The points of the candidate that is drawn nearest to a click, if any is within reach."""
+        nearest, least = None, REACH * self.canvas.screen_pixel * volume.spacing.min()
+        candidates: Any = self.searching.replay.visible_candidates
+        for candidate in candidates:
+            _, places = on_show(volume.to_voxels(candidate.points), volume.size, self.canvas.cut)
+            if (gap := np.linalg.norm((places - voxel) * volume.spacing, axis=1).min(initial=np.inf)) < least:
+                nearest, least = candidate.points, gap
+        return nearest

@@ -136,13 +136,20 @@ class VolumeOverlays:
         self._draw_surface(meshes if shows_mesh else ())
         self._fade_labels(shows_mesh or (is_moving and not self.replay.is_unused))
         is_searched = bool(self.replay.last and self.replay.last.steps)
-        self._draw_lines(
-            [sections.section(*mesh[1:], *cut) for mesh in meshes]
-            if cut and (is_moving or is_searched)
-            else []
-        )
+        lines = [sections.section(*mesh[1:], *cut) for mesh in meshes if cut and (is_moving or is_searched)]
+        self._draw_lines(lines + self._uncertainty(volume))
         self._draw_candidates(volume)
         self._draw_points(volume)
+
+    def _uncertainty(self, volume: Volume) -> list[np.ndarray]:
+        """Around each point on the slice, the circle that holds its true place 9 times in 10."""
+        search, cut, lines = self.replay.last, self.canvas.cut, []
+        if search and cut and self.replay.overlays["uncertainty"] and not self.replay.step:
+            fits: Any = search.fits
+            for fit in fits:
+                indices, places = sections.on_show(volume.to_voxels(fit.points), volume.size, cut)
+                lines.append(sections.rings(places, fit.radius90[indices], volume.spacing, cut[0]))
+        return lines
 
     def _draw_lines(self, lines: list[np.ndarray]) -> None:
         if lines or ((layer := self.canvas.existing("outline")) and len(layer.data)):

@@ -1,5 +1,6 @@
 """The Labels layer: it shows the project's labels, and each stroke on it goes into the project."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,10 @@ class VolumePainting:
     def _on_created(self, role: str, layer: Layer) -> None:
         if role == "3D labels" and (volume := self.canvas.volume):
             layer.brush_size = max(2, round(_BRUSH * min(volume.size[1:])))  # type: ignore[attr-defined]
+            # napari leaves an unseen box behind the brush's circle in the scene, and drawing it once the
+            # layers are gone has crashed OpenGL.
+            with suppress(AttributeError):
+                self.canvas.viewer.canvas.overlays._brush_circle.box = False
             listen = self.canvas.canvas.listen
             listen(layer.events.paint, self._on_stroke)
             listen(layer.events.data, self._on_new_data)

@@ -59,7 +59,8 @@ def _for_status(work: "Workflow") -> str:
     if has_gaps(specimens):
         return "Some slices are still blank. Paint more, or Fill between slices."
     if entry.status == "proposed" and any(one.needs_review for one in specimens):
-        return "The model is unsure here. Drag a point, brush, or search from a click; then Accept (Y)."
+        reasons = (reason for fit in work.volumes.searching.fits for reason in fit.reasons)
+        return f"{next(reasons, 'The model is unsure here.')} Check it, then Accept (Y)."
     if specimens[0].confidence is None:
         return "Look through the slices and brush what is off, then Accept (Y)."
     return "Look through the slices. Drag a point or brush where it is off, then Accept (Y)."

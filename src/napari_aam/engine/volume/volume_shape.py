@@ -12,7 +12,7 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.origin import Origin
 from napari_aam.engine.volume.volume_example import SPECK, VolumeExample
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
-from napari_aam.engine.volume.voxels import Volume, grid_affine
+from napari_aam.engine.volume.voxels import Volume
 
 MOST_LABEL = 2**16 - 1  # label files hold 16 bits
 
@@ -91,8 +91,7 @@ class VolumeShape:
     @property
     def is_cut(self) -> bool:
         """Whether its labels touch the end of the volume."""
-        sides = zip(self.crop.window, self.crop.size, strict=True) if self.crop else ()
-        return any(side.start == 0 or side.stop == length for side, length in sides)
+        return self.crop is not None and self.crop.touches_end()
 
     def with_origin(self, origin: Origin) -> "VolumeShape":
         return replace(self, origin=origin)
@@ -146,7 +145,7 @@ def placed(crop: LabelCrop, volume: Volume) -> Volume:
     """The labels with their place in the world, and a margin of one voxel."""
     if crop.size != volume.size:
         raise AamError(f"its labels were made on {crop.size} voxels, but the volume has {volume.size}.")
-    return Volume(np.pad(crop.values, 1), volume.affine @ grid_affine(corner_of(crop) - 1, 1))
+    return crop.on_grid_of(volume)
 
 
 def painted(

@@ -212,7 +212,9 @@ class VolumeOverlays:
         drawn = (indices < count) | is_pinned | bool(cut)
         indices, places, is_pinned = indices[drawn], places[drawn], is_pinned[drawn]
         colours = np.where(is_pinned, _PINNED, np.where(indices < count, _LANDMARK, _POINT)).tolist()
-        self._draw_dots("points", places, colours, np.where(indices < count, _LANDMARK_DOT, _DOT))
+        self._draw_dots(
+            "points", places, colours, np.where((indices < count) | is_pinned, _LANDMARK_DOT, _DOT)
+        )
         if (layer := self.canvas.existing("points")) and len(places) and count:
             numbers = [f"  {index + 1}" * int(index < count) for index in indices]
             layer.text = {

@@ -57,7 +57,7 @@ class VolumePainting:
 
     def _on_created(self, role: str, layer: Layer) -> None:
         if role == "3D labels" and (volume := self.canvas.volume):
-            layer.brush_size = max(2, round(_BRUSH * min(volume.size[1:])))  # type: ignore[attr-defined]
+            layer.brush_size = max(2, round(_BRUSH * min(volume.size[1:])))
             # napari leaves an unseen box behind the brush's circle in the scene, and drawing it once the
             # layers are gone has crashed OpenGL.
             with suppress(AttributeError):

@@ -18,6 +18,7 @@ from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.image.channels import ChannelChoice, as_plane
+from napari_aam.engine.image.network.weights import weights_file
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.classic_searcher import ClassicSearcher
@@ -71,6 +72,10 @@ class Model(StoredModel):
     @property
     def is_deep(self) -> bool:
         return self.method == "refined" and self.settings.features == "deep"
+
+    def fetch_weights(self, progress: Progress | None = None) -> None:
+        if self.is_deep:
+            weights_file(progress or silent)
 
     @property
     def template(self) -> Template:

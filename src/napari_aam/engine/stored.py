@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 from os import PathLike
+from typing import TYPE_CHECKING
 
-from napari_aam.engine.image.network.weights import weights_file
-from napari_aam.engine.progress import Progress, silent
+if TYPE_CHECKING:
+    from napari_aam.engine.progress import Progress
 
 
 class StoredModel(ABC):
@@ -19,7 +20,7 @@ class StoredModel(ABC):
         """Whether its searches run the pretrained network."""
         return False
 
-    def fetch_weights(self, progress: Progress = silent) -> None:
+    def fetch_weights(self, progress: "Progress | None" = None) -> None:  # noqa: B027
         """Make sure that a deep model has the network's weights, which its first search would download.
 
         Parameters
@@ -31,8 +32,6 @@ class StoredModel(ABC):
         --------
         >>> aam.train(aam.sample("ring", 2)).fetch_weights()
         """
-        if self.is_deep:
-            weights_file(progress)
 
     @cached_property
     def fingerprint(self) -> str:

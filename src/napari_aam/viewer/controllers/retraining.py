@@ -114,7 +114,7 @@ class Training:
         self._is_idle.clear()
 
     def save(self, file: FileName) -> None:
-        """A draft is not saved, since only the validated model flags results as it should."""
+        """Waits for a training that is under way, so that the file has the validation too."""
 
         def work(progress: Progress) -> None:
             self.wait(progress)

@@ -47,11 +47,11 @@ class Mouse:
             # napari puts a vertex where it last saw the mouse move, and it misses moves when it is busy.
             for on_move in active.mouse_move_callbacks:
                 on_move(active, event)
-        if (
-            plane is None
-            or plane.key != self.session.wanted
-            or getattr(active, "mode", "pan_zoom") != "pan_zoom"
-        ):
+        if plane is None or plane.key != self.session.wanted:
+            return
+        if getattr(active, "mode", "pan_zoom") != "pan_zoom":
+            if plane.pixels is not None and active is self.canvas.existing("points"):
+                self.searching.hold()  # napari's own tool moves the points
             return
         start = self.canvas.to_pixels(event.position)
         if self.editing.tool == "box":

@@ -1,6 +1,12 @@
-"""The default method: its error, its robustness, its flags, and what each stage contributes."""
+"""The default method: its error and its flags, on plain and on altered images.
 
-from unittest.mock import patch
+python benchmarks/accuracy.py [deep] [edges] [altered] [others] [regions]     by default, all of these
+"""
+
+import sys
+import warnings
+from collections import defaultdict
+from functools import cache, partial
 
 import alterations
 import numpy as np
@@ -8,120 +14,154 @@ from common import DATA, SETS, error, folds, head, read, row, score, searched, t
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import dice
-from napari_aam.engine.search.refined import contest, landscape, sliding_points, surroundings, validation
-from napari_aam.engine.statistics import elastic
 
+MASKED = ("worms", "ventricle_masks")
+ALL_SETS = ("grapevine", "optic_disc", "mouse", "cephalograms", *SETS, *MASKED)
 ALTERATIONS = {
     "Turned 90°": alterations.turned,
     "Turned 180°": alterations.upside_down,
     "Mirrored": alterations.mirrored,
     "Moved in a canvas twice the size": alterations.moved,
-    "A bright band over a tenth": alterations.banded,
+    "Unevenly lit": alterations.unevenly_lit,
+    "A bright band": alterations.banded,
+    "A grey band": partial(alterations.banded, level=0.5),
+    "A dark band": partial(alterations.banded, level=0),
 }
-WITHOUT = {
-    "Without the feature AAM's steps": patch.object(contest, "AAM_ITERATIONS", 0),
-    "Without the elastic prior (PCA alone)": patch.multiple(elastic, KERNELS=((1, 0),), TAPERED=0, JITTER=0),
-    "Without respacing": patch.object(sliding_points, "CORNER", 0),
-    "Without retrying lost parts": patch.object(contest, "LOST", -np.inf),
-    "Without the surroundings": patch.object(surroundings.Surroundings, "likeness", lambda *_: 0.0),
-    "Without the landscape": patch.object(landscape, "SMALL", 0),
-    "Without the validated image weight": patch.object(validation, "SHARPNESS", validation.SHARPNESS[:1]),
-}
+ALTERED_IMAGES = 12  # the first test images of each set
 
 
-def parts(name, indices, closed):
-    ((training, test),) = folds(name)
-    return [[[alterations.part(each, indices, closed) for each in half] for half in (training, test)]]
+@cache
+def models(name, count, features):
+    """Trained on the first `count` examples. Leaving one out, these are the same two for most folds."""
+    if name in MASKED:
+        folder = DATA / name / "train"
+        return [
+            (aam.train(aam.read_examples(folder / "images", folder / "masks")[:count], features=features), [])
+        ]
+    splits = folds(name) if count > 2 or len(folds(name)) == 1 else [(read(name), read(name)[count:])]
+    return trained([(training[:count], test) for training, test in splits], features=features)
 
 
-def errors_and_flags(models):
-    plain = {name: searched(models[name]) for name in SETS}
-    head("Error in pixels", *SETS)
-    row("All training examples", *map(error, plain.values()))
-    row("The same, point to point", *(f"{score(pairs)['point']:.2f}" for pairs in plain.values()))
-    for count in (5, 2, 1):
-        few = ([(training[:count], test) for training, test in folds(name)] for name in SETS)
-        row(f"The first {count}", *(error(searched(trained(splits))) for splits in few))
+def results(name, count, features):
+    """A table cell, and for each test image whether it failed, its fit and its example."""
+    if name not in MASKED:
+        pairs = searched(models(name, count, features))
+        return error(pairs), [(bool(score([pair])["failures"]), *pair) for pair in pairs]
+    [(model, _)], cases = models(name, count, features), []
+    for file in sorted((DATA / name / "test" / "images").iterdir()):
+        true = aam.read_image(next((DATA / name / "test" / "masks").glob(f"{file.stem}.*"))) > 0
+        found = (fit := model.search(aam.read_image(file))).shape.mask(true.shape)
+        cases.append((2 * (found & true).sum() / (found.sum() + true.sum()), fit))
+    overlaps = np.array([overlap for overlap, _ in cases])
+    cell = f"Dice {overlaps.mean():.3f}" + f" ({(overlaps < 0.7).sum()} failed)" * bool(
+        (overlaps < 0.7).any()
+    )
+    return cell, [(overlap < 0.7, fit, None) for overlap, fit in cases]
 
-    head("Error over the plain error", *SETS)
+
+def errors_and_flags(features):
+    head(f"Error in pixels, {features}", "From 2", "From 20")
+    cases = defaultdict(list)
+    for name in ALL_SETS:
+        cells = {count: results(name, count, features) for count in (2, 20)}
+        row(name, *(cell for cell, _ in cells.values()))
+        for count, (_, found) in cells.items():
+            cases[f"From {count}"] += found
+    row("cephalograms, from 150", "", results("cephalograms", 150, features)[0])
+
+    head(f"Flags, {features}", "Failures flagged", "Good fits flagged", "Landmarks within radius90")
+    for title, found in (cases | {"Together": cases["From 2"] + cases["From 20"]}).items():
+        flags = [[fit.needs_review for failed, fit, _ in found if failed == kind] for kind in (True, False)]
+        within = [
+            np.linalg.norm(f.shape.points - e.shape.points, axis=1) <= f.radius90 for _, f, e in found if e
+        ]
+        shares = (f"{sum(each)} of {len(each)} ({np.mean(each):.0%})" for each in flags)
+        row(title, *shares, f"{np.concatenate(within).mean():.0%}")
+
+
+def altered(features):
+    names = ("metacarpals", "wings", "hands")
+    head(f"Error over the plain error, {features}", *names)
+    chosen = [
+        [(model, test[:ALTERED_IMAGES]) for model, test in models(name, 20, features)] for name in names
+    ]
+    plain = [searched(each) for each in chosen]
     for title, change in ALTERATIONS.items():
-        ratios = (
-            score(searched(models[name], change))["curve"] / score(plain[name])["curve"] for name in SETS
+        row(
+            title, *(_ratio(searched(each, change), pairs) for each, pairs in zip(chosen, plain, strict=True))
         )
-        row(title, *(f"{ratio:.2f}" for ratio in ratios))
-
-    def flagged(fits):
-        return f"{sum(fit.needs_review for fit in fits)} of {len(fits)}"
-
-    def others(name):
-        return [each.image for other in SETS if other != name for each in folds(other)[0][0][:10]]
-
-    def in_mosaic(name):
-        training, test = (read(name)[6:], read(name)[:6]) if name == "cardiac" else folds(name)[0]
-        return len(aam.train(training).search_all(alterations.mosaic(test[:6])[0]))
-
-    head("", *SETS)
-    row("Test images flagged", *(flagged([fit for fit, _ in pairs]) for pairs in plain.values()))
-    row("Other sets' images flagged", *(flagged([*map(models[n][0][0].search, others(n))]) for n in SETS))
-    row("Found in a mosaic of six", *map(in_mosaic, SETS))
+    for title, change in (("Cut in half", alterations.halved), ("Painted out", alterations.painted_out)):
+        row(title, *(_flagged([fit for fit, _ in searched(each, change)]) for each in chosen))
 
 
-def stages(splits):
-    def after(stage, model, example):
-        steps = []
-        model.search(example.image, watch=steps.append)
-        return next((step for step in steps if step.stage == stage), steps[0]), example
+def _ratio(pairs, plain):
+    """Over the images that were not flagged, and how many were."""
+    passed = [index for index, (fit, _) in enumerate(pairs) if not fit.needs_review]
+    flags = _flagged([fit for fit, _ in pairs])
+    if not passed:
+        return flags
+    ratio = score([pairs[i] for i in passed])["curve"] / score([plain[i] for i in passed])["curve"]
+    return f"{ratio:.2f}" + f"; {flags}" * (len(passed) < len(pairs))
 
-    head("Error in pixels", *splits)
-    models = [trained(each) for each in splits.values()]
-    for title, stage in (("The finder alone", "Finder"), ("Up to the feature AAM", "Feature AAM")):
-        stopped = ([after(stage, model, e) for model, test in each for e in test] for each in models)
-        row(title, *map(error, stopped))
-    row("**The whole method**", *(error(searched(each)) for each in models))
-    for title, removal in WITHOUT.items():
-        with removal:
-            row(title, *(error(searched(trained(each))) for each in splits.values()))
+
+def _flagged(fits):
+    return f"{sum(fit.needs_review for fit in fits)} of {len(fits)} flagged"
+
+
+def others():
+    """Absent objects, several objects, and tracking."""
+    folder, frames = DATA / "ventricle_masks" / "test", sorted((DATA / "cine").glob("*.dcm"))
+    empty = [
+        alterations.painted_out(each).image for each in aam.read_examples(folder / "images", folder / "masks")
+    ]
+    head(
+        "",
+        "Painted-out ventricles",
+        "Objects that search_all finds in them",
+        "Found in mosaics of six",
+        "Dice on cine",
+    )
+    for features in ("deep", "edges"):
+        [(ventricle, _)] = models("ventricle_masks", 20, features)
+        mosaics = [
+            len(model.search_all(alterations.mosaic(test[:6])[0]))
+            for name in SETS[1:]
+            for model, test in models(name, 20, features)
+        ]
+        fits, overlaps = dict(zip(frames, ventricle.track(map(aam.read_image, frames)), strict=True)), []
+        for file in (DATA / "cine").glob("*icontour*"):
+            outline = np.loadtxt(file)[:, ::-1]
+            fit = fits[file.with_name(f"{int(file.name.split('-')[2])}.dcm")]
+            overlaps.append(dice(fit.shape, aam.Shape(outline, (aam.Path(range(len(outline))),))))
+        row(
+            features,
+            _flagged(list(map(ventricle.search, empty))),
+            sum(len(ventricle.search_all(image)) for image in empty),
+            ", ".join(map(str, mosaics)),
+            f"{np.mean(overlaps):.3f}",
+        )
 
 
 def regions():
-    head("Error in pixels", *SETS)
-    options = [{"region": region} for region in ("object", "neighborhood", "border")] + [
+    head("Error in pixels, classic", *SETS)
+    for option in [{"region": each} for each in ("object", "neighborhood", "border")] + [
         {"weighting": "variance"}
-    ]
-    for method in ("refined", "classic"):
-        for option in options:
-            errors = (error(searched(trained(folds(name), method=method, **option))) for name in SETS)
-            row(f"{method}, {', '.join(option.values())}", *errors)
+    ]:
+        row(
+            *option.values(),
+            *(error(searched(trained(folds(name), method="classic", **option))) for name in SETS),
+        )
 
 
-def masks():
-    folder = DATA / "ventricle_masks"
-    model = aam.train(aam.read_examples(folder / "train" / "images", masks=folder / "train" / "masks"))
-    overlaps = []
-    for file in sorted((folder / "test" / "images").iterdir()):
-        true = aam.read_image(folder / "test" / "masks" / file.name) > 0
-        found = model.search(aam.read_image(file)).shape.mask(true.shape)
-        overlaps.append(2 * (found & true).sum() / (found.sum() + true.sum()))
-    head("Dice", "Mean", "Median", "Lowest")
-    row("ventricle_masks", *(f"{pick(overlaps):.3f}" for pick in (np.mean, np.median, np.min)))
-
-    frames = sorted((DATA / "cine").glob("*.dcm"))
-    fits = dict(zip(frames, model.track([aam.read_image(file) for file in frames]), strict=True))
-    overlaps = []
-    for file in (DATA / "cine").glob("*icontour*"):
-        outline = np.loadtxt(file)[:, ::-1]
-        fit = fits[file.with_name(f"{int(file.name.split('-')[2])}.dcm")]
-        overlaps.append(dice(fit.shape, aam.Shape(outline, (aam.Path(range(len(outline))),))))
-    row("cine, tracked", *(f"{pick(overlaps):.3f}" for pick in (np.mean, np.median, np.min)))
-
+SECTIONS = {
+    "deep": partial(errors_and_flags, "deep"),
+    "edges": partial(errors_and_flags, "edges"),
+    "altered": lambda: [altered(features) for features in ("deep", "edges")],
+    "others": others,
+    "regions": regions,
+}
 
 if __name__ == "__main__":
-    errors_and_flags({name: trained(folds(name)) for name in SETS})
-    masks()
-    small = {
-        "one clavicle": parts("chest", range(120, 143), True),
-        "its inner end": parts("chest", range(128, 136), False),
-        "one finger": parts("hands", range(23, 34), False),
-    }
-    stages({name: folds(name) for name in SETS} | small)
-    regions()
+    warnings.filterwarnings("ignore", "The points of")
+    for section in sys.argv[1:] or SECTIONS:
+        SECTIONS[section]()

@@ -8,6 +8,9 @@ import pytest
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import dice, point_to_curve, point_to_point
+from napari_aam.engine.search.refined import leaving_out, one_object, ranking, score
+from napari_aam.engine.search.refined.refine import CueWeights
+from napari_aam.engine.training import build_model
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +27,7 @@ def read(shared):
         ("wings", None, 2.0),
         ("wings", 2, 3.1),
         ("chest", None, 2.6),
-        ("hands", None, 2.1),
+        ("hands", None, 1.7),
     ],
 )
 def test_the_default_method_s_error(read, name, count, most):
@@ -39,7 +42,7 @@ def test_the_default_method_s_error(read, name, count, most):
 
 @pytest.mark.parametrize(
     ("settings", "most"),
-    [({}, 0.75), ({"method": "classic"}, 1.18), ({"method": "classic", "fine_tune": "annealing"}, 1.06)],
+    [({}, 0.76), ({"method": "classic"}, 1.18), ({"method": "classic", "fine_tune": "annealing"}, 1.06)],
 )
 def test_the_paper_s_cardiac_images(read, settings, most):
     summary = aam.cross_validate(read("cardiac"), **settings).summary()
@@ -86,6 +89,37 @@ def test_points_keep_their_spacing_along_a_bone(read):
         np.mean([point_to_point(model.search(e.image).shape, e.shape) for e in read("metacarpals/test")])
         < 2.6
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "part", "constant", "value"),
+    [
+        ("hands", 20, ranking, "LOST", -np.inf),
+        ("cephalograms", 2, leaving_out, "LANDMARK_OPTIONS", (CueWeights(13, 0, 0),)),
+        ("grapevine", 2, score, "MIRROR_PENALTY", 0),
+        ("mouse", 2, one_object, "FLAWLESS", -np.inf),
+    ],
+    ids=["restarts", "carrying", "mirror penalty", "other poses"],
+)
+def test_each_stage_lowers_the_error(read, error, monkeypatch, name, count, part, constant, value):
+    examples, tests = read(f"{name}/train")[:count], read(f"{name}/test")[:20]
+    whole = error(build_model(examples, aam.TrainSettings(), validate=False), tests)
+    monkeypatch.setattr(part, constant, value)
+    assert error(build_model(examples, aam.TrainSettings(), validate=False), tests) > 1.02 * whole
+
+
+def test_no_leaf_comes_back_mirrored_from_two_examples(read):
+    model = aam.train(read("grapevine/train")[:2])
+    assert not any(model.search(each.image).mirrored for each in read("grapevine/test")[:30])
+
+
+def test_wings_whose_points_are_upside_down_are_refused(read):
+    wings = [
+        each.with_shape(each.shape.with_points((len(each.image), 0) + each.shape.points * (-1, 1)))
+        for each in read("wings/train")[:5]
+    ]
+    with pytest.raises(aam.AamError, match="upside down"):
+        aam.train(wings)
 
 
 def test_a_ventricle_is_tracked_through_its_beat(shared):

@@ -116,7 +116,7 @@ class SearchSettings(Settings):
     mirror: Literal["auto", "never", "both"] = Field(
         default="auto",
         description="Look for mirror images. Auto does if the examples hold some, or if the refined "
-        "method finds nothing convincing without.",
+        "method finds nothing plausible without.",
     )
     candidates: int = Field(
         default=12, ge=1, le=200, description="How many of the initializer's guesses survive."

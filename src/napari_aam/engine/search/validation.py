@@ -19,6 +19,7 @@ class Validation:
         Whether that error counts as a failure.
     clutter : float
         The best match that the search found where there was no object, 1 being a good fit's.
+        It is 0 with deep features, whose wrong placements score alike in all kinds of image.
     disagreeing : tuple of int
         The indices of the examples whose points do not fit their images as the others' do.
 

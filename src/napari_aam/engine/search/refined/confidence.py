@@ -12,21 +12,26 @@ from napari_aam.engine.search.validation import Validation
 RIVAL = "Another placement fits about as well."
 MIRROR_RIVAL = "It fits better mirrored, left for right, which no example was."
 LOST_PART = "The image does not support one part of the shape."
-VAGUE = "The image fixes this shape only loosely, so it may be far off."
+VAGUE = "The image supports this shape only weakly, so it may be far off."
 UNRELIABLE = "The model fails on most of its own examples. Check their annotations."
 
 # Each check is a logistic function, given as where it is a half and how wide its slope is.
 LEAST_MATCH, FEW_LEAST_MATCH = 0.6, 0.25  # the second is taken off for one example, half of it for two
 ABOVE_CLUTTER = 0.42  # the share of the way from clutter's match to 1 that an object must reach
+# A match from which the usual side is kept, and a usual angle against one that is over 60 degrees away.
+PLAUSIBLE_SIDE, PLAUSIBLE_ANGLE = 0.58, 0.85
+OBEDIENT = 0.1  # a constraint penalty under which a placement is where the user said
 MATCH_WIDTH = 0.08
-MARGIN, MARGIN_WIDTH = 0.03, 0.02  # of score, over a rival
+MARGIN, MARGIN_WIDTH = 0.06, 0.02  # of score, over a rival
 RIVAL_DISTANCE = 0.03  # of the diagonal, from which two outlines are different answers
-MIRROR_LEAD = 0.12  # of match, by which a mirror image that lost by its penalty must be better to be offered
-LOST, LOST_WIDTH = 0.62, 0.1  # a part's support, over that of the weakest part in left-out examples
+MIRROR_LEAD = 0.1  # of match, by which a mirror image that lost by its penalty must be better to be offered
+LOST, LOST_WIDTH = 0.58, 0.1  # a part's support, over that of the weakest part in left-out examples
 DOUBTFUL = 0.75  # the same, under which a point is marked
-VAGUEST, VAGUE_WIDTH = 0.1, 0.5  # mean uncertainty over the diagonal, and the slope in its logarithm
+# Fitted to the failures on the open data sets: weights on the weakest part's support, on the match, and on
+# the logarithm of the mean deviation over the diagonal, and the sum that they must reach.
+FIRMNESS_WEIGHTS, LEAST_FIRMNESS, FIRMNESS_WIDTH = (3.0, 2.0, -0.25), 3.45, 0.4
 ERROR_GROWTH = 2.0  # of the logarithm of a point's error, for each unit of support or match that it lacks
-RADIUS90 = 2.0  # times the expected error
+RADIUS90, FEW_RADIUS90 = 2.3, 1.25  # times the expected error; the second is divided among the examples
 
 
 def judge(
@@ -41,11 +46,13 @@ def judge(
         best.pose.scale * deviations * np.exp(ERROR_GROWTH * (1 - (support + match).clip(0, 2.2) / 2))
     )
     relative = support / max(float(np.median(support)), 0.1) / learned.calibration.evenness
+    looseness = np.log(deviations.mean() / diagonal(best.aligned))
+    firmness = np.dot(FIRMNESS_WEIGHTS, (support.min(), match, looseness))
     rival_checks, alternative = _rivals(ranking, best, finalists[1:])
     checks = rival_checks | {
         POOR_MATCH: match_confidence(ranking, best, validation),
         LOST_PART: expit((relative.min() - LOST) / LOST_WIDTH),
-        VAGUE: expit(np.log(VAGUEST * diagonal(best.points) / uncertainty.mean()) / VAGUE_WIDTH),
+        VAGUE: expit((firmness - LEAST_FIRMNESS) / FIRMNESS_WIDTH),
     }
     if validation and validation.is_unreliable:
         checks[UNRELIABLE] = 1 - validation.failed.mean()
@@ -54,7 +61,7 @@ def judge(
         aligned,
         {reason: float(value) for reason, value in checks.items()},
         uncertainty,
-        RADIUS90 * uncertainty,
+        (RADIUS90 + FEW_RADIUS90 / len(ranking.request.ranges.scales)) * uncertainty,
         tuple(np.flatnonzero(relative < DOUBTFUL).tolist()),
         alternative.points if alternative else None,
     )
@@ -62,10 +69,30 @@ def judge(
 
 def match_confidence(ranking: Ranking, placement: Placement, validation: Validation | None) -> float:
     """That there is an object here at all."""
-    least = LEAST_MATCH - FEW_LEAST_MATCH / len(ranking.request.ranges.scales)
-    if validation:
-        least = max(least, validation.clutter + ABOVE_CLUTTER * (1 - min(validation.clutter, 1)))
-    return float(expit((ranking.match(placement) - least) / MATCH_WIDTH))
+    return float(expit((ranking.match(placement) - _least_match(ranking, validation)) / MATCH_WIDTH))
+
+
+def usual_first(
+    ranking: Ranking, finalists: list[Placement], validation: Validation | None
+) -> list[Placement]:
+    """A side or an angle that no example showed never replaces a plausible usual one."""
+    best = finalists[0]
+    for each in ranking.more_usual(finalists):
+        if each.pose.mirrored != best.pose.mirrored:
+            plausible = ranking.match(each) >= max(PLAUSIBLE_SIDE, _least_match(ranking, validation))
+        else:
+            plausible = (
+                ranking.match(each) >= PLAUSIBLE_ANGLE and (each.pose.factor / best.pose.factor).real < 0.5
+            )
+        if plausible and ranking.request.constraint_penalty(each.points[None])[0] < OBEDIENT:
+            best = each
+    return sorted(finalists, key=lambda each: each is not best)
+
+
+def _least_match(ranking: Ranking, validation: Validation | None) -> float:
+    clutter = min(validation.clutter, 1) if validation else 0
+    usual = LEAST_MATCH - FEW_LEAST_MATCH / len(ranking.request.ranges.scales)
+    return max(usual, clutter + ABOVE_CLUTTER * (1 - clutter))
 
 
 def _rivals(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.pose import Pose, as_complex, as_points
@@ -101,13 +102,25 @@ class DeepMaps:
         return Evidence.around(places, precision)
 
     def overlap(self, shape: Shape) -> float:
-        """The mean Dice overlap of the closed paths with their insides' maps."""
+        """The mean Dice overlap of each closed path with the regions of its inside's map that it touches."""
         local, overlaps = shape.with_points(self.frame.undo(shape.points)), []
         for index, path in enumerate(enclosing_paths(shape), len(self.chosen)):
-            seen = (self.maps[index] * 2 + 0.5).clip(0, 1) * (self.maps[index] != 0)
-            window, inside = pixels_inside(local.polygon(path), seen.shape)
-            overlaps.append(2 * seen[window][inside].sum() / (seen.sum() + inside.sum() + 1e-9))
+            (regions, areas), size = self._regions[index - len(self.chosen)], self.maps.shape[1:]
+            window, inside = pixels_inside(local.polygon(path), size)
+            under = regions[window][inside]
+            overlaps.append(2 * np.count_nonzero(under) / (areas[np.unique(under)].sum() + len(under) + 1e-9))
         return float(np.mean(overlaps))
+
+    @cached_property
+    def _regions(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each inside's map: its connected regions, numbered from 1, and their areas."""
+        found = []
+        for one in self.maps[len(self.chosen) :]:
+            regions = ndimage.label((one > min(0, (one.max() - 1) / 2)) & (one != 0))[
+                0
+            ]  # a thin one stays low
+            found.append((regions, np.append(0, np.bincount(regions.ravel())[1:])))
+        return found
 
     def _around(self, which: np.ndarray, pose: Pose, centres: np.ndarray, stretch: np.ndarray) -> np.ndarray:
         maps = self._at(which, pose.apply(centres[:, None] + _SHIFTS @ stretch.swapaxes(1, 2)))

@@ -11,7 +11,7 @@ from napari_aam.engine.search.refined.deep_detectors import DeepDetectors
 from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors
 from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.placement import Placement
-from napari_aam.engine.search.refined.refine import CueWeights
+from napari_aam.engine.search.refined.refine import COARSE_LEVELS, CueWeights
 from napari_aam.engine.search.refined.score import Calibration
 from napari_aam.engine.search.request import Request
 
@@ -34,10 +34,12 @@ class Learned:
 
     def measured(self, request: Request, placement: Placement, view: str, parts: bool = False) -> Placement:
         """With the cues at its present points. `view` says whether its deep maps are "wide" or "close"."""
-        cues = {"pattern": self.pattern.correlation(request.pyramid, placement.pose)}
+        cues = {}
+        if parts or "pattern" not in placement.cues:  # it is coarse, so one level more hardly changes it
+            cues["pattern"] = self.pattern.correlation(request.pyramid, placement.pose)
         if (deep := placement.deep) is not None:
             cues[view] = float(np.mean(deep.values(placement.points).clip(-0.3, 1.2)))
-            if parts and len(deep.outlines):
+            if len(deep.outlines) and len(placement.level_scores) >= COARSE_LEVELS:
                 cues["overlap"] = deep.overlap(request.mean_shape.with_points(placement.points))
         placement = replace(placement, cues=placement.cues | cues)
         return self.with_weakest_part(placement) if parts else placement

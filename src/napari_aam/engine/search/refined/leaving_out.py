@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_aam.engine.geometry.distances import diagonal, failure_limit, point_to_curve
+from napari_aam.engine.geometry.distances import diagonal, extent, failure_limit, point_to_curve
 from napari_aam.engine.progress import Progress
+from napari_aam.engine.search.found import REVIEW_BELOW, Found
+from napari_aam.engine.search.refined.deep_maps import enclosing_paths
 from napari_aam.engine.search.refined.detector_training import DetectorTraining, for_image
 from napari_aam.engine.search.refined.learned import Learned
 from napari_aam.engine.search.refined.misfits import misfits
@@ -18,18 +20,22 @@ from napari_aam.engine.search.request import Request
 from napari_aam.engine.search.validation import Validation
 from napari_aam.engine.statistics.elastic import Evidence
 
-# The default, then for outlines that follow no clear edge, for sharp ones, and for vague landmarks.
-OPTIONS = (CueWeights(13, 0.5, 0.6), CueWeights(6, 1, 0), CueWeights(16, 0.25, 0), CueWeights(9, 0.5, 1.6))
+# The default, then for faint edges, for sharp ones, and for vague landmarks. Coarse levels misplace an
+# outline, so a shape with enclosing paths carries nothing on.
+OUTLINE_OPTIONS = (CueWeights(12, 0.5, 0), CueWeights(6, 1, 0), CueWeights(18, 0.25, 0))
+LANDMARK_OPTIONS = (CueWeights(13, 0, 0.6), CueWeights(6, 0, 0), CueWeights(16, 0, 0), CueWeights(9, 0, 1.6))
+CLEAR_GAIN = 0.015  # in the mean logarithm of the error, by which an option must beat the default
 FEWEST_TO_CHOOSE = 6  # left-out examples: a handful cannot tell the options apart
 MOST_REFINED, MOST_SEARCHED = 20, 8  # left-out examples
 ROUGH = 0.01  # of the diagonal: how far a left-out example's start is off, like a coarse fit
+OTHER_OBJECT = 0.35  # of the extent: a good match this far from the annotation is a second object
 NEGATIVES = 2  # images in which the search shows what clutter can score
 DEFAULT_WEIGHT = 2  # examples that the default calibration counts for
 
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """A left-out example, refined from near its annotation with each of the OPTIONS."""
+    """A left-out example, refined from near its annotation with each of the options."""
 
     index: int
     others: int
@@ -44,16 +50,20 @@ class LeavingOut:
         examples = learning.examples
         self._folds: dict[int, tuple[Learned, Request]] = {}
         self._default = default_calibration(len(examples), examples.mean_shape.points)
+        self._options = OUTLINE_OPTIONS if enclosing_paths(examples.mean_shape) else LANDMARK_OPTIONS
         self._trials: list[_Trial] = []
         for index in range(count := min(len(examples), MOST_REFINED) * (len(examples) > 1)):
             progress(index, count, "Calibrating")
             if (fold := int(examples.folds[index])) not in self._folds:
-                self._folds[fold] = learning.learned(OPTIONS[0], self._default, fold), learning.request(fold)
+                self._folds[fold] = (
+                    learning.learned(self._options[0], self._default, fold),
+                    learning.request(fold),
+                )
             self._trials.append(self._trial(index, *self._folds[fold]))
         self._misfits = misfits(examples, lambda index: self._folds[examples.folds[index]][0].levels)
         self._option = self._best_option()
         self.searcher = RefinedSearcher(
-            learning.learned(OPTIONS[self._option], self._calibration(len(examples)))
+            learning.learned(self._options[self._option], self._calibration(len(examples)))
         )
 
     def validated(self, progress: Progress) -> RefinedSearcher:
@@ -63,20 +73,30 @@ class LeavingOut:
             progress(done, len(trials), "Searching left-out examples")
             learned = self._folds[examples.folds[trial.index]][0]
             learned = replace(
-                learned, weights=OPTIONS[self._option], calibration=self._calibration(trial.others)
+                learned, weights=self._options[self._option], calibration=self._calibration(trial.others)
             )
-            found = RefinedSearcher(learned).find(for_image(trial.request, examples.read_again(trial.index)))
             truth = examples.truth(trial.index)
+            request = for_image(trial.request, examples.read_again(trial.index))
+            found = _search(RefinedSearcher(learned), request, examples.points(trial.index))
             errors.append(point_to_curve(truth.with_points(found.points), truth))
             failed.append(not errors[-1] <= failure_limit(truth))
-        whole, negatives = self._learning.request(), range(min(len(examples), NEGATIVES))
-        clutter = [
-            self.searcher.best_match(for_image(whole, examples.read_again(i).negative())) for i in negatives
-        ]
-        validation = Validation(
-            np.array(errors), np.array(failed, bool), float(np.mean(clutter)), self._misfits
-        )
+        validation = Validation(np.array(errors), np.array(failed, bool), self._clutter(), self._misfits)
         return replace(self.searcher, validation=validation)
+
+    def _clutter(self) -> float:
+        """The best match in negatives of the examples' images, which hold the same clutter but no object.
+
+        The network knows an object in a negative too, so a model with deep features cannot measure this.
+        """
+        if self.searcher.learned.close is not None:
+            return 0.0
+        request, images = (
+            self._learning.request(),
+            map(self._examples.read_again, range(len(self._examples))[:NEGATIVES]),
+        )
+        return float(
+            np.mean([self.searcher.best_match(for_image(request, each.negative())) for each in images])
+        )
 
     def _trial(self, index: int, learned: Learned, request: Request) -> _Trial:
         examples, mean = self._examples, request.prior.mean
@@ -87,9 +107,9 @@ class LeavingOut:
             start = Ranking(learned, request).look_closely(start, self._learning.close_views[index])
         split = max(len(learned.levels) - FINE_LEVELS, 1)
         for level in range(split):
-            start = refine_on_level(request, start, learned.levels, level, OPTIONS[0], rounds=1)
+            start = refine_on_level(request, start, learned.levels, level, self._options[0], rounds=1)
         placements = []
-        for weights in OPTIONS[: len(OPTIONS) if len(examples) >= FEWEST_TO_CHOOSE else 1]:
+        for weights in self._options[: len(self._options) if len(examples) >= FEWEST_TO_CHOOSE else 1]:
             placement = start
             for level in range(split, len(learned.levels)):
                 placement = refine_on_level(request, placement, learned.levels, level, weights, rounds=1)
@@ -114,7 +134,8 @@ class LeavingOut:
             errors.append(
                 [point_to_curve(truth.with_points(each.points), truth) for each in trial.placements]
             )
-        return int(np.log(np.array(errors) + 1e-3).mean(axis=0).argmin()) if errors else 0
+        costs = np.log(np.array(errors or [[1]]) + 1e-3).mean(axis=0)
+        return int(costs.argmin()) if costs.min() < costs[0] - CLEAR_GAIN else 0
 
     def _calibration(self, count: int) -> Calibration:
         """For a model of `count` examples."""
@@ -147,3 +168,13 @@ class LeavingOut:
             (np.nansum(ratios, axis=0) + 4 * np.nanmean(ratios)) / (seen.sum(axis=0) + 4),
             float(share * max(evenness, 0.1) + (1 - share) * default.evenness),
         )
+
+
+def _search(searcher: RefinedSearcher, request: Request, annotated: np.ndarray) -> Found:
+    """An image may hold more objects than this one. If another is found, the search is told where to look."""
+    found, size = searcher.find(request), extent(annotated)
+    centre = annotated.mean(axis=0)
+    if found.match < REVIEW_BELOW or np.linalg.norm(found.points.mean(axis=0) - centre) < OTHER_OBJECT * size:
+        return found
+    box = (centre + np.array([[-0.25], [0.25]]) * size).clip(*request.box)
+    return searcher.find(replace(request, box=box, use_position_prior=False))

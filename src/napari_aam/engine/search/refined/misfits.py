@@ -11,8 +11,8 @@ from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors
 from napari_aam.engine.training_set import TrainingSet
 
 FEWEST = 4  # examples, so that most of them can outvote one
-MISFIT, FITS = 0.35, 0.7  # of the median example's response
-MOST_TRIED = 6  # misfits that are tried upside down and on each other's images
+MISFIT, SUSPECT, FITS = 0.2, 0.5, 0.8  # of the median example's response
+MOST_TRIED = 4  # suspects that are tried upside down and on each other's images
 LEVELS = slice(1, 4)  # fine enough to tell, and coarse enough to forgive a shaky hand
 
 
@@ -33,8 +33,10 @@ def misfits(
         return float(np.mean([each.score(each.values(each.seen_at)) for each in seen]))
 
     own = np.array([response(i, examples.points(i), pyramid) for i, pyramid in enumerate(examples.pyramids)])
-    found = np.flatnonzero(own < MISFIT * np.median(own)).tolist()
-    for index in (tried := found[:MOST_TRIED] if np.median(own) > 0.2 else []):
+    tried = [
+        index for index in np.argsort(own)[:MOST_TRIED].tolist() if own[index] < SUSPECT * np.median(own)
+    ]
+    for index in tried if np.median(own) > MISFIT else []:  # else there is no usual example to go by
         points, height = examples.points(index), examples.pyramids[index].size[0]
         readings = {
             "upside down. Their y axis seems to point up": (index, (height - 1, 0) + points * (-1, 1))
@@ -47,4 +49,4 @@ def misfits(
                     f"The points of {examples.examples[index].name} fit far better {reading}, so no model "
                     "was trained. Correct that annotation, or leave it out."
                 )
-    return tuple(found)
+    return tuple(np.flatnonzero(own < MISFIT * np.median(own)).tolist())

@@ -12,7 +12,7 @@ from napari_aam.engine.search.refined.ranking import LEADS, Ranking
 # The better the usual poses match at the coarse levels, the fewer others are tried.
 LIKELY = 0.6  # from this match on, no other sizes
 SURE = 0.8  # other turns only at the same place
-FLAWLESS = 1.0  # none at all, unless deep features make the saving pointless
+FLAWLESS = 0.92  # none at all, unless deep features make the saving pointless
 NEARBY = 3  # cells of the pattern around that place
 OTHER_TURNS = 6  # proposals there
 
@@ -22,8 +22,7 @@ def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
     request = ranking.request
     turns, scales = request.poses(ANGLES, SCALE_RATIO)
     proposals = proposer.placements(request, proposer.peaks(request, turns, scales), how_many(request, turns))
-    pool = ranking.coarse(proposals or [_in_the_middle(ranking)])
-    _show(ranking, pool)
+    pool = ranking.coarse(proposals or [_in_the_middle(ranking)], show=True)
     leader, match = pool[0], ranking.match(pool[0])
 
     all_turns, all_scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
@@ -39,21 +38,12 @@ def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
         peaks = proposer.peaks(request, all_turns, scales if match >= LIKELY else all_scales)
         most = how_many(request, all_turns)
     peaks = [each[~each.near(turns, scales)] for each in peaks]
-    others = ranking.coarse(proposer.placements(request, peaks, most), ranking.score(leader) - LEADS[0])
-    if others:
-        pool = ranking.survivors(pool + others)
-        _show(ranking, pool)
-    return ranking.finish(pool)
+    others = ranking.coarse(
+        proposer.placements(request, peaks, most), ranking.score(leader) - LEADS[0], show=match < LIKELY
+    )
+    return ranking.finish(ranking.survivors(pool + others) if others else pool)
 
 
 def _in_the_middle(ranking: Ranking) -> Placement:
     request = ranking.request
     return Placement(Pose(1, complex(*request.box.mean(axis=0))), request.prior.mean)
-
-
-def _show(ranking: Ranking, pool: list[Placement]) -> None:
-    points, scores = (
-        np.array([each.points for each in pool]),
-        np.array([ranking.score(each) for each in pool]),
-    )
-    ranking.request.watcher.show_candidates("Proposals", points, scores)

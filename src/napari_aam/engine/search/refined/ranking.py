@@ -18,13 +18,16 @@ from napari_aam.engine.search.refined.refine import (
 )
 from napari_aam.engine.search.request import Request
 
-LEADS = (0.25, 0.18, 0.14, 0.1)  # of score, by which a placement may trail after each level; then the last
+LEADS = (0.25, 0.2, 0.16, 0.12)  # of score, by which a placement may trail after each level; then the last
 MOST_FINALISTS = 3  # each costs a pass of the network
 SAME_OUTLINE = (
     0.015  # of the diagonal: the point-to-curve distance under which a second pass shows nothing new
 )
 STRAYED = 0.22  # log scale, radians and diagonals together, beyond which a close view is taken again
-LOST = 0.45  # the support under which a part may lie beyond the detectors' reach
+NEW_ANGLE = 0.5  # of novelty
+HOPEFUL = 0.5  # a match from which a usual pose is kept to the end beside an unusual leader
+MIRROR_AHEAD = 0.02  # of match, from which a mirror image is kept although its penalty puts it behind
+LOST = 0.45  # the support under which a part may lie beyond the edge detectors' reach
 RESTART_MODES, RESTART_DEVIATIONS = 2, 2.0  # such a placement starts again this far along the first modes
 SUPPLE = 6.0  # and once more with the image counting this many times as much against the prior
 
@@ -40,14 +43,23 @@ class Ranking:
     def score(self, placement: Placement) -> float:
         return scoring.score(placement, self.request, self.learned.calibration)
 
-    def coarse(self, proposals: list[Placement], floor: float = -np.inf) -> list[Placement]:
+    def coarse(
+        self, proposals: list[Placement], floor: float = -np.inf, show: bool = False
+    ) -> list[Placement]:
         """The proposals that survive the coarse levels, best first. None if the best scores under `floor`."""
+        watcher = self.request.watcher
         for index in range(COARSE_LEVELS):
-            self.request.watcher.keep_alive()
-            refined = [self._on_level(each, index) for each in proposals]
-            proposals = self.survivors(
-                [self.learned.measured(self.request, each, "wide") for each in refined], floor
-            )
+            watcher.keep_alive()
+            refined = [
+                self.learned.measured(self.request, self._on_level(each, index), "wide") for each in proposals
+            ]
+            proposals = self.survivors(refined, floor)
+            if show and proposals and index == 0:
+                scores = np.array([self.score(each) for each in refined])
+                points = np.array([each.points for each in refined])
+                watcher.show_candidates("Proposals", points, scores / max(scores.max(), 1))
+            elif show and proposals:
+                watcher.show(f"Refinement, level {index + 1}", proposals[0].points)
         return proposals
 
     def finish(self, placements: list[Placement]) -> list[Placement]:
@@ -57,7 +69,7 @@ class Ranking:
             placements = [self.look_closely(each) for each in self._unlike(placements)]
             watcher.show("Deep features", placements[0].points)
         finalists = sorted(map(self._through_coarse_levels, placements), key=self.score, reverse=True)
-        if finalists[0].cues["weakest"] < LOST:
+        if self.learned.close is not None or finalists[0].cues["weakest"] < LOST:
             finalists = self.survivors(
                 finalists + list(map(self._through_coarse_levels, self._restarts(finalists[0])))
             )
@@ -98,7 +110,30 @@ class Ranking:
             return distances < 2 * step * placements[first].pose.scale
 
         close_behind = scores[order] >= scores.max() - LEADS[min(level, len(LEADS) - 1)]
-        return [placements[index] for index in apart(order[close_behind], same, len(placements) // 2 + 2)]
+        kept = [placements[index] for index in apart(order[close_behind], same, len(placements) // 2 + 2)]
+        return kept + [
+            each for each in self._to_compare([placements[index] for index in order]) if each not in kept
+        ]
+
+    def _to_compare(self, ranked: list[Placement]) -> list[Placement]:
+        """What must stay beside the leader though it trails: more usual poses, and a better mirror image."""
+        other_side = [each for each in ranked if each.pose.mirrored != ranked[0].pose.mirrored][:1]
+        better = [each for each in other_side if self.match(each) > self.match(ranked[0]) + MIRROR_AHEAD]
+        return list(dict.fromkeys(self.more_usual(ranked) + better))
+
+    def more_usual(self, ranked: list[Placement]) -> list[Placement]:
+        """If the first has a side or an angle that no example showed, the best hopeful ones that have not."""
+
+        def novelty(placement: Placement) -> int:
+            side, angle, _ = self.request.ranges.novelty(placement.pose, self.request.settings)
+            return 2 * (side > 0) + (angle > NEW_ANGLE)
+
+        found, least = [], novelty(ranked[0])
+        for each in ranked[1:]:
+            if least and novelty(each) < least and self.match(each) >= HOPEFUL:
+                found.append(each)
+                least = novelty(each)
+        return found
 
     def distances(self, first: Placement, second: Placement) -> np.ndarray:
         """(n,): from the first one's points to the second one's outline, over the first one's diagonal."""
@@ -114,7 +149,7 @@ class Ranking:
                 self.distances(one, each).mean() > SAME_OUTLINE for one in same_side
             ):
                 kept.append(each)
-        return kept
+        return kept + [each for each in self._to_compare(placements) if each not in kept]
 
     def _restarts(self, best: Placement) -> list[Placement]:
         """The same place with other shapes, which may bring a lost part, such as a finger, into reach."""

@@ -18,10 +18,10 @@ EVENNESS = 0.4  # likewise
 
 # Penalties, in units of the match. The first three are for what no example showed.
 MIRROR_PENALTY = 0.25  # high, since a nearly symmetric object often fits its mirror image a little better
-ANGLE_PENALTY, SCALE_PENALTY = 0.06, 0.12
+ANGLE_PENALTY, SCALE_PENALTY = 0.06, 0.1
 POSITION_PENALTY = 0.1  # low, so that it only breaks ties
 PART_PENALTY = 0.2  # for a part without any support
-OVERLAP_PENALTY = 0.3  # for paths that miss their insides' maps altogether
+OVERLAP_PENALTY = 0.5  # for paths that miss their insides' maps altogether
 
 
 @dataclass(frozen=True, eq=False)

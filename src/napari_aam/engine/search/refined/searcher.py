@@ -10,7 +10,7 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.network.views import close_view, wide_view
 from napari_aam.engine.search.fine_tune import fine_tune
 from napari_aam.engine.search.found import REVIEW_BELOW, Found
-from napari_aam.engine.search.refined.confidence import judge, match_confidence
+from napari_aam.engine.search.refined.confidence import judge, match_confidence, usual_first
 from napari_aam.engine.search.refined.every_object import find_every
 from napari_aam.engine.search.refined.learned import Learned
 from napari_aam.engine.search.refined.one_object import find_one
@@ -95,6 +95,7 @@ class RefinedSearcher:
         return Proposer(learned.pattern, wide)
 
     def _found(self, ranking: Ranking, finalists: list[Placement]) -> Found:
+        finalists = usual_first(ranking, finalists, self.validation)
         request, best = ranking.request, finalists[0]
         if request.settings.fine_tune:
             best = self._fine_tuned(request, best, request.settings.fine_tune)

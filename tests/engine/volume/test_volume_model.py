@@ -53,6 +53,11 @@ def test_a_pin_is_met_and_its_neighbours_follow(kidney_model, kidney_fit, kidney
     assert moves[order[1:6]].mean() > 2 * moves[order[-100:]].mean()
 
 
+def test_a_drag_of_no_length_moves_nothing(kidney_model, kidney_fit, kidneys):
+    around = kidney_model.follow(kidneys[-1].volume, kidney_fit)
+    assert around({20: kidney_fit.points[20]}) == pytest.approx(kidney_fit.points, abs=1e-3)
+
+
 def test_points_laid_on_labels_give_those_labels_back(kidney_model, kidneys, dice):
     new = kidneys[3]
     points = kidney_model.points_on(new.label_volume)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from napari_aam.engine.geometry.pose import fit_pose_3d, is_mirror_image
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.volume.atlas import Atlas
+from napari_aam.engine.volume.point_detectors import PointDetectors
 from napari_aam.engine.volume.registration import CLOSE_START, register, rigid_start
 from napari_aam.engine.volume.resampling import VolumePyramid
 from napari_aam.engine.volume.surfaces import LEAST_ACROSS, LabelledObject, SurfacePoints, read_object
@@ -88,13 +90,20 @@ def follower(
     for level in levels:  # reduces the volume now, not during the drag
         pyramid.level(level.step * start.pose.scale)
 
+    @cache
+    def drift(level: PointDetectors, indices: tuple[int, ...]) -> np.ndarray:
+        """What refinement would do without any drag. It is taken off, so that far parts stay as they are."""
+        unmoved = {index: start.points[index] for index in indices}
+        return refine(start, level, model.prior, pyramid, unmoved, rounds=1).points - start.points
+
     @one_blas_thread()
     def around(pinned: Mapping[int, ArrayLike]) -> np.ndarray:
         pins = _checked_pins(model, pinned)
         moved = bent(model.prior, start, pins)
         distance = np.abs(moved.aligned - start.aligned).max()
         level = next((level for level in levels if level.step < distance / 2), levels[-1])
-        return bent(model.prior, refine(moved, level, model.prior, pyramid, pins, rounds=1), pins).points
+        points = refine(moved, level, model.prior, pyramid, pins, rounds=1).points - drift(level, tuple(pins))
+        return bent(model.prior, PosedShape(start.pose, start.pose.undo(points)), pins).points
 
     return around
 

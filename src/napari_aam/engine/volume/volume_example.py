@@ -4,13 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
-from skimage.measure import label as connected_pieces
 
 from napari_aam.engine.errors import AamError
-from napari_aam.engine.volume.voxels import Volume, as_volume, grid_affine
-
-SPECK = 0.1  # of the largest object's voxels: a smaller piece is a slip of the brush
+from napari_aam.engine.volume.voxels import Volume, as_volume
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,22 +75,16 @@ class VolumeExample:
         >>> len(aam.VolumeExample("nuclei", 100 * labels, labels).split_objects())
         2
         """
-        if self.labels is None:
+        from napari_aam.engine.volume import volume_shape  # which imports this module
+
+        grid = None if self.labels is None else self.label_volume
+        if grid is None or (crop := volume_shape.cropped(np.asarray(grid.data[grid.whole]))) is None:
             raise AamError(f"{self.name} has no labels to split.")
-        grid = self.label_volume
-        pieces = connected_pieces(np.asarray(grid.data[grid.whole]))
-        masks = [(box, pieces[box] == n) for n, box in enumerate(ndimage.find_objects(pieces), 1)]
-        largest = max((mask.sum() for _, mask in masks), default=0)
-        objects: list[VolumeExample] = []
-        whole = []
-        for box, mask in masks:
-            if mask.sum() >= SPECK * largest:
-                affine = grid.affine @ grid_affine([side.start - 1 for side in box], 1)
-                labels = Volume(np.pad(mask, 1).view(np.uint8), affine)
-                objects.append(VolumeExample(f"{self.name} #{len(objects) + 1}", self.volume, labels))
-                if self.volume.holds(labels.to_world([(0, 0, 0), np.add(mask.shape, 1)])).all():
-                    whole.append(objects[-1])
-        return whole or objects
+        objects = volume_shape.whole_objects(volume_shape.separate_objects(volume_shape.VolumeShape(crop)))
+        return [
+            VolumeExample(f"{self.name} #{number}", self.volume, each.crop and each.crop.on_grid_of(grid))
+            for number, each in enumerate(objects, 1)
+        ]
 
     def __repr__(self) -> str:
         parts = ["labels"] * (self.labels is not None)

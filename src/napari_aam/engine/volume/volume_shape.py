@@ -10,10 +10,11 @@ from scipy import ndimage
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.origin import Origin
-from napari_aam.engine.volume.volume_example import SPECK, VolumeExample
+from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
 from napari_aam.engine.volume.voxels import Volume
 
+SPECK = 0.1  # of the largest object's voxels: a smaller piece is a slip of the brush
 MOST_LABEL = 2**16 - 1  # label files hold 16 bits
 
 

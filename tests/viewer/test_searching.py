@@ -32,8 +32,9 @@ def test_cardiac_opens_read_only_trains_and_is_searched_in_view(hands, viewer, s
 
 
 def test_the_demo_searches_an_unseen_sample_and_its_overlays_can_be_scrubbed_and_switched(
-    hands, viewer, examples
+    hands, viewer, examples, sample_folder
 ):
+    hands.handle.open(sample_folder("bone", 1))  # the demo also starts from a dock that is in use
     start_demo(hands.dock)
     hands.settle()
     dock, replay, layers = hands.handle, hands.work.replay, viewer.layers

@@ -38,7 +38,7 @@ class Training:
         self.job.ended.connect(self._is_idle.set)
         self._checking, self._saving = session.job(), session.job("Saving")
         self._animating = session.job("Drawing")
-        session.opened.connect(self._on_open)
+        session.opened.connect(self._on_open, priority=10)  # before anything changes the new project
         session.edited.connect(self._on_edit, priority=1)
         session.setting_changed.connect(self._on_setting, priority=1)
 

@@ -14,9 +14,17 @@ CONTENTS = {
     "Without the dock": "command-line scripting api",
     "Background": "limits network method volume-method benchmarks code ../CHANGELOG",
 }
-# Scripts meet these too, though `aam` has no name for them.
-OTHER_CLASSES = ["napari_aam.viewer.handle.Handle", "napari_aam.project.document.Project"]
-NOT_OURS = "BaseModel, BaseException, Exception, Warning, UserWarning, tuple"  # whose members are left out
+# Scripts meet these classes too, though `aam` has no name for them.
+OTHER_CLASSES = [
+    "napari_aam.viewer.handle.Handle",
+    "napari_aam.project.document.Project\n"
+    "   :members: accept, accepted, edit, edit_template, place, template, undo",
+]
+NOT_OURS = "BaseModel, BaseException, Exception, Warning, UserWarning, tuple"  # their members are left out
+INTERNAL = (  # members that only the package itself calls
+    "align, complete, first_step, fits, holds_grid, in_bulk, model_config, of_landmarks, part_at, placed, "
+    "segments, spot, table_rows, whole, window_around"
+)
 
 project = html_title = "napari-aam"
 root_doc = "README"
@@ -24,10 +32,10 @@ include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4
 default_role = "code"
-smartquotes = False  # they would turn --option into a dash
+smartquotes_action = "D"  # dashes only, since quotes in docstrings are Python's
 napoleon_use_ivar = True
 autodoc_typehints = "none"  # the docstrings give the types
-autodoc_default_options = {"members": True, "inherited-members": NOT_OURS, "exclude-members": "model_config"}
+autodoc_default_options = {"members": True, "inherited-members": NOT_OURS, "exclude-members": INTERNAL}
 toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_show_copyright = html_copy_source = False

@@ -39,13 +39,17 @@ def landmarks(hands: Hands, root: Path) -> None:
     hands.press("Landmarks")
     hands.draw(truth[dock.key.image].shape.points, finish=False)
     photograph(hands, "landmarks-click")
-    for _ in range(3):
-        hands.key("Y")
-        correct_worst(hands, truth[dock.key.image].shape.points)
     hands.key("Y")
+    for name in ("control/wing02.png", "treated/wing09.png", "treated/wing10.png"):
+        dock.go_to(name)
+        correct_worst(hands, truth[name].shape.points)
+        hands.key("Y")
     hands.press("Run all")
     hands.press("Groups")
-    hands.wait_until(lambda: hands.dock.steps["Measure"].groups.picture.plot)
+    groups = hands.dock.steps["Measure"].groups
+    hands.wait_until(lambda: groups.picture.plot)
+    hands.settle()
+    hands.dock.tabs.currentWidget().ensureWidgetVisible(groups.summary, 0, 0)
     photograph(hands, "landmarks-groups")
     hands.press("Groups")
 
@@ -150,7 +154,7 @@ def save_animation(frames: list[tuple[Image.Image, str, int]], file: Path) -> No
         font = ImageFont.load_default(CAPTION_HEIGHT // 2)
         ImageDraw.Draw(picture).text((14, CAPTION_HEIGHT // 2), caption, "white", font, anchor="lm")
         pictures.append(picture)
-    palette = Image.fromarray(np.vstack(pictures[::3])).quantize(96, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    palette = Image.fromarray(np.vstack(pictures[::3])).quantize(224, Image.Quantize.MAXCOVERAGE, kmeans=1)
     first, *rest = (picture.quantize(palette=palette, dither=Image.Dither.NONE) for picture in pictures)
     first.save(file, save_all=True, append_images=rest, duration=[frame[2] for frame in frames], loop=0)
 

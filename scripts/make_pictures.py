@@ -19,7 +19,8 @@ def screenshot(hands: Hands) -> Image.Image:
     hands.settle()
     window = Image.fromarray(hands.viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
     corner = hands.canvas.mapTo(hands.window, hands.canvas.rect().topLeft())
-    box = np.array([corner.x(), corner.y(), hands.window.width(), corner.y() + hands.canvas.height()])
+    height = hands.viewer.window._qt_viewer.height()  # with the sliders of a stack
+    box = np.array([corner.x(), corner.y(), hands.window.width(), corner.y() + height])
     return window.crop(tuple(box * hands.window.devicePixelRatioF()))
 
 

@@ -14,7 +14,7 @@ from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
 import napari_aam as aam
-from napari_aam.samples import drawing as d
+from napari_aam.samples import brushes as d
 from napari_aam.viewer.sample_data import write_examples, write_volumes
 
 # The wing's margin clockwise from the hinge, and then the places where its veins meet.

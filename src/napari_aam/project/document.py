@@ -38,7 +38,7 @@ class Project(SavedProject):
     rater : str, optional
         The name to record with whatever is edited or accepted through this object.
     volumes : bool
-        Open the folder's project of volumes. Its shapes are `VolumeShape`s, and its planes time points.
+        Open the folder's project of volumes. Each shape is a `VolumeShape`, and each plane a time point.
 
     Attributes
     ----------

@@ -49,7 +49,7 @@ def read_examples(  # type: ignore[misc]  # the overloads abbreviate its options
     masks : str or path, optional
         A folder of binary or label images, to use instead of annotation files.
     annotations : str or path, optional
-        Use only this file, this folder, or the files that match a pattern such as "*_left.txt".
+        Use only this file, this folder, or the files that match a pattern such as ``"*_left.txt"``.
     format : str, optional
         Use only files of this format, such as "tps".
     y_up : bool

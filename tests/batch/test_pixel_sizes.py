@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 
 import numpy as np
@@ -94,3 +95,12 @@ def test_the_table_and_the_labels_of_a_hyperstack_have_its_axes(tmp_path):
     labels = open_file(tmp_path / "out/labels/a.tif")
     assert labels.axes == open_file(tmp_path / "a.tif").axes[:2]
     assert [int(labels.read(plane).sum()) for plane in range(12)] == [0] * 7 + [100] + [0] * 4
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder's mode does not protect it on Windows")
+def test_a_size_typed_for_a_read_only_folder_reaches_a_batch(model, images, out, table):
+    images.chmod(0o555)
+    aam.calibrate(images, 0.25, "mm")
+    assert not (images / "aam-project.json").exists()
+    aam.segment(model, images, out)
+    assert {(row["unit"], row["pixel_width"]) for row in table()} == {("mm", "0.25")}

@@ -23,9 +23,9 @@ from napari_aam.io.images.pixels import plain_if_grey
 from napari_aam.io.images.reading import TIFF_SUFFIXES, open_file
 from napari_aam.io.images.volume_images import with_series_joined, world_affine
 from napari_aam.io.images.volumes import time_points
+from napari_aam.io.places import spare_for_arrays, spare_for_folder
 from napari_aam.project.entry import Key
 from napari_aam.project.layer_identity import content_digest, version1_digest
-from napari_aam.project.places import spare_for_arrays, spare_for_folder
 
 NEVER_STACKS = (".png", ".jpg", ".jpeg", ".bmp")
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from napari_aam.engine.errors import AamError
+from napari_aam.io.places import SpareFolder, is_writable
 from napari_aam.project.encoding import EMPTY, Stored, StoredByKey
 from napari_aam.project.entry import Key
 from napari_aam.project.merging import merged, next_version
-from napari_aam.project.places import SpareFolder, is_writable
 from napari_aam.project.project_file import ProjectFile
 
 

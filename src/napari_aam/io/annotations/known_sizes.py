@@ -17,6 +17,7 @@ from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, read_size_table
 from napari_aam.io.images.units import positive
 from napari_aam.io.images.volume_images import with_slice_spacing
+from napari_aam.io.places import saved_project
 from napari_aam.io.tables.text import to_utf8
 
 CHOSEN, IMPORTED, STEPS = "pixel_sizes", "imported_pixel_sizes", "steps"  # the project's settings
@@ -90,11 +91,10 @@ def sizes_in_files(folder: Path) -> KnownSizes:
 
 
 def known_sizes(folder: Path, volumes: bool = False) -> KnownSizes:
-    """As `sizes_in_files`, with those of the project that lies in the folder."""
-    known, file = sizes_in_files(folder), folder / PROJECT_FILE
-    if volumes and (folder / VOLUME_PROJECT_FILE).is_file():
-        file = folder / VOLUME_PROJECT_FILE
-    if not file.is_file():
+    """As `sizes_in_files`, with those of the folder's project."""
+    known = sizes_in_files(folder)
+    file = (volumes and saved_project(folder, VOLUME_PROJECT_FILE)) or saved_project(folder, PROJECT_FILE)
+    if file is None:
         return known
     with about(file):
         try:

@@ -8,9 +8,9 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import FileName, write_atomically
+from napari_aam.io.places import spare_root
 from napari_aam.project import colleagues
 from napari_aam.project.colleagues import Merge
-from napari_aam.project.places import spare_root
 from napari_aam.project.ratings import Rating
 from napari_aam.viewer.controllers.session import Session
 

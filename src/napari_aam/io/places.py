@@ -83,6 +83,14 @@ def spare_for_folder(folder: Path, names: list[str]) -> SpareFolder:
     return SpareFolder(found.directory, str(folder), names_by_digest or found.names_by_digest)
 
 
+def saved_project(folder: Path, name: str) -> Path | None:
+    """A folder's project file of this name: the one beside the images, or a spare one that is newer."""
+    place = folder.resolve()
+    spares = (one.directory for one in _spares() if one.folder == str(place) and _belongs_to(one, place))
+    files = [file for directory in (folder, *spares) if (file := directory / name).is_file()]
+    return max(files, key=os.path.getmtime, default=None)
+
+
 def spare_for_arrays(names_by_digest: Mapping[str, str], version1_digests: Mapping[str, str]) -> SpareFolder:
     """The spare folder that knows most of these arrays. Those keep the names they had there.
 

@@ -194,5 +194,5 @@ def test_a_box_finds_it_and_tracking_follows_it_in_time(hands, kidneys, kidney_m
     assert len(hands.viewer.layers["AAM outline"].data) > 200
     later = handle.project.keys[1]
     assert dice(handle.project[later].shapes[0].labels, np.roll(kidney.labels, 2, axis=2)) > 0.85
-    handle.undo()
+    assert handle.project.undo() == [later]
     assert handle.project[later].status == "empty"

@@ -83,7 +83,9 @@ def test_training_warns_of_a_mistake_and_takes_settings():
     write_shapes("train/chop02.asf", CHOPS[1].shape.with_points(points), "train/chop02.png")
     result = run("train train -o chop.aam --region border --texture-pixels 2000")
     assert "chop02: points 3 and 21 seem to be swapped" in result.stderr
-    assert load_model("chop.aam").settings == TrainSettings(region="border", texture_pixels=2000)
+    assert load_model("chop.aam").settings == TrainSettings(
+        features="edges", region="border", texture_pixels=2000
+    )
 
 
 def test_a_project_trains_from_its_accepted_shapes_with_its_own_settings():
@@ -94,7 +96,10 @@ def test_a_project_trains_from_its_accepted_shapes_with_its_own_settings():
     project.edit("chop03.png", [CHOPS[2].shape])
     run("train train -o chop.aam --variance 0.8")
     model = load_model("chop.aam")
-    assert (model.example_count, model.settings) == (2, TrainSettings(region="border", variance=0.8))
+    assert (model.example_count, model.settings) == (
+        2,
+        TrainSettings(features="edges", region="border", variance=0.8),
+    )
 
 
 def test_train_from_masks_and_score_the_model(folder):

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 
 from napari_aam.engine.image.network import runner
-from napari_aam.engine.model import Model
-from napari_aam.engine.search.refined.confidence import RIVAL
+from napari_aam.engine.model import CUT, Model
+from napari_aam.engine.search.found import POOR_MATCH
+from napari_aam.engine.search.refined.confidence import LOST_PART, MIRROR_RIVAL, RIVAL, UNRELIABLE, VAGUE
 from napari_aam.engine.search.refined.leaving_out import LeavingOut
 from napari_aam.project.entry import Key
+from napari_aam.viewer.controllers.review_rows import with_gist
 
 
 @pytest.fixture
@@ -27,6 +29,12 @@ def gate(monkeypatch):
     monkeypatch.setattr(LeavingOut, "validated", waiting)
     yield is_open
     is_open.set()
+
+
+def test_each_reason_has_a_gist_of_its_own():
+    reasons = (CUT, POOR_MATCH, RIVAL, MIRROR_RIVAL, LOST_PART, VAGUE, UNRELIABLE)
+    gists = [with_gist(reason).partition(": ")[0] for reason in reasons]
+    assert gists == ["cut off", "absent?", "two fits", "mirrored?", "one part", "unsure", "weak model"]
 
 
 def test_a_doubtful_proposal_says_why_and_offers_the_other_placement(
@@ -46,7 +54,7 @@ def test_a_doubtful_proposal_says_why_and_offers_the_other_placement(
     hands.settle()
     first = dock.shapes[0].points
     assert hands.dock.doubts.reasons.text() == f"{RIVAL} Check the ringed points."
-    assert hands.dock.steps["Review"].table.rows[0][-1] == RIVAL
+    assert hands.dock.steps["Review"].table.rows[0][-1] == f"two fits: {RIVAL}"
     rings = viewer.layers["AAM doubtful"].data[:, 0].reshape(2, -1, 2)
     np.testing.assert_allclose(rings.mean(axis=1), first[3:5], atol=1e-3)
     np.testing.assert_allclose(viewer.layers["AAM other placement"].data[:, 0], first + 20, atol=1e-3)

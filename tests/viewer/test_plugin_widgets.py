@@ -47,7 +47,9 @@ def test_a_model_trained_on_layers_finds_the_other_planes(viewer, widget, exampl
         [(data, attributes, _)] = to_layer_data(shapes, "mine", planes)
         getattr(viewer, f"add_{kind}")(data, **attributes | place)
     press(train, "Train")
-    assert train.summary.text().endswith("from 2 examples."), train.status.message.text()
+    assert "from 2 examples, with edge features. Expect an error" in train.summary.text(), (
+        train.status.message.text()
+    )
 
     viewer.dims.set_point(0, 2)
     search.all_planes.value, seen = kind == "shapes", set()

@@ -208,6 +208,9 @@ def evaluate(
         from napari_aam.engine.evaluation import cross_validate
         from napari_aam.io.model.file import load_model
 
+        training = given(options, TrainSettings)
+        if model and (folds or training.keys() - SearchSettings.model_fields):
+            raise AamError("--model is trained already, so it takes no --folds and no training option.")
         trained = load_model(model) if model else None
         if trained:
             trained.fetch_weights(progress)
@@ -216,12 +219,9 @@ def evaluate(
             folder, masks, annotations, format, y_up, accept, volumes, separate, progress
         )
         search = data.search_settings.updated(**given(options, SearchSettings))
-        training = given(options, TrainSettings)
         if model is None:
             settings = data.train_settings.updated(**training)
             report = cross_validate(data.examples, folds, settings=settings, search=search, progress=progress)
-        elif folds or training.keys() - SearchSettings.model_fields:
-            raise AamError("--model is trained already, so it takes no --folds and no training option.")
         else:
             report = data.score(trained, search, progress)
     say(report)

@@ -1,5 +1,6 @@
 """The rows of the Review table: one for each object, and one for each image without any."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,6 +10,16 @@ from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 
 TO_REVIEW = ("review", "held", "new part", "incomplete")
+# The table has room for a word or two of each reason, which is known by its wording in 2D and in 3D.
+_GISTS = {
+    "weak model": "own examples",
+    "cut off": "is cut|cuts the",
+    "absent?": "may be absent",
+    "two fits": "Another placement",
+    "mirrored?": "mirror",
+    "one part": "one part|The part near",
+    "unsure": "far off",
+}
 
 
 @dataclass(frozen=True)
@@ -45,11 +56,16 @@ def _rows_of(project: Project, key: Key, error: str | None) -> Iterator[ReviewRo
         if note or status == "accepted":
             cells = note or status, 0.0 if status == "held" else None, ""
         else:
-            cells = "review" if flagged else status, confidence, reasons
+            cells = "review" if flagged else status, confidence, with_gist(reasons)
         if len(objects) == 1:
             yield ReviewRow(key, name, *cells)
         else:
             yield ReviewRow(ObjectKey(key, number), f"{name} #{number + 1}", *cells)
+
+
+def with_gist(reasons: str) -> str:
+    gist = ", ".join(words for words, wording in _GISTS.items() if re.search(wording, reasons))
+    return f"{gist}: {reasons}" if gist else reasons
 
 
 def _note(project: Project, key: Key) -> str:

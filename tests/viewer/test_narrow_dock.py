@@ -28,6 +28,8 @@ def test_every_step_fits_290_pixels_with_its_folds_open(hands, sample_folder):
         assert step.width() <= hands.dock.tabs.currentWidget().viewport().width(), title
         assert list(clipped(hands.dock)) == [], title
     assert hands.dock.width() == 290
+    table = hands.dock.steps["Review"].table
+    assert table.columnWidth(0) > table.fontMetrics().horizontalAdvance("ring01.png")
     assert hands.dock.minimumSizeHint().height() < 500
     assert hands.window.height() <= 768
     assert len(hands.dock.steps) <= 6

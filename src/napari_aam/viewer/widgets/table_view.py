@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableView
 
 from napari_aam.viewer.widgets.panel import tooltip
@@ -103,6 +103,10 @@ class Table(QTableView):
         self.sortByColumn(sorted_by, Qt.SortOrder.AscendingOrder)
         self.clicked.connect(lambda index: on_click(self.rows[index.row()][0]))
         across.sortIndicatorChanged.connect(lambda *_: self.fill(self._rows.given, self._current))
+
+    def sizeHint(self) -> QSize:
+        """Low, so that a step shrinks its table before it needs a scroll bar of its own."""
+        return QSize(super().sizeHint().width(), self.minimumHeight())
 
     @property
     def rows(self) -> list[TableRow]:

@@ -54,7 +54,9 @@ class WrappingRow(QWidget):
         """Each widget with its left, top, width and height."""
         places, top = [], 0
         for line in _lines(self._shown(), width):
-            widths = _widths([_needed_width(one) for one in line], [self._shares[one] for one in line], width)
+            widths = _widths(
+                [min(_needed_width(one), width) for one in line], [self._shares[one] for one in line], width
+            )
             heights, left = list(map(_height, line, widths)), 0
             for widget, wide, high in zip(line, widths, heights, strict=True):
                 places.append((widget, left, top + (max(heights) - high) // 2, wide, high))

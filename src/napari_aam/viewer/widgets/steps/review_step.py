@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from typing import Any
 
 from magicgui.widgets import ComboBox
 
@@ -14,6 +15,9 @@ from napari_aam.viewer.widgets.folds.accept_fold import AcceptFold
 from napari_aam.viewer.widgets.folds.colleagues_fold import ColleaguesFold
 from napari_aam.viewer.widgets.panel import Panel, row, text_label
 from napari_aam.viewer.widgets.table_view import Table
+
+REASONS = 3  # the table's column
+ROOM_FOR_REASONS = 350  # screen pixels
 
 
 class ReviewStep(Panel):
@@ -73,6 +77,10 @@ class ReviewStep(Panel):
         without = project.counts()["empty"] + statuses["no object"]
         failures = f", {failed} failed" if failed else ""
         self.summary.setText(f"{doubtful} to review{failures}, {without} without a result.")
+
+    def resizeEvent(self, event: Any) -> None:
+        """In a narrow dock the reasons give way to the names. They still show when a row is opened."""
+        self.table.setColumnHidden(REASONS, self.width() < ROOM_FOR_REASONS)
 
     def set_current(self, is_current: bool) -> None:
         super().set_current(is_current)

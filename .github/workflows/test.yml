@@ -43,5 +43,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: pip install --editable ".[qt,test,lint]"
+      - run: pip install --editable ".[qt,test,lint,docs]"
       - run: ruff check . && ruff format --check . && mypy && lint-imports
+      - run: sphinx-build --quiet --fail-on-warning -c docs . site

@@ -283,3 +283,8 @@ def test_columns_that_could_be_paired_wrongly_are_refused(folder, content, cause
     (folder / "all.csv").write_text(content)
     with pytest.raises(AamError, match=cause):
         read_shapes(folder / "all.csv")
+
+
+def test_a_row_whose_name_is_a_spreadsheets_error_is_not_dropped_as_a_comment(folder):
+    (folder / "all.csv").write_text("# wings\n#REF!,10,20,30,40,55,12\n8,11,21,31,41,56,13")
+    assert [shape.points.tolist() for shape in read_shapes(folder / "all.csv")] == [A, B]

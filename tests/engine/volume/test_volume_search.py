@@ -126,3 +126,14 @@ def test_many_nuclei_are_each_found_once_in_the_channel_that_shows_them(dice):
     assert sorted(numbers) == [1, 2, 3, 4, 5, 6]
     assert min(dice(fit.labels, labels == number) for fit, number in zip(fits, numbers, strict=True)) > 0.88
     assert not any(fit.needs_review for fit in fits)
+
+
+def test_cross_validation_scores_each_nucleus_against_its_own_fit():
+    examples = [
+        example
+        for seed in (0, 1)
+        for example in aam.VolumeExample(f"stack {seed}", *nuclei(seed)).split_objects()[:2]
+    ]
+    report = aam.cross_validate(examples)
+    assert report.summary()["failures"] == 0
+    assert report.summary()["dice"] > 0.85

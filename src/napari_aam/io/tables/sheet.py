@@ -151,9 +151,7 @@ def _headless(rows: list[tuple[int, list[str]]], separator: str) -> Sheet | None
     def is_title(cells: list[str]) -> bool:
         return not any(cells[1:]) or (separator == " " and len(cells) != len(rows[-1][1]))
 
-    body = [
-        row for row in dropwhile(lambda row: is_title(row[1]), rows) if not row[1][0].startswith(("#", "```"))
-    ]
+    body = [row for row in dropwhile(lambda row: is_title(row[1]), rows) if not text.is_comment(row[1][0])]
     width = max((at + 1 for _, cells in body for at, cell in enumerate(cells) if cell), default=0)
     if width < 2 or any(len(cells) < width for _, cells in body):
         return None
@@ -212,7 +210,7 @@ def _sheet(titles: list[str], separator: str, lines: Iterable[str], skipped: int
 
 def _is_remark(cells: list[str], sheet: Sheet) -> bool:
     """A comment, or the header again where tables were pasted one under another."""
-    if len(cells) < len(sheet.header) and cells[0].startswith(("#", "```")):
+    if len(cells) < len(sheet.header) and text.is_comment(cells[0]):
         return True
     if any(cell[:1].isdigit() for cell in cells):
         return False

@@ -130,3 +130,8 @@ def to_bytes(lines: Sequence[str]) -> bytes:
 
 
 ONLY_2D = "The file holds 3D landmarks. Images take only 2D ones, and volumes take Slicer markups or TPS."
+
+
+def is_comment(line: str) -> bool:
+    """A spreadsheet's error, such as #DIV/0!, starts no comment."""
+    return bool(re.match(r"#(?![A-Z/0]+[!?]|N/A)|//|```", line))

@@ -1,6 +1,5 @@
 """Plain text with a row "x y" for each point: landmarks, or the many points of a traced contour."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,7 +15,6 @@ from napari_aam.io.annotations.shape_record import NotAnnotation, ShapeRecord
 from napari_aam.io.tables import text
 
 _TITLE_ROWS = 5
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)|//")  # but not a spreadsheet's #DIV/0!
 # A contour has many points, each close to the last: about a pixel, or a small share of its size.
 _DENSE = ((20, 1.5, 0.0), (100, 0.0, 0.03))  # fewest points; typical step in pixels; or as a share
 _LONGEST_STEP = 0.15
@@ -46,7 +44,7 @@ def encode(records: Sequence[ShapeRecord]) -> bytes:
 
 
 def _uncommented(lines: list[text.Line]) -> list[text.Line]:
-    return [line for line in lines if not _COMMENT.match(line.text)]
+    return [line for line in lines if not text.is_comment(line.text)]
 
 
 def _paired(lines: list[text.Line]) -> list[text.Line]:

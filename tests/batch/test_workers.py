@@ -46,9 +46,12 @@ def test_a_child_gives_the_same_results_and_is_replaced_if_it_dies(model, rings,
         second = pool.submit(Task(source, 0)).result()
     finally:
         pool.close()
-    # Kernels that one process compiled and another loaded may round differently in the last bits.
-    [expected] = job.run(Task(source, 0)).rows
-    assert [*first.rows, *second.rows] == [pytest.approx(expected, rel=1e-4, abs=1e-3)] * 2
+    # Freshly compiled kernels and cached ones round differently, by about a millionth of a pixel.
+    expected = {
+        name: pytest.approx(value, rel=1e-4, abs=1e-3) if isinstance(value, float) else value
+        for name, value in job.run(Task(source, 0)).rows[0].items()
+    }
+    assert [*first.rows, *second.rows] == [expected, expected]
     assert list(map(psutil.pid_exists, children)) == [False, False]
 
 

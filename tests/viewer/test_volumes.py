@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 import tifffile
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtTest import QTest
 
 import napari_aam as aam
 from napari_aam.project.document import Project
@@ -196,3 +198,21 @@ def test_a_box_finds_it_and_tracking_follows_it_in_time(hands, kidneys, kidney_m
     assert dice(handle.project[later].shapes[0].labels, np.roll(kidney.labels, 2, axis=2)) > 0.85
     assert handle.project.undo() == [later]
     assert handle.project[later].status == "empty"
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1)])
+def test_a_point_is_dragged_across_the_3d_view(hands, folder, order):
+    handle, camera, voxel = hands.handle, hands.viewer.scene.camera, np.array([12, 20, 40])
+    handle.volumes.place(before := handle.image.to_world([voxel, (3, 60, 5), (30, 60, 60)]))
+    hands.viewer.dims.order, hands.viewer.dims.ndisplay = order, 3
+    camera.angles, camera.center = (20, 30, 10), tuple((voxel * (1.5, 1, 1))[list(order)])
+    hands.settle()
+    middle, left = hands.canvas.rect().center(), Qt.MouseButton.LeftButton
+    QTest.mousePress(hands.canvas, left, pos=middle)
+    QTest.qWait(20)
+    QTest.mouseMove(hands.canvas, middle + QPoint(20, 0))
+    QTest.mouseRelease(hands.canvas, left, pos=middle + QPoint(40, 0))
+    hands.settle()
+    moves, expected = np.linalg.norm(handle.shapes[0].landmarks - before, axis=1), 40 / camera.zoom
+    hands.viewer.dims.order = (0, 1, 2)
+    np.testing.assert_allclose(moves, (expected, 0, 0), atol=0.1)

@@ -62,7 +62,7 @@ def test_colour_open_paths_gaps_and_objects_outside_the_image(out, table):
         "24",
         "16",
     ]
-    assert (outside["area"], outside["mean_intensity"]) == ("700", "")
+    assert (outside["cut_by_border"], outside["area"], outside["mean_intensity"]) == ("True", "", "")
     assert opened["path1_perimeter"] == "100"
 
 

@@ -162,10 +162,10 @@ def _laid_on(
     return register(on_surfaces, surface, target, atlas.on_surfaces(start.points), start.pose.mirrored, skip)
 
 
-def _on_own_labels(
+def _towards_own_labels(
     model: "VolumeModel", atlas: Atlas, shape: PosedShape, pyramid: VolumePyramid
 ) -> PosedShape:
-    """The shape moved onto the labels that it gives. Its meshes then agree with them, and both improve."""
+    """The shape moved half-way to the labels that it gives, since both err, and in different ways."""
     if min(pyramid.base.values.shape) < 2:  # the shape lies outside the volume
         return shape
     volume = Volume(pyramid.base.values, pyramid.base.affine)
@@ -173,9 +173,9 @@ def _on_own_labels(
     if not np.isin(atlas.values, crop.values).all() or np.count_nonzero(crop.values) < LEAST_ACROSS**3:
         return shape
     surfaces = _laid_on(atlas, model.prior, shape, read_object(crop.on_grid_of(volume), volume), CLOSE_START)
-    return replace(
-        shape, aligned=np.vstack([shape.aligned[: len(model.landmark_names)], shape.pose.undo(surfaces)])
-    )
+    aligned, count = shape.aligned.copy(), len(model.landmark_names)
+    aligned[count:] = (aligned[count:] + shape.pose.undo(surfaces)) / 2
+    return replace(shape, aligned=aligned)
 
 
 def finish(
@@ -188,7 +188,7 @@ def finish(
     """The fit for the first of the `placements`. The others are runners-up."""
     searcher, best = model.searcher, bent(model.prior, placements[0], request.pins)
     if model.atlas and not request.pins:
-        best = _on_own_labels(model, model.atlas, best, pyramid)
+        best = _towards_own_labels(model, model.atlas, best, pyramid)
     points, candidates = best.points, searcher.candidates(placements)
     confidence, reasons = review(searcher, request, placements)
     crop = label_crop(model, volume, best, pyramid) if model.atlas else None

@@ -16,6 +16,7 @@ CONTENTS = {
 }
 # Scripts meet these classes too, though `aam` has no name for them.
 OTHER_CLASSES = [
+    "napari_aam.engine.appearance.overlay.Overlay",
     "napari_aam.viewer.handle.Handle",
     "napari_aam.project.document.Project\n"
     "   :members: accept, accepted, edit, edit_template, place, template, undo",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.settings import SearchSettings
+from napari_aam.engine.volume.volume_example import example_of
 from napari_aam.engine.volume.volume_fit import VolumeFit
 from napari_aam.engine.volume.volume_shape import VolumeShape, placed, shape_of
 from napari_aam.io.images.image import Image
@@ -70,4 +71,4 @@ def reference_model(objects: Sequence[tuple[Image, int, VolumeShape]]) -> "Volum
         return None
     image, time, shape = labelled[0]
     usable = shape if shape.present.all() else VolumeShape(shape.crop)
-    return train([usable.example(image.name, volume_of(image, time))])
+    return train([example_of(usable, image.name, volume_of(image, time))])

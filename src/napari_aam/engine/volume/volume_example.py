@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.volume import volume_shape
 from napari_aam.engine.volume.voxels import Volume, as_volume
 
 
@@ -75,8 +76,6 @@ class VolumeExample:
         >>> len(aam.VolumeExample("nuclei", 100 * labels, labels).split_objects())
         2
         """
-        from napari_aam.engine.volume import volume_shape  # which imports this module
-
         grid = None if self.labels is None else self.label_volume
         if grid is None or (crop := volume_shape.cropped(np.asarray(grid.data[grid.whole]))) is None:
             raise AamError(f"{self.name} has no labels to split.")
@@ -90,3 +89,9 @@ class VolumeExample:
         parts = ["labels"] * (self.labels is not None)
         parts += [] if self.landmarks is None else [f"{len(self.landmarks)} landmarks"]
         return f"VolumeExample({self.name!r}, {self.volume!r}, {', '.join(parts)})"
+
+
+def example_of(shape: volume_shape.VolumeShape, name: str, volume: Volume) -> VolumeExample:
+    labels = shape.crop and volume_shape.placed(shape.crop, volume)
+    marked = (shape.landmarks, shape.names) if shape.present.any() else ()
+    return VolumeExample(name, volume, labels, *marked)

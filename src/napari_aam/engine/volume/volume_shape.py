@@ -10,7 +10,6 @@ from scipy import ndimage
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.origin import Origin
-from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
 from napari_aam.engine.volume.voxels import Volume
 
@@ -96,11 +95,6 @@ class VolumeShape:
 
     def with_origin(self, origin: Origin) -> "VolumeShape":
         return replace(self, origin=origin)
-
-    def example(self, name: str, volume: Volume) -> VolumeExample:
-        labels = self.crop and placed(self.crop, volume)
-        marked = (self.landmarks, self.names) if self.present.any() else ()
-        return VolumeExample(name, volume, labels, *marked)
 
     def __repr__(self) -> str:
         parts = [f"labels {self.label_values}"] * bool(self.crop)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.volume.slice_filling import filled, sparse_axis
-from napari_aam.engine.volume.volume_example import VolumeExample
+from napari_aam.engine.volume.volume_example import VolumeExample, example_of
 from napari_aam.engine.volume.volume_shape import VolumeShape, whole_objects
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.annotations.image_index import distinct_names
@@ -48,9 +48,9 @@ def accepted_examples(pairing: VolumePairing, folder: FileName) -> list[VolumeEx
 def examples_on(name: str, volume: Volume, shapes: Sequence[VolumeShape]) -> list[VolumeExample]:
     """Of one volume's objects. Among many, slips of the brush and objects that are cut off are left out."""
     if len(shapes) == 1:
-        return [shapes[0].example(name, volume)]
+        return [example_of(shapes[0], name, volume)]
     kept = whole_objects(shapes)
-    return [shape.example(f"{name} #{n}", volume) for n, shape in enumerate(shapes, 1) if shape in kept]
+    return [example_of(shape, f"{name} #{n}", volume) for n, shape in enumerate(shapes, 1) if shape in kept]
 
 
 def _filled(shape: VolumeShape, volume: Volume) -> VolumeShape:

@@ -19,6 +19,7 @@ OTHER_CLASSES = [
     "napari_aam.engine.appearance.overlay.Overlay",
     "napari_aam.viewer.handle.Handle",
     "napari_aam.project.document.Project\n"
+    "   :no-inherited-members:\n"
     "   :members: accept, accepted, edit, edit_template, place, template, undo",
 ]
 NOT_OURS = "BaseModel, BaseException, Exception, Warning, UserWarning, tuple"  # their members are left out

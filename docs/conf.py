@@ -15,13 +15,10 @@ CONTENTS = {
     "Background": "limits network method volume-method benchmarks code ../CHANGELOG",
 }
 # Scripts meet these classes too, though `aam` has no name for them.
-OTHER_CLASSES = [
-    "napari_aam.engine.appearance.overlay.Overlay",
-    "napari_aam.viewer.handle.Handle",
-    "napari_aam.project.document.Project\n"
-    "   :no-inherited-members:\n"
-    "   :members: accept, accepted, edit, edit_template, place, template, undo",
-]
+OTHER_CLASSES = ["napari_aam.engine.appearance.overlay.Overlay", "napari_aam.viewer.handle.Handle"]
+PROJECT = """.. autoclass:: napari_aam.project.document.Project
+   :members: accept, accepted, edit, edit_template, place, template, undo
+"""
 NOT_OURS = "BaseModel, BaseException, Exception, Warning, UserWarning, tuple"  # their members are left out
 INTERNAL = (  # members that only the package itself calls
     "align, complete, first_step, fits, holds_grid, in_bulk, model_config, of_landmarks, part_at, placed, "
@@ -37,7 +34,7 @@ default_role = "code"
 smartquotes_action = "D"  # dashes only, since quotes in docstrings are Python's
 napoleon_use_ivar = True
 autodoc_typehints = "none"  # the docstrings give the types
-autodoc_default_options = {"members": True, "inherited-members": NOT_OURS, "exclude-members": INTERNAL}
+autodoc_default_options = {"exclude-members": INTERNAL}
 toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
@@ -57,7 +54,8 @@ def reference() -> str:
     names = sorted(napari_aam.__all__, key=str.lower)
     functions = [f".. autofunction:: napari_aam.{name}\n" for name in names if name.islower()]
     classes = [f"napari_aam.{name}" for name in names if not name.islower()] + OTHER_CLASSES
-    sections = {"Functions": functions, "Classes": [f".. autoclass:: {name}\n" for name in classes]}
+    listed = [f".. autoclass:: {name}\n   :members:\n   :inherited-members: {NOT_OURS}\n" for name in classes]
+    sections = {"Functions": functions, "Classes": [*listed, PROJECT]}
     return "".join(
         f"\n## {title}\n```{{eval-rst}}\n{''.join(lines)}```\n" for title, lines in sections.items()
     )

@@ -19,7 +19,7 @@ from napari_aam.engine.image.pyramid import Pyramid
 ENOUGH_FOR_A_MEAN = 60  # examples
 _MIN_SIZE = 4  # pixels
 _FEW, _FOLDS = 6, 4  # more examples than the first are left out in as many groups as the second
-_READ_MARGIN, _SEARCHED_MARGIN = 2.0, 6.0  # diagonals around a shape, to learn from and to search in
+_READ_MARGIN, _SEARCHED_MARGIN = 3.0, 6.0  # diagonals around a shape, to learn from and to search in
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,9 +23,10 @@ def test_an_absent_object_is_flagged_and_not_counted(trained, unseen):
         assert trained("ring").search_all(example.image) == []
 
 
-def test_a_twin_is_flagged_and_offered(trained, unseen):
+@pytest.mark.parametrize("count", [4, 10])
+def test_a_twin_is_flagged_and_offered(trained, unseen, count):
     image, shapes = alterations.mosaic(unseen("ring")[:1] * 2, columns=2)
-    fit = trained("ring").search(image)
+    fit = trained("ring", count).search(image)
     assert fit.reasons == (RIVAL,)
     left, right = sorted((fit.shape, fit.alternative), key=lambda shape: shape.points[0, 1])
     assert max(map(point_to_curve, (left, right), shapes)) < 0.5

@@ -19,6 +19,7 @@ from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.refine import CueWeights
 from napari_aam.engine.search.refined.score import Calibration
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
+from napari_aam.engine.search.refined.surroundings import Surroundings
 from napari_aam.engine.search.validation import Validation
 from napari_aam.engine.settings import TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior
@@ -122,11 +123,14 @@ def _deep_detectors(view: str) -> Maybe:
     )
 
 
+def _pattern(side: str) -> Object:
+    features, weights = Array(f"f4 {side} {side} 9"), Array(f"f4 {side} {side}")
+    return Object(EdgePattern, features=features, weights=weights, cell=SampleStep())
+
+
 LEARNED = Object(
     Learned,
-    pattern=Object(
-        EdgePattern, features=Array("f4 cells cells 9"), weights=Array("f4 cells cells"), cell=SampleStep()
-    ),
+    pattern=_pattern("cells"),
     levels=Levels(EDGE_DETECTORS, least=3),
     weights=Object(CueWeights, sharpness=Number(low=0), outline=Number(low=0), carries=Number(low=0)),
     calibration=Object(
@@ -140,6 +144,7 @@ LEARNED = Object(
     close=_deep_detectors("close"),
     wide=_deep_detectors("wide"),
     wide_step=Maybe(SampleStep()),
+    surroundings=Maybe(Object(Surroundings, pattern=_pattern("wide_cells"), trust=Number())),
 )
 VALIDATION = Object(
     Validation,

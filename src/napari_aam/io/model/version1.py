@@ -48,10 +48,11 @@ def migrate(sha256: str, text: bytes, block: bytes) -> tuple[dict[str, Any], Arr
 
 
 def _refined(old: dict[str, Any], examples: int, mean_shape: Shape, arrays: Arrays) -> dict[str, Any]:
-    """The pattern and the edge detectors carry over. What only the images could tell is a default."""
+    """The patterns and the edge detectors carry over. What only the images could tell is a default."""
     default = default_calibration(examples, mean_shape.points)
     arrays["cues"] = default.cues
     arrays["supports"] = np.full(len(mean_shape.points), arrays[old["calibration"]["expected"]].mean())
+    wide = old["landscape"]
     learned = {
         "pattern": old["template"],
         "levels": old["refiner"]["levels"],
@@ -66,5 +67,6 @@ def _refined(old: dict[str, Any], examples: int, mean_shape: Shape, arrays: Arra
         "close": None,
         "wide": None,
         "wide_step": None,
+        "surroundings": {"pattern": wide["picture"], "trust": wide["trust"]} if wide["trust"] > 0 else None,
     }
     return {"learned": learned, "validation": None}

@@ -11,6 +11,7 @@ from napari_aam.engine.search.validation import Validation
 
 RIVAL = "Another placement fits about as well."
 MIRROR_RIVAL = "It fits better mirrored, left for right, which no example was."
+MIRRORED = "It was found mirrored, left for right, which no example was, and the match is weak."
 LOST_PART = "The image does not support one part of the shape."
 VAGUE = "The image supports this shape only weakly, so it may be far off."
 UNRELIABLE = "The model fails on most of its own examples. Check their annotations."
@@ -20,7 +21,9 @@ LEAST_MATCH, FEW_LEAST_MATCH = 0.6, 0.25  # the second is taken off for one exam
 ABOVE_CLUTTER = 0.42  # the share of the way from clutter's match to 1 that an object must reach
 # A match from which the usual side is kept, and a usual angle against one that is over 60 degrees away.
 PLAUSIBLE_SIDE, PLAUSIBLE_ANGLE = 0.58, 0.85
+BEATEN = 0.1  # of score: a usual angle that trails by more, despite the other's penalty, is not plausible
 OBEDIENT = 0.1  # a constraint penalty under which a placement is where the user said
+LEAST_MIRRORED = 0.7  # the match that a side which no example showed must reach
 MATCH_WIDTH = 0.08
 MARGIN, MARGIN_WIDTH = 0.06, 0.02  # of score, over a rival
 RIVAL_DISTANCE = 0.03  # of the diagonal, from which two outlines are different answers
@@ -54,6 +57,8 @@ def judge(
         LOST_PART: expit((relative.min() - LOST) / LOST_WIDTH),
         VAGUE: expit((firmness - LEAST_FIRMNESS) / FIRMNESS_WIDTH),
     }
+    if ranking.request.ranges.novelty(best.pose, ranking.request.settings)[0]:
+        checks[MIRRORED] = expit((match - LEAST_MIRRORED) / MATCH_WIDTH)
     if validation and validation.is_unreliable:
         checks[UNRELIABLE] = 1 - validation.failed.mean()
     return Found(
@@ -81,9 +86,9 @@ def usual_first(
         if each.pose.mirrored != best.pose.mirrored:
             plausible = ranking.match(each) >= max(PLAUSIBLE_SIDE, _least_match(ranking, validation))
         else:
-            plausible = (
-                ranking.match(each) >= PLAUSIBLE_ANGLE and (each.pose.factor / best.pose.factor).real < 0.5
-            )
+            far = (each.pose.factor / best.pose.factor).real < 0.5
+            beaten = ranking.score(each) < ranking.score(best) - BEATEN
+            plausible = far and not beaten and ranking.match(each) >= PLAUSIBLE_ANGLE
         if plausible and ranking.request.constraint_penalty(each.points[None])[0] < OBEDIENT:
             best = each
     return sorted(finalists, key=lambda each: each is not best)

@@ -19,6 +19,7 @@ from napari_aam.engine.search.refined.learned import Learned
 from napari_aam.engine.search.refined.pattern import PatternTraining
 from napari_aam.engine.search.refined.refine import CueWeights
 from napari_aam.engine.search.refined.score import Calibration
+from napari_aam.engine.search.refined.surroundings import learn_surroundings
 from napari_aam.engine.search.request import Request
 from napari_aam.engine.search.watcher import Watcher
 from napari_aam.engine.settings import SearchSettings
@@ -48,6 +49,7 @@ class DetectorTraining:
         for index, step in enumerate(steps := level_steps(examples.mean_shape.points)):
             progress(index, len(steps), "Learning the landmarks")
             self._levels.append(EdgeTraining(examples, float(step), painted))
+        self._surroundings = None if deep else learn_surroundings(examples)
         self.close_views: dict[int, View] = {}
         self.wide_views: dict[int, tuple[Pyramid, View]] = {}
         self._close = self._learn_close(painted, progress) if deep else None
@@ -63,6 +65,7 @@ class DetectorTraining:
             self._close.detectors(without) if self._close else None,
             self._wide.detectors(without) if self._wide else None,
             self._wide_step,
+            self._surroundings,
         )
 
     def request(self, without: int | None = None) -> Request:

@@ -12,7 +12,7 @@ from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.propose import SCALE_RATIO, WIDE_ANGLES, Proposer
 from napari_aam.engine.search.refined.ranking import Ranking
 
-LEAST_PEAK, WEAKEST_PEAK = 0.3, 0.5  # a peak's own score, and its share of the best one's
+LEAST_PEAK, WEAKEST_PEAK = 0.3, 0.4  # a peak's own score, and its share of the best one's
 PLACE = 2.5  # cells of the pattern within which peaks are of one place
 AT_ONE_PLACE = 6  # proposals
 HOPELESS = 0.4  # a coarse score under which a place is given up

@@ -13,6 +13,7 @@ from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.refine import COARSE_LEVELS, CueWeights
 from napari_aam.engine.search.refined.score import Calibration
+from napari_aam.engine.search.refined.surroundings import Surroundings
 from napari_aam.engine.search.request import Request
 
 PART_SIZE = 0.06  # of the diagonal: landmarks this close to each other count as one part
@@ -21,7 +22,8 @@ PART_SIZE = 0.06  # of the diagonal: landmarks this close to each other count as
 @dataclass(frozen=True, eq=False)
 class Learned:
     """`levels` run from coarse to fine. With deep features there are detectors for a `close` view of the
-    object, and for a `wide` view of the image whose tokens are `wide_step` pixels apart.
+    object, and for a `wide` view of the image whose tokens are `wide_step` pixels apart. Without them
+    there may be `surroundings`.
     """
 
     pattern: EdgePattern
@@ -31,12 +33,16 @@ class Learned:
     close: DeepDetectors | None = None
     wide: DeepDetectors | None = None
     wide_step: float | None = None
+    surroundings: Surroundings | None = None
 
     def measured(self, request: Request, placement: Placement, view: str, parts: bool = False) -> Placement:
         """With the cues at its present points. `view` says whether its deep maps are "wide" or "close"."""
         cues = {}
         if parts or "pattern" not in placement.cues:  # it is coarse, so one level more hardly changes it
             cues["pattern"] = self.pattern.correlation(request.pyramid, placement.pose)
+        if self.surroundings and "surroundings" not in placement.cues:
+            around = self.surroundings.pattern.correlation(request.pyramid, placement.pose)
+            cues["surroundings"] = self.surroundings.trust * around
         if (deep := placement.deep) is not None:
             cues[view] = float(np.mean(deep.values(placement.points).clip(-0.3, 1.2)))
             if len(deep.outlines) and len(placement.level_scores) >= COARSE_LEVELS:

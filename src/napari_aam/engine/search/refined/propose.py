@@ -1,6 +1,6 @@
 """Step 1, propose: likely poses of the mean shape, from the edge pattern and from the deep maps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from napari_aam.engine.search.request import Request
 ANGLES, WIDE_ANGLES = 32, 20  # round the circle, near the examples' turns and everywhere
 SCALE_RATIO = 1.17  # between one size that is tried and the next
 EDGE_GAP, DEEP_GAP = 2.0, 3.0  # cells of the pattern between two proposals' points, on average
+OTHER_PLACES = 3  # best peaks at different places, which are always among the proposals
 WEAKEST = 0.6  # of the best peak's score
 POSITION_WEIGHT, CONSTRAINT_WEIGHT = 0.15, 0.2  # of those penalties, against the best peak's score
 
@@ -45,12 +46,29 @@ class Proposer:
             if request.pins or request.click is not None:
                 ranks -= CONSTRAINT_WEIGHT * request.constraint_penalty(each.points(mean))
             best = each.distinct(ranks, radius, gap * self.pattern.cell, count)
+            # A round object fills the list with its own turns, and would hide its twin.
+            places = each.distinct(ranks, 0, radius, OTHER_PLACES)
+            best = Peaks.joined([best, places[~np.isin(places.shifts, best.shifts)]])
             best = best[(best.scores >= WEAKEST * best.scores[:1]) | (np.arange(len(best)) == 0)]
             placements = [Placement(pose, mean, self.wide) for pose in best.poses()]
             if self.wide is not None and gap == DEEP_GAP:  # too rough for the edge detectors as they are
                 placements = [refine_on_deep(request, one, self.wide, WIDE_WINDOWS) for one in placements]
             found += placements
         return found
+
+    def within(self, request: Request, surroundings: EdgePattern) -> list[Placement]:
+        """Poses near the place, at any turn, that looks most like the object's surroundings."""
+        turns, scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)[0], np.ones(1)
+        peaks = find_edge_peaks(surroundings, request, turns, scales)
+        if not len(peaks):
+            return []
+        [pose] = peaks[peaks.scores.argsort()[-1:]].poses()
+        box = np.clip(pose.centre + np.array([[-1], [1]]) * surroundings.cell, *request.box)
+        turns = tuple((float(np.radians(pose.angle + off)), pose.mirrored) for off in (-15, 0, 15))
+        nearby, scales = replace(request, box=box), request.ranges.sizes(request.settings, SCALE_RATIO)
+        return self.placements(
+            nearby, [find_edge_peaks(self.pattern, nearby, turns, scales)], OTHER_PLACES + 1
+        )
 
 
 def how_many(request: Request, turns: Turns) -> int:

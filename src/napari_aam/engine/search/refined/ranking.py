@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_aam.engine.geometry.distances import curve_distances, diagonal
+from napari_aam.engine.geometry.distances import curve_distances, diagonal, extent
 from napari_aam.engine.image.network.views import View, close_view
 from napari_aam.engine.search.found import apart
 from napari_aam.engine.search.refined import score as scoring
@@ -27,7 +27,8 @@ STRAYED = 0.22  # log scale, radians and diagonals together, beyond which a clos
 NEW_ANGLE = 0.5  # of novelty
 HOPEFUL = 0.5  # a match from which a usual pose is kept to the end beside an unusual leader
 MIRROR_AHEAD = 0.02  # of match, from which a mirror image is kept although its penalty puts it behind
-LOST = 0.45  # the support under which a part may lie beyond the edge detectors' reach
+LOST = 0.45  # the support under which a part may lie beyond the detectors' reach
+MOST_RESTARTED = 2  # the leader and its rival, so that neither wins by having had more tries
 RESTART_MODES, RESTART_DEVIATIONS = 2, 2.0  # such a placement starts again this far along the first modes
 SUPPLE = 6.0  # and once more with the image counting this many times as much against the prior
 
@@ -69,10 +70,9 @@ class Ranking:
             placements = [self.look_closely(each) for each in self._unlike(placements)]
             watcher.show("Deep features", placements[0].points)
         finalists = sorted(map(self._through_coarse_levels, placements), key=self.score, reverse=True)
-        if self.learned.close is not None or finalists[0].cues["weakest"] < LOST:
-            finalists = self.survivors(
-                finalists + list(map(self._through_coarse_levels, self._restarts(finalists[0])))
-            )
+        if lost := [each for each in finalists[:MOST_RESTARTED] if each.cues["weakest"] < LOST]:
+            restarts = [self._through_coarse_levels(one) for each in lost for one in self._restarts(each)]
+            finalists = self.survivors(finalists + restarts)
         for index in range(COARSE_LEVELS, last + 1):
             finalists = [self._on_level(each, index) for each in finalists]
             if index == last:
@@ -116,10 +116,13 @@ class Ranking:
         ]
 
     def _to_compare(self, ranked: list[Placement]) -> list[Placement]:
-        """What must stay beside the leader though it trails: more usual poses, and a better mirror image."""
+        """What must stay beside the leader though it trails: usual poses, a better mirror image, a twin."""
         other_side = [each for each in ranked if each.pose.mirrored != ranked[0].pose.mirrored][:1]
         better = [each for each in other_side if self.match(each) > self.match(ranked[0]) + MIRROR_AHEAD]
-        return list(dict.fromkeys(self.more_usual(ranked) + better))
+        reach = extent(self.request.prior.mean) * ranked[0].pose.scale / 2
+        elsewhere = [each for each in ranked if abs(each.pose.shift - ranked[0].pose.shift) > reach][:1]
+        twin = [each for each in elsewhere if self.score(each) > self.score(ranked[0]) - LEADS[-1]]
+        return list(dict.fromkeys(self.more_usual(ranked) + better + twin))
 
     def more_usual(self, ranked: list[Placement]) -> list[Placement]:
         """If the first has a side or an angle that no example showed, the best hopeful ones that have not."""

@@ -22,6 +22,8 @@ ANGLE_PENALTY, SCALE_PENALTY = 0.06, 0.1
 POSITION_PENALTY = 0.1  # low, so that it only breaks ties
 PART_PENALTY = 0.2  # for a part without any support
 OVERLAP_PENALTY = 0.5  # for paths that miss their insides' maps altogether
+SURROUNDINGS_BONUS = 0.8  # for surroundings exactly like those of examples that all agree
+PLAUSIBLE = (0.55, 0.85)  # the matches between which that bonus sets in
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,4 +74,7 @@ def score(placement: Placement, request: Request, calibration: Calibration) -> f
         + PART_PENALTY * (1 - min(placement.cues.get("weakest", 1), 1))
         + OVERLAP_PENALTY * (1 - placement.cues.get("overlap", 1))
     )
-    return match(placement, calibration) - float(penalty)
+    value = match(placement, calibration)
+    # Surroundings only choose among plausible placements: the object may have left its usual place.
+    plausible = min(max((value - PLAUSIBLE[0]) / (PLAUSIBLE[1] - PLAUSIBLE[0]), 0), 1)
+    return value + SURROUNDINGS_BONUS * plausible * placement.cues.get("surroundings", 0) - float(penalty)

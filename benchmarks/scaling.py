@@ -1,4 +1,4 @@
-"""Each feature on small and large input, and the first run with nothing compiled."""
+"""Each feature on small and large input, with edge features, and the first run with nothing compiled."""
 
 import os
 import subprocess
@@ -18,6 +18,7 @@ import napari_aam as aam
 from napari_aam.engine.warm_up import warm_up
 
 CHOPS = aam.sample("chop", 24)
+train = partial(aam.train, features="edges")
 FIRST_RUN = """
 import threading, time
 import napari_aam.engine.warm_up as kernels
@@ -51,20 +52,20 @@ def compare(title, small, large, make, repeats=3):
 
 
 def training(examples, **settings):
-    return partial(aam.train, examples, **settings)
+    return partial(train, examples, **settings)
 
 
 def search(examples, **settings):
-    return partial(aam.train(examples[1:], **settings).search, examples[0].image)
+    return partial(train(examples[1:], **settings).search, examples[0].image)
 
 
 def sizes():
-    model = aam.train(CHOPS[:10])
+    model = train(CHOPS[:10])
     by_size = {side: [enlarged(each, side) for each in CHOPS[:5]] for side in (256, 8000)}
     by_points = {count: [resampled(each, count) for each in CHOPS[:11]] for count in (12, 1000)}
 
     def repeated(count):
-        return (CHOPS * 21)[:count]
+        return (CHOPS * 84)[:count]
 
     def in_field(side):
         image = np.pad(CHOPS[-1].image, [(0, side - 256)] * 2 + [(0, 0)], mode="edge")
@@ -74,7 +75,7 @@ def sizes():
         return partial(model.search_all, alterations.mosaic(repeated(count), int(np.sqrt(count)))[0])
 
     def load(count):
-        aam.train(repeated(count)).save(file := Path(folder) / "model.aam")
+        train(repeated(count)).save(file := Path(folder) / "model.aam")
         return partial(aam.load_model, file)
 
     def masks(count):
@@ -93,9 +94,15 @@ def sizes():
             compare(f"{method} {name}, landmarks", 12, 1000, lambda n, make=make: make(by_points[n]))
             compare(f"{method} {name}, examples", 2, 500, lambda n, make=make: make(repeated(n)), 1)
     compare("A 150 px object, image side", 256, 8000, in_field, 1)
-    compare("search_all, objects", 1, 200, every, 1)
+    compare("search_all, objects", 200, 2000, every, 1)
     compare("track, frames", 10, 100, lambda count: partial(model.track, [CHOPS[-1].image] * count))
-    compare("cross_validate, examples", 3, 100, lambda count: partial(aam.cross_validate, repeated(count)), 1)
+    compare(
+        "cross_validate, examples",
+        3,
+        100,
+        lambda count: partial(aam.cross_validate, repeated(count), features="edges"),
+        1,
+    )
     with tempfile.TemporaryDirectory() as folder:
         compare("load_model, examples", 2, 500, load)
         compare("Landmarks from masks, masks", 10, 100, masks, 1)
@@ -106,7 +113,7 @@ def options():
     head("Search option", "refined (ms)", "classic (ms)")
 
     def timed(title, image=example.image, region="object", **settings):
-        models = (aam.train(CHOPS[:10], method=method, region=region) for method in ("refined", "classic"))
+        models = (train(CHOPS[:10], method=method, region=region) for method in ("refined", "classic"))
         row(title, *(f"{1000 * seconds(partial(each.search, image, **settings), 3):.0f}" for each in models))
 
     for region in ("object", "neighborhood", "border"):
@@ -124,7 +131,12 @@ def commands():
         for each in CHOPS[:10]:
             Image.fromarray(each.image).save(file := Path(folder) / f"{each.name}.png")
             aam.write_shapes(file.with_suffix(".asf"), each.shape, file)
-        for command in ("--help", "train . -o m.aam", "segment m.aam . -o out", "evaluate ."):
+        for command in (
+            "--help",
+            "train . --features edges -o m.aam",
+            "segment m.aam . -o out",
+            "evaluate . --features edges",
+        ):
             whole = [sys.executable, "-m", "napari_aam.cli", *command.split()]
             took = seconds(partial(subprocess.run, whole, cwd=folder, check=True, capture_output=True))
             row(f"`{command}`", f"{took:.1f}")

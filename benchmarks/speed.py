@@ -1,6 +1,7 @@
-"""Our speed beside the peers', on one thread each (dlib trains on two).
+"""Our speed beside the peers', on one thread each.
 
-python benchmarks/speed.py PYTHON     the Python of an environment with menpofit and dlib
+python benchmarks/speed.py menpofit PYTHON     with edge features; PYTHON has menpofit and dlib
+python benchmarks/speed.py unet PYTHON SET...  the default, for the whole job; PYTHON has what unet.py needs
 """
 
 import json
@@ -15,14 +16,13 @@ from common import DATA, SETS, SHARED, folds, head, row, score
 import napari_aam as aam
 from napari_aam.engine.warm_up import warm_up
 
-AAM, SDM, TREES = "menpofit-holistic", "menpofit-sdm-igo", "dlib-trees"
+AAM = "menpofit-holistic"
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def peers(python, name):
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    command = [python, "-W", "ignore", SHARED / "tools" / "peers.py", DATA / name, AAM, SDM, TREES]
-    lines = subprocess.check_output(command, env=one_thread, text=True).splitlines()
-    return {figures["peer"]: figures for figures in map(json.loads, lines)}
+def peer(python, tool, name, *arguments):
+    command = [python, "-B", "-W", "ignore", SHARED / "tools" / tool, DATA / name, *arguments]
+    return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
 
 
 def in_rough_box(model, example, rng):
@@ -36,11 +36,11 @@ def in_rough_box(model, example, rng):
     )
 
 
-def ours(name, method="refined", given=False):
+def ours(name, given=False, **settings):
     rng, pairs, training, fitting = np.random.default_rng(0), [], [], []
     for examples, test in folds(name):
         began = time.perf_counter()
-        model = aam.train(examples, method=method)
+        model = aam.train(examples[:20], **settings)
         training.append(time.perf_counter() - began)
         for example in test:
             start = in_rough_box(model, example, rng) if given else None
@@ -56,28 +56,37 @@ def whole_job(figures):
     return figures["train_s"] + figures.get("mean_ms", figures["fit_ms"]) / 10
 
 
-def main(python):
-    warm_up()
+def against_menpofit(python):
     runs = [
-        {"automatic": ours(name), "from a start": ours(name, given=True)}
-        | {"classic, from a start": ours(name, "classic", given=True)}
-        | peers(python, name)
+        {
+            "automatic": ours(name, features="edges"),
+            "from a start": ours(name, given=True, features="edges"),
+            "classic, from a start": ours(name, given=True, method="classic"),
+            AAM: peer(python, "peers.py", name, AAM),
+        }
         for name in SETS
     ]
     head("Error in pixels; ms an image; s to train", *SETS)
     for who in runs[0]:
         row(who, *("{curve:.2f}; {fit_ms:.1f}; {train_s:.2f}".format(**run[who]) for run in runs))
-    head("Times as fast", "Against", "Target", *SETS)
-    for title, who, peer, target, measure in (
-        ("Automatic search", "automatic", AAM, 2, lambda each: each["fit_ms"]),
-        ("From a start", "from a start", AAM, 6, lambda each: each["fit_ms"]),
-        ("Classic, from a start", "classic, from a start", AAM, 20, lambda each: each["fit_ms"]),
-        ("Training", "automatic", TREES, 15, lambda each: each["train_s"]),
-        ("Train, then 100 images", "automatic", AAM, 2, whole_job),
-        ("Train, then 100 images", "automatic", TREES, 2, whole_job),
-    ):
-        row(title, peer, target, *(f"{measure(run[peer]) / measure(run[who]):.1f}" for run in runs))
+    head(f"Times as fast as {AAM}", *SETS)
+    for who in list(runs[0])[:-1]:
+        row(who, *(f"{run[AAM]['fit_ms'] / run[who]['fit_ms']:.1f}" for run in runs))
+
+
+def against_unet(python, *names):
+    head("Train on 20, then 100 images", "Our error", "U-Net's", "Our seconds", "U-Net's", "Times as fast")
+    for name in names:
+        jobs = ours(name, features="deep"), peer(python, "unet.py", name)
+        times = [whole_job(each) for each in jobs]
+        row(
+            name, *(f"{each['curve']:.2f}" for each in jobs), *map(round, times), f"{times[1] / times[0]:.1f}"
+        )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__)
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    os.environ.update(ONE_THREAD)
+    warm_up()
+    {"menpofit": against_menpofit, "unet": against_unet}[sys.argv[1]](*sys.argv[2:])

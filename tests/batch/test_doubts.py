@@ -11,7 +11,7 @@ from PIL import Image
 import napari_aam as aam
 from napari_aam.batch import workers
 from napari_aam.engine.image.network import runner, weights
-from napari_aam.engine.model import CUT
+from napari_aam.engine.search.result import CUT
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 from napari_aam.project.exporting import export_project

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from napari_aam.engine.image.network import runner
-from napari_aam.engine.model import CUT, Model
+from napari_aam.engine.model import Model
 from napari_aam.engine.search.found import POOR_MATCH
 from napari_aam.engine.search.refined.confidence import LOST_PART, MIRROR_RIVAL, RIVAL, UNRELIABLE, VAGUE
 from napari_aam.engine.search.refined.leaving_out import LeavingOut
+from napari_aam.engine.search.result import CUT
 from napari_aam.project.entry import Key
 from napari_aam.viewer.controllers.review_rows import with_gist
 

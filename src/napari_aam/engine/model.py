@@ -13,7 +13,7 @@ from napari_aam.engine.appearance.overlay import Overlay, Painter
 from napari_aam.engine.compute import one_blas_thread
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.adoption import adopted, relabelled
-from napari_aam.engine.geometry.distances import cut_off, diagonal
+from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
@@ -24,17 +24,18 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.classic.classic_searcher import ClassicSearcher
 from napari_aam.engine.search.fit import Fit, Watch
 from napari_aam.engine.search.following import track_series
-from napari_aam.engine.search.found import REVIEW_BELOW, Found, one_per_object
+from napari_aam.engine.search.found import REVIEW_BELOW, one_per_object
+from napari_aam.engine.search.pins import bent_to_pins, checked_numbers, checked_pins
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
 from napari_aam.engine.search.request import Pins, Request
+from napari_aam.engine.search.result import fit_of
 from napari_aam.engine.search.validation import Validation
 from napari_aam.engine.search.watcher import Watcher
 from napari_aam.engine.settings import SearchSettings, TrainSettings
 from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
 from napari_aam.engine.stored import StoredModel
 
-CUT = "The object is cut by the image's border, so its size is a guess."
 MARGIN = 0.6  # of the object's diagonal: how much of the image around it a search reads
 
 
@@ -163,14 +164,17 @@ class Model(StoredModel):
         >>> fit.shape.points.shape
         (48, 2)
         """
-        settings, pins = (settings or SearchSettings()).updated(**changes), self._checked_pins(pinned)
+        settings, pins = (
+            (settings or SearchSettings()).updated(**changes),
+            checked_pins(pinned, len(self.prior.mean)),
+        )
         if start is None:
             request = self._request(image, settings, watch, pins, within, near)
-            return self._fit(request, self.searcher.find(request))
+            return fit_of(request, self.searcher.find(request))
         pose, aligned = self.align(start)
         request = self._request(self._pyramid_around(image, pose.apply(aligned), pins), settings, watch, pins)
-        aligned = pose.undo(self._bend(pose, aligned, pins))
-        return self._fit(request, self.searcher.fit(request, pose, aligned))
+        aligned = pose.undo(bent_to_pins(self.prior, pose, aligned, pins))
+        return fit_of(request, self.searcher.fit(request, pose, aligned))
 
     @one_blas_thread()
     def search_all(
@@ -204,7 +208,7 @@ class Model(StoredModel):
         request = replace(request, use_position_prior=False)
         found = [each for each in self.searcher.find_all(request) if each.match >= REVIEW_BELOW]
         inside = [each for each in found if not request.constraint_penalty(each.points[None])[0]]
-        fits = [self._fit(request, each) for each in one_per_object(self.mean_shape, inside)]
+        fits = [fit_of(request, each) for each in one_per_object(self.mean_shape, inside)]
         return sorted(fits, key=lambda fit: -fit.confidence)
 
     def track(
@@ -258,8 +262,8 @@ class Model(StoredModel):
 
         @one_blas_thread()
         def around(pinned: Pins) -> Shape:
-            pins = self._checked_pins(pinned)
-            points = follower(pins, pose.undo(self._bend(pose, aligned, pins)))
+            pins = checked_pins(pinned, len(self.prior.mean))
+            points = follower(pins, pose.undo(bent_to_pins(self.prior, pose, aligned, pins)))
             for index, place in pins.items():
                 points[index] = place
             return self.mean_shape.with_points(points)
@@ -331,26 +335,6 @@ class Model(StoredModel):
             aligned[~present] = self.prior.posterior(Evidence.at(aligned, 0.1))[~present]
         return pose, aligned
 
-    def _checked_pins(self, pinned: Pins | None) -> Pins:
-        pins = {int(index): _numbers(place, 2, "A pinned point") for index, place in (pinned or {}).items()}
-        if unknown := [index for index in pins if not 0 <= index < len(self.mean_shape.points)]:
-            raise AamError(
-                f"Cannot pin point {unknown[0]}: the model has {len(self.mean_shape.points)} points."
-            )
-        return pins
-
-    def _bend(self, pose: Pose, aligned: np.ndarray, pins: Pins) -> np.ndarray:
-        """The points in the image, moved as little as the prior allows so that the pins are met."""
-        if not pins:
-            return pose.apply(aligned)
-        wanted, places = np.array(self.prior.mean), np.array(list(pins.values()))
-        wanted[list(pins)] += pose.undo(places) - aligned[list(pins)]
-        slack = np.full(len(wanted), 0.02 * diagonal(aligned) * np.sqrt(len(wanted) / 16))
-        slack[list(pins)] = 1e-3
-        points = pose.apply(aligned + self.prior.posterior(Evidence.at(wanted, slack)) - self.prior.mean)
-        points[list(pins)] = places
-        return points
-
     def _pyramid_around(
         self, image: ArrayLike, points: np.ndarray, pins: Pins, margin: float = MARGIN
     ) -> Pyramid:
@@ -367,9 +351,9 @@ class Model(StoredModel):
     ) -> Request:
         size = image.size if isinstance(image, Pyramid) else np.array(as_plane(image).shape[:2])
         box = np.array([(0.0, 0.0), size - 1])
-        click = None if near is None else _numbers(near, 2, "near")
+        click = None if near is None else checked_numbers(near, 2, "near")
         if within is not None:
-            box = np.sort(_numbers(within, 4, "within").reshape(2, 2), axis=0).clip(*box)
+            box = np.sort(checked_numbers(within, 4, "within").reshape(2, 2), axis=0).clip(*box)
         radius = np.linalg.norm(self.mean_shape.points, axis=1).max() * self.ranges.scale_limits(settings)[1]
         for point in [*pins.values(), *([] if click is None else [click])]:
             box = np.array([point - radius, point + radius]).clip(*box)
@@ -379,41 +363,3 @@ class Model(StoredModel):
         parts = self.mean_shape, self.ranges, self.appearance, self.prior
         told = bool(pins) or within is not None or near is not None
         return Request(image, *parts, settings, box, Watcher(self.mean_shape, watch), click, pins, not told)
-
-    def _fit(self, request: Request, found: Found) -> Fit:
-        points, pyramid = self._bend(found.pose, found.aligned, request.pins), request.pyramid
-        pose = fit_pose(self.mean_shape.points, points, found.pose.mirrored)
-        aligned, level = pose.undo(points), self.appearance.levels[0]
-        seen, _, deviation = self.appearance.observe(pyramid, pose, aligned)
-        parameters = self.appearance.project(aligned, seen) if found.parameters is None else found.parameters
-        difference = level.weights @ np.abs(seen - level.synthesize(parameters))
-        free = ~np.isin(np.arange(len(points)), list(request.pins))
-        cut = bool(cut_off(points, pyramid.size).any())
-        checks = found.checks | ({CUT: 0.8 * REVIEW_BELOW} if cut else {})
-        reasons = tuple(
-            sorted((each for each in checks if checks[each] < REVIEW_BELOW), key=checks.__getitem__)
-        )
-        request.watcher.show("Result", points, parameters)
-        return Fit(
-            shape=self.mean_shape.with_points(points),
-            confidence=min(checks.values()),
-            needs_review=bool(reasons),
-            uncertainty=found.uncertainty * free,
-            pose=pose,
-            parameters=parameters,
-            shape_scores=self.appearance.shape_scores(aligned),
-            intensity_deviation=float(difference * deviation) * pyramid.span,
-            radius90=found.radius90 * free,
-            reasons=reasons,
-            doubtful=tuple(index for index in found.doubtful if free[index]),
-            cut_by_border=cut,
-            alternative=None if found.alternative is None else self.mean_shape.with_points(found.alternative),
-            candidates=request.watcher.candidates,
-        )
-
-
-def _numbers(values: ArrayLike, count: int, what: str) -> np.ndarray:
-    numbers = np.asarray(values, float).ravel()
-    if len(numbers) != count or not np.isfinite(numbers).all():
-        raise AamError(f"{what} must be {count} numbers, rows before columns, not {values!r}.")
-    return numbers

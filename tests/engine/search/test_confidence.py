@@ -6,9 +6,9 @@ import pytest
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import point_to_curve
-from napari_aam.engine.model import CUT
 from napari_aam.engine.search.found import POOR_MATCH
 from napari_aam.engine.search.refined.confidence import LOST_PART, RIVAL
+from napari_aam.engine.search.result import CUT
 
 
 def test_a_good_fit_has_no_reason_even_in_uneven_light(trained, unseen):

@@ -7,6 +7,7 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.search.found import POOR_MATCH, Found
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.ranking import Ranking
+from napari_aam.engine.search.refined.score import SCALE_PENALTY
 from napari_aam.engine.search.validation import Validation
 
 RIVAL = "Another placement fits about as well."
@@ -53,7 +54,7 @@ def judge(
     firmness = np.dot(FIRMNESS_WEIGHTS, (support.min(), match, looseness))
     rival_checks, alternative = _rivals(ranking, best, finalists[1:])
     checks = rival_checks | {
-        POOR_MATCH: match_confidence(ranking, best, validation),
+        POOR_MATCH: expit((match - _least_match(ranking, validation)) / MATCH_WIDTH),
         LOST_PART: expit((relative.min() - LOST) / LOST_WIDTH),
         VAGUE: expit((firmness - LEAST_FIRMNESS) / FIRMNESS_WIDTH),
     }
@@ -72,9 +73,10 @@ def judge(
     )
 
 
-def match_confidence(ranking: Ranking, placement: Placement, validation: Validation | None) -> float:
-    """That there is an object here at all."""
-    return float(expit((ranking.match(placement) - _least_match(ranking, validation)) / MATCH_WIDTH))
+def is_object(ranking: Ranking, placement: Placement, validation: Validation | None) -> bool:
+    """Whether a search for all objects counts it. Among the many unusual sizes, one may match by chance."""
+    size = ranking.request.ranges.novelty(placement.pose, ranking.request.settings)[2]
+    return ranking.match(placement) - SCALE_PENALTY * size >= _least_match(ranking, validation)
 
 
 def usual_first(

@@ -11,11 +11,12 @@ from napari_aam.engine.search.refined.peaks import Peaks
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.propose import SCALE_RATIO, WIDE_ANGLES, Proposer
 from napari_aam.engine.search.refined.ranking import Ranking
+from napari_aam.engine.search.refined.score import OVERLAP_PENALTY
 
 LEAST_PEAK, WEAKEST_PEAK = 0.3, 0.4  # a peak's own score, and its share of the best one's
 PLACE = 2.5  # cells of the pattern within which peaks are of one place
 AT_ONE_PLACE = 6  # proposals
-HOPELESS = 0.4  # a coarse score under which a place is given up
+HOPELESS = 0.4  # a coarse match under which a place is given up
 BESIDE = 0.6  # of the extent: whole objects that merely lie in a row are further apart
 OF_BEST, OF_NEIGHBOUR = 0.6, 0.85  # shares of their match that an object must reach
 
@@ -45,6 +46,8 @@ def _place_by_place(
     finder = np.repeat(np.arange(len(peaks)), [len(each) for each in peaks])
     centres, done = as_points(every.shifts), np.zeros(len(every), bool)
     tree = KDTree(centres)
+    # The wide view can miss a faint object altogether, which must not rule it out.
+    floor = HOPELESS - (OVERLAP_PENALTY if proposer.wide else 0)
     for first in np.argsort(-every.scores, kind="stable"):
         if done[first]:
             continue
@@ -54,8 +57,8 @@ def _place_by_place(
         here = here[~done[here]]
         done[here] = True
         by_finder = [every[here[finder[here] == index]] for index in range(len(peaks))]
-        pool = ranking.coarse(proposer.placements(request, by_finder, AT_ONE_PLACE), HOPELESS)
-        if pool and is_object((finalists := ranking.finish(pool))[0]):
+        pool = ranking.coarse(proposer.placements(request, by_finder, AT_ONE_PLACE), floor)
+        if pool and ranking.match(pool[0]) >= HOPELESS and is_object((finalists := ranking.finish(pool))[0]):
             yield finalists
             best = finalists[0]
             near = np.array(tree.query_ball_point(best.pose.centre, diagonal(best.points) / 2), int)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.network.views import close_view, wide_view
 from napari_aam.engine.search.fine_tune import fine_tune
-from napari_aam.engine.search.found import REVIEW_BELOW, Found
-from napari_aam.engine.search.refined.confidence import judge, match_confidence, usual_first
+from napari_aam.engine.search.found import Found
+from napari_aam.engine.search.refined.confidence import is_object, judge, usual_first
 from napari_aam.engine.search.refined.every_object import find_every
 from napari_aam.engine.search.refined.learned import Learned
 from napari_aam.engine.search.refined.one_object import find_one
@@ -44,12 +45,8 @@ class RefinedSearcher:
     def find_all(self, request: Request) -> list[Found]:
         ranking = Ranking(self.learned, request)
 
-        def is_object(placement: Placement) -> bool:
-            return match_confidence(ranking, placement, self.validation) >= REVIEW_BELOW
-
-        return [
-            self._found(ranking, each) for each in find_every(ranking, self._proposer(request), is_object)
-        ]
+        counts = partial(is_object, ranking, validation=self.validation)
+        return [self._found(ranking, each) for each in find_every(ranking, self._proposer(request), counts)]
 
     def fit(self, request: Request, pose: Pose, aligned: np.ndarray) -> Found:
         """Search from a given shape."""

@@ -33,7 +33,7 @@ export PYTHONUTF8=1 # the tests' own text files are UTF-8 on every system
 # Compiled once here, not once in each test process.
 "$python" -m napari_aam.engine.warm_up
 
-set -- "$python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile "$@"
+set -- "$python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder "$@"
 if $headless; then
     exec xvfb-run --auto-servernum --server-args "-screen 0 1600x1000x24" "$@"
 fi

@@ -23,7 +23,6 @@ def window(request):
     import napari
 
     viewer = napari.Viewer()
-    gc.freeze()  # napari collects garbage for every layer that is removed
     yield viewer
     viewer.close()
 
@@ -34,6 +33,8 @@ def viewer(window, qtbot):
     from napari.utils.notifications import notification_manager
 
     notification_manager.records.clear()
+    gc.collect()
+    gc.freeze()  # napari collects garbage for every layer that is removed
     yield window
     for widget in list(window.window.dock_widgets.values()):
         window.window.remove_dock_widget(getattr(widget, "native", widget))

@@ -17,9 +17,11 @@ def test_few_examples_give_sub_pixel_outlines(trained, unseen, error, name, coun
 def test_an_unusual_image_is_solved_unasked(trained, unseen, change):
     for example in map(getattr(alterations, change), unseen("chop")[:2]):
         fit = trained("chop").search(example.image)
-        assert point_to_curve(fit.shape, example.shape) < 0.5
-        assert point_to_point(fit.shape, example.shape) < 25  # points slide along a smooth outline
-        assert fit.mirrored == (change == "mirrored")
+        # A mirror image is only offered if the usual side is plausible too.
+        assert (fit.mirrored or fit.needs_review) == (change == "mirrored")
+        shape = fit.alternative if fit.needs_review else fit.shape
+        assert point_to_curve(shape, example.shape) < 0.5
+        assert point_to_point(shape, example.shape) < 25  # points slide along a smooth outline
 
 
 def test_an_object_of_twice_the_size_is_found(trained, unseen):

@@ -68,7 +68,7 @@ class Pyramid:
             source, self._bounds = np.clip(scaled, 0, 1, out=scaled).astype(np.float32), (0.0, 1.0)
         self._source: np.ndarray | None = np.ascontiguousarray(source)
         self._mixes = {
-            3: shown[:, used] / shown.sum(axis=1, keepdims=True),
+            3: np.ascontiguousarray(shown[:, used] / shown.sum(axis=1, keepdims=True)),
             1: _equal_gain(source, grey[:, used].sum(axis=0) > 0),
         }
         self._octaves: dict[tuple[int, int], Octave] = {}

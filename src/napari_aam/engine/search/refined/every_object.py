@@ -16,7 +16,7 @@ from napari_aam.engine.search.refined.score import OVERLAP_PENALTY
 LEAST_PEAK, WEAKEST_PEAK = 0.3, 0.4  # a peak's own score, and its share of the best one's
 PLACE = 2.5  # cells of the pattern within which peaks are of one place
 AT_ONE_PLACE = 6  # proposals
-HOPELESS = 0.4  # a coarse match under which a place is given up
+HOPELESS, PROMISING = 0.4, 0.6  # a place is given up if its coarse score and match are under these
 BESIDE = 0.6  # of the extent: whole objects that merely lie in a row are further apart
 OF_BEST, OF_NEIGHBOUR = 0.6, 0.85  # shares of their match that an object must reach
 
@@ -58,7 +58,8 @@ def _place_by_place(
         done[here] = True
         by_finder = [every[here[finder[here] == index]] for index in range(len(peaks))]
         pool = ranking.coarse(proposer.placements(request, by_finder, AT_ONE_PLACE), floor)
-        if pool and ranking.match(pool[0]) >= HOPELESS and is_object((finalists := ranking.finish(pool))[0]):
+        pool = [each for each in pool if ranking.score(each) >= HOPELESS or ranking.match(each) >= PROMISING]
+        if pool and is_object((finalists := ranking.finish(pool))[0]):
             yield finalists
             best = finalists[0]
             near = np.array(tree.query_ball_point(best.pose.centre, diagonal(best.points) / 2), int)

@@ -41,8 +41,7 @@ class Learned:
         if parts or "pattern" not in placement.cues:  # it is coarse, so one level more hardly changes it
             cues["pattern"] = self.pattern.correlation(request.pyramid, placement.pose)
         if self.surroundings and "surroundings" not in placement.cues:
-            around = self.surroundings.pattern.correlation(request.pyramid, placement.pose)
-            cues["surroundings"] = self.surroundings.trust * around
+            cues["surroundings"] = self.surroundings.cue(request.pyramid, placement.pose)
         if (deep := placement.deep) is not None:
             cues[view] = float(np.mean(deep.values(placement.points).clip(-0.3, 1.2)))
             if len(deep.outlines) and len(placement.level_scores) >= COARSE_LEVELS:

@@ -1,10 +1,12 @@
 """The anatomy around a small object, which tells it from look-alikes when there are no deep features."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import Pose
+from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.search.refined.pattern import EdgePattern, view_around
 from napari_aam.engine.statistics.pca import held_out_correlation
 from napari_aam.engine.training_set import TrainingSet
@@ -22,6 +24,14 @@ class Surroundings:
     pattern: EdgePattern
     trust: float
 
+    def cue(self, pyramid: Pyramid, pose: Pose) -> float:
+        return self.trust * self.pattern.correlation(pyramid, _squared_up(pose, 1.0))
+
+
+def _squared_up(pose: Pose, scale: float) -> Pose:
+    """At the nearest quarter turn: surroundings choose between places, not between poses at one place."""
+    return Pose(scale * 1j ** round(pose.angle / 90), pose.shift, pose.mirrored)
+
 
 def learn_surroundings(examples: TrainingSet) -> Surroundings | None:
     """None for a large object, a single example, or one that lies anywhere."""
@@ -34,7 +44,7 @@ def learn_surroundings(examples: TrainingSet) -> Surroundings | None:
     cell, views = WIDTH * size / side, []
     for index in examples.spread():
         pose = examples.poses[index]
-        views.append(view_around(examples.pyramids[index], replace(pose, factor=pose.factor * cell), RADIUS))
+        views.append(view_around(examples.pyramids[index], _squared_up(pose, cell), RADIUS))
     trust = held_out_correlation(np.reshape(views, (len(views), -1)))
     pattern = EdgePattern(
         np.moveaxis(np.mean(views, axis=0), 0, -1).copy(), np.ones((side, side), np.float32), cell

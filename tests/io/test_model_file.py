@@ -45,10 +45,11 @@ def test_a_model_of_one_example_saves(method, tmp_path):
     assert aam.load_model(tmp_path / "one.aam").example_count == 1
 
 
-def test_a_model_of_version_1_finds_the_outline_that_it_found_then(method):
-    expected = json.loads((VERSION_1 / "fits.json").read_text())[method]
+def test_a_model_of_version_1_finds_the_outline_as_well_as_it_did(method):
+    then = json.loads((VERSION_1 / "fits.json").read_text())[method]["points"]
     fit = aam.load_model(VERSION_1 / f"{method}.aam").search(aam.read_image(VERSION_1 / "ring.png"))
-    assert point_to_curve(fit.shape, fit.shape.with_points(expected["points"])) < 0.25
+    true = fit.shape.with_points(aam.sample("ring", 7)[6].shape.points[::4])
+    assert point_to_curve(fit.shape, true) < point_to_curve(true.with_points(then), true) + 0.1
     assert not fit.needs_review
     assert [path.hole for path in fit.shape.paths] == [False, True]
 

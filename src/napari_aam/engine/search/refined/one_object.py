@@ -23,7 +23,7 @@ def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
     turns, scales = request.poses(ANGLES, SCALE_RATIO)
     proposals = proposer.placements(request, proposer.peaks(request, turns, scales), how_many(request, turns))
     if surroundings := ranking.learned.surroundings:
-        proposals += proposer.within(request, surroundings.pattern)
+        proposals += proposer.within(request, surroundings.pattern, proposals[:1])
     pool = ranking.coarse(proposals or [_in_the_middle(ranking)], show=True)
     leader, match = pool[0], ranking.match(pool[0])
 

@@ -56,13 +56,19 @@ class Proposer:
             found += placements
         return found
 
-    def within(self, request: Request, surroundings: EdgePattern) -> list[Placement]:
-        """Poses near the place, at any turn, that looks most like the object's surroundings."""
+    def within(self, request: Request, surroundings: EdgePattern, known: list[Placement]) -> list[Placement]:
+        """Poses where the image, at any turn, is most like the surroundings, unless that is `known`."""
         turns, scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)[0], np.ones(1)
         peaks = find_edge_peaks(surroundings, request, turns, scales)
         if not len(peaks):
             return []
         [pose] = peaks[peaks.scores.argsort()[-1:]].poses()
+        for each in known:
+            if (
+                abs(each.pose.shift - pose.shift) < surroundings.cell
+                and (each.pose.factor / pose.factor).real > 0
+            ):
+                return []
         box = np.clip(pose.centre + np.array([[-1], [1]]) * surroundings.cell, *request.box)
         turns = tuple((float(np.radians(pose.angle + off)), pose.mirrored) for off in (-15, 0, 15))
         nearby, scales = replace(request, box=box), request.ranges.sizes(request.settings, SCALE_RATIO)

@@ -14,7 +14,7 @@ from napari_aam.engine.image.channels import ChannelChoice, as_plane, distinct_c
 from napari_aam.engine.image.gaps import bridged
 
 KERNEL_TYPES = (np.uint8, np.uint16, np.float32)
-MOST_PIXELS = 80_000_000  # a larger window is read with a stride, so that memory stays bounded
+MOST_PIXELS = 170_000_000  # a larger window is read with a stride, so that memory stays bounded
 _FEW_PIXELS = 0.002  # the share of an image that may be taken for hot or dead pixels
 _KEPT_PIXELS = 80  # of each octave around a training shape: as far as the edge features look
 _KEPT_SHARE = 0.45  # of the shape's diagonal around it: as far as the network's close view looks

@@ -57,7 +57,7 @@ def test_a_model_trained_on_layers_finds_the_other_planes(viewer, widget, exampl
         lambda: seen.update(one.data.tobytes() for one in viewer.layers if one.name == "AAM live search")
     )
     press(search, "Search")
-    assert len(seen) > 2, "the search is seen as it goes"
+    assert len(seen - {b""}) > 1, "the search is seen as it goes"
     assert viewer.layers["AAM live texture"].data.any()
     labels = viewer.layers["rings result labels"]
     assert labels.data.any(axis=(1, 2)).tolist() == [kind == "shapes" or plane == 2 for plane in range(4)]

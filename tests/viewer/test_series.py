@@ -35,7 +35,9 @@ def test_a_stack_is_tracked_corrected_and_taken_back(hands, film, sample_folder)
     before = np.array([film[key].shapes[0].points[5] for key in keys[:4]])
     hands.drag(before[1], before[1] + 6)
     after = np.array([film[key].shapes[0].points[5] for key in keys[:4]])
-    np.testing.assert_allclose(after - before, 6, atol=2)
+    dragged_to = before[1] + 6 + [(0, 3 * (frame - 1)) for frame in range(4)]  # the ring moves 3 a frame
+    assert np.linalg.norm(before - dragged_to, axis=1).min() > 6
+    assert np.linalg.norm(after - dragged_to, axis=1).max() < 3
     assert [film.status(key) for key in keys[:3]] == ["proposed", "edited", "proposed"]
 
     hands.key("Z", "Control")

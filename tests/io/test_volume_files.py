@@ -9,8 +9,9 @@ import tifffile
 
 import napari_aam as aam
 from napari_aam.io.images.arrays import from_array
+from napari_aam.io.images.lazy_voxels import voxels_of
 from napari_aam.io.images.reading import open_file
-from napari_aam.io.images.volumes import label_bytes, label_suffix, read_volume, time_points, voxel_to_world
+from napari_aam.io.images.volumes import label_bytes, label_suffix, time_points, voxel_to_world
 
 VOXELS = np.arange(4 * 6 * 8, dtype=np.int16).reshape(4, 6, 8)
 DIRECTIONS = np.array([[0, 0.6, -0.8], [1, 0, 0], [0, -0.8, -0.6]])  # columns: across, down, next slice
@@ -45,8 +46,8 @@ def test_voxels_lie_where_itk_puts_them_and_so_do_labels(tmp_path, name):
         save_series(tmp_path / name)
     image = open_file(tmp_path / name)
     assert (image.planes, image.spacing, image.unit) == (4, pytest.approx((0.25, 0.5)), "mm")
-    np.testing.assert_array_equal(read_volume(image), VOXELS)
-    np.testing.assert_array_equal(read_volume(image, window=np.s_[1::2, :3, 2:]), VOXELS[1::2, :3, 2:])
+    np.testing.assert_array_equal(voxels_of(image), VOXELS)
+    np.testing.assert_array_equal(voxels_of(image)[1::2, :3, 2:], VOXELS[1::2, :3, 2:])
     np.testing.assert_array_equal(image.read(2), VOXELS[2])
     point = reference.TransformIndexToPhysicalPoint((7, 5, 3))
     assert (voxel_to_world(image) @ (3, 5, 7, 1))[:3] == pytest.approx(point, abs=1e-3)
@@ -63,7 +64,7 @@ def test_a_tiff_volume_and_its_labels_have_the_slice_distance(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", data, imagej=True, resolution=(2, 4), metadata=about)
     image = open_file(tmp_path / "a.tif")
     assert time_points(image) == 2
-    np.testing.assert_array_equal(read_volume(image, time=1), VOXELS + 1)
+    np.testing.assert_array_equal(voxels_of(image, time=1), VOXELS + 1)
     assert voxel_to_world(image) @ (1, 1, 1, 1) == pytest.approx((0.0005, 0.00025, 0.003, 1))
     suffix, content = label_suffix(image), label_bytes(VOXELS % 3, image)
     (tmp_path / f"labels{suffix}").write_bytes(content)
@@ -77,7 +78,7 @@ def test_nifti_in_time_with_scaled_values_and_microns(tmp_path):
     nifti.header["pixdim"][4] = 40
     nifti.to_filename(tmp_path / "a.nii.gz")
     image = open_file(tmp_path / "a.nii.gz")
-    np.testing.assert_array_equal(read_volume(image, time=1), 100 - VOXELS / 2)
+    np.testing.assert_array_equal(voxels_of(image, time=1), 100 - VOXELS / 2)
     assert (image.spacing, image.indices_of(6)) == ((0.005, 0.005), {"time": 1, "slice": 2})
     assert (image.seconds_at(6), image.depth_at(6)) == pytest.approx((0.04, 0.04))
 
@@ -106,7 +107,7 @@ def test_a_volume_is_copied_at_most_once(tmp_path, name, copies):
     image = open_file(tmp_path / name)
     tracemalloc.start()
     try:
-        assert read_volume(image).shape == voxels.shape
+        assert voxels_of(image).shape == voxels.shape
         assert tracemalloc.get_traced_memory()[1] < copies * voxels.nbytes
     finally:
         tracemalloc.stop()
@@ -114,3 +115,14 @@ def test_a_volume_is_copied_at_most_once(tmp_path, name, copies):
 
 def test_voxels_of_unknown_size_are_unit_cubes():
     assert voxel_to_world(from_array(VOXELS)) @ (1, 2, 3, 1) == pytest.approx((3, 2, 1, 1))
+
+
+@pytest.mark.parametrize(
+    "key",
+    [2, np.s_[1:3, 2:, :5], np.s_[::-1, 3], np.s_[:, :, :, 1], np.s_[..., 0], np.s_[2:2], ([0, 3], [1, 1])],
+)
+def test_a_stack_is_sliced_as_its_array_would_be(tmp_path, key):
+    data = np.stack([VOXELS, -VOXELS], axis=1)
+    tifffile.imwrite(tmp_path / "a.tif", data, ome=True, metadata={"axes": "ZCYX"})
+    voxels = voxels_of(open_file(tmp_path / "a.tif"))
+    np.testing.assert_array_equal(voxels[key], np.moveaxis(data, 1, -1)[key], strict=True)

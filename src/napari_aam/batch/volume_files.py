@@ -53,7 +53,7 @@ def picture_of(volume: Volume, shape: VolumeShape | None) -> tuple[np.ndarray, S
 
     if shape is None or shape.crop is None:
         seen = None if shape is None else Shape(volume.to_voxels(shape.landmarks)[:, 1:])
-        return np.max(volume.data, axis=0), seen
+        return np.asarray(volume.data).max(axis=0), seen
     corner, at = corner_of(shape.crop), int(np.count_nonzero(shape.crop.values, axis=(1, 2)).argmax())
     labels = np.pad(shape.crop.values[at], 1)
     rings = [ring[:-1] for label in shape.label_values for ring in find_contours(labels == label, 0.5)]

@@ -33,14 +33,12 @@ def search_volume(
     found = [(fit, shape) for fit in fits if not (shape := shape_of(fit, model.landmark_names)).is_empty]
     rows = []
     for fit, shape in found:
-        sizes = measure_volume(shape, volume, image, model.template)
         rows.append(
             {
                 "confidence": float(fit.confidence),
                 "needs_review": bool(fit.needs_review),
                 "reasons": " ".join(fit.reasons),
-                **sizes,
-                "cut_by_border": bool(fit.cut_by_border) or sizes["cut_by_border"],
+                **measure_volume(shape, volume, image, model.template),
                 "mirrored": fit.mirrored,
             }
         )

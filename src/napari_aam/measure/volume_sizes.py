@@ -9,7 +9,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import centroid_size
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.volume.volume_shape import VolumeShape, corner_of
-from napari_aam.engine.volume.voxels import Volume
+from napari_aam.engine.volume.voxels import Volume, cut_off_by
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.volume_images import grid_of, over_time, unit_of
 from napari_aam.measure.measurements import measured
@@ -26,6 +26,7 @@ def measure_volume(
     """The place is in voxels, and sizes are in the image's unit. Without `volume` there are no intensities.
 
     `template` has the measurements to take, unless the shape has its own.
+    A size that the end of the volume cuts short would be wrong, and is left empty.
     """
     grid, (unit, factor) = grid_of(image), unit_of(image)
     if shape.crop and shape.crop.size != grid.size:
@@ -36,23 +37,26 @@ def measure_volume(
     else:
         centre = grid.to_voxels(np.nanmean(shape.landmarks, axis=0))
     row |= dict(zip(("centre_slice", "centre_row", "centre_column"), centre.tolist(), strict=True))
-    row["cut_by_border"] = shape.is_cut or not grid.holds(shape.landmarks[shape.present]).all()
+    outside, cut = cut_off_by(grid, shape.landmarks), shape.crop.cut_labels() if shape.crop else set()
+    row["cut_by_border"] = bool(cut or outside.any())
     if len(shape.landmarks):
         missing = int(np.count_nonzero(~shape.present))
-        row["centroid_size"] = None if missing else centroid_size(shape.landmarks) * factor
+        row["centroid_size"] = None if missing or outside.any() else centroid_size(shape.landmarks) * factor
         row |= {"missing_points": missing} if missing else {}
         for defined in (shape.template, template):
             if defined and defined.measurements and defined.point_count == len(shape.landmarks):
-                row |= measured(defined, shape.landmarks * factor)
+                row |= measured(defined, np.where(outside[:, None], np.nan, shape.landmarks * factor))
                 break
     if shape.crop:
         labels, sides = shape.crop.values, grid.affine[:3, :3] * factor
         values = None if volume is None else np.asarray(volume.data[shape.crop.window])
         if values is not None and image.inverted_about is not None:
             values = image.inverted_about - values
-        row |= _within(labels > 0, values, sides, image)
-        for label in shape.label_values:
-            found = _within(labels == label, values, sides, image)
+        row |= (whole := _within(labels > 0, values, sides, image, bool(cut)))
+        for label in (present := shape.label_values):
+            found = (
+                _within(labels == label, values, sides, image, label in cut) if len(present) > 1 else whole
+            )
             row |= {f"label_{label}_{quantity}": value for quantity, value in found.items()}
     return row
 
@@ -103,10 +107,14 @@ def surface_area(mask: np.ndarray, sides: np.ndarray) -> float:
     return float(area)
 
 
-def _within(mask: np.ndarray, values: np.ndarray | None, sides: np.ndarray, image: Image) -> Row:
+def _within(
+    mask: np.ndarray, values: np.ndarray | None, sides: np.ndarray, image: Image, is_cut: bool
+) -> Row:
+    visible = float(np.count_nonzero(mask) * abs(np.linalg.det(sides)))
     found: Row = {
-        "volume": float(np.count_nonzero(mask) * abs(np.linalg.det(sides))),
-        "surface_area": surface_area(mask, sides),
+        "volume": None if is_cut else visible,
+        "surface_area": None if is_cut else surface_area(mask, sides),
+        "visible_volume": visible,
         "mean_intensity": None,
     }
     if values is None:

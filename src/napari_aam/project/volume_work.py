@@ -66,7 +66,9 @@ def switched(project: Project) -> Project:
 
 
 def read_volume_at(project: Project, key: Key) -> Volume:
-    return volume_of(project.images.info(key.image), key.plane)
+    """With all its voxels read, so that showing them reads nothing more."""
+    volume = volume_of(project.images.info(key.image), key.plane)
+    return Volume(np.asarray(volume.data), volume.affine)
 
 
 def volume_examples(project: Project) -> dict[str, tuple[Key, VolumeExample]]:
@@ -85,7 +87,8 @@ def volume_examples(project: Project) -> dict[str, tuple[Key, VolumeExample]]:
     found: dict[str, tuple[Key, VolumeExample]] = {}
     for key, own in shapes.items():
         with about(project.label(key)):
-            examples = examples_on(project.label(key), read_volume_at(project, key), own)
+            volume = volume_of(project.images.info(key.image), key.plane)
+            examples = examples_on(project.label(key), volume, own)
         found |= {example.name: (key, example) for example in examples}
     return found
 

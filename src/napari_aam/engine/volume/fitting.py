@@ -24,7 +24,7 @@ from napari_aam.engine.volume.volume_refinement import PIN, PosedShape, pinned_e
 from napari_aam.engine.volume.volume_request import VolumeRequest
 from napari_aam.engine.volume.volume_review import review
 from napari_aam.engine.volume.voxel_labels import PlacedAtlas
-from napari_aam.engine.volume.voxels import Volume, canonical
+from napari_aam.engine.volume.voxels import Volume, canonical, cut_off_by
 
 if TYPE_CHECKING:
     from napari_aam.engine.volume.volume_model import VolumeModel
@@ -197,15 +197,16 @@ def finish(
     if request.watch:
         request.watch(VolumeStep("Result", points, candidates))
     pose = fit_pose_3d(model.mean_points, points, best.pose.mirrored)
+    landmarks = points[: len(model.landmark_names)]
     return VolumeFit(
         points,
-        points[: len(model.landmark_names)],
+        landmarks,
         crop,
         confidence,
         bool(reasons),
         reasons,
         radius90,
-        crop.touches_end() if crop else not volume.holds(points).all(),
+        bool(crop and crop.cut_labels()) or bool(cut_off_by(volume, landmarks).any()),
         pose,
         model.appearance.shape_scores(pose.undo(points) - model.mean_points),
         candidates,

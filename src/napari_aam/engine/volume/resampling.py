@@ -88,10 +88,9 @@ def _read_reduced(
     for start in range(window[axis].start, window[axis].stop, thickness):
         part = list(window)
         part[axis] = slice(start, min(start + thickness, window[axis].stop))
-        slab = np.asarray(volume.data[tuple(part)])
-        if slab.ndim == 4:
-            slab = slab[..., list(channels)].mean(axis=-1, dtype=np.float32)
-        slabs.append(_block_means(np.ascontiguousarray(slab, np.float32), factors))
+        keys = [(*part, channel) for channel in channels] if len(volume.data.shape) == 4 else [tuple(part)]
+        each = (_block_means(np.ascontiguousarray(volume.data[key], np.float32), factors) for key in keys)
+        slabs.append(sum(each) / np.float32(len(keys)))
     values = np.concatenate(slabs, axis)
     if not (finite := np.isfinite(values)).all():
         values[~finite] = np.median(values[finite]) if finite.any() else 0

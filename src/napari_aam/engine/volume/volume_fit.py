@@ -56,13 +56,13 @@ class LabelCrop:
         corner = [side.start - 1 for side in self.window]
         return Volume(np.pad(self.values, 1), volume.affine @ grid_affine(corner, 1))
 
-    def touches_end(self) -> bool:
-        """Whether a labelled voxel lies on a face of the volume."""
+    def cut_labels(self) -> set[int]:
+        """The labels that have a voxel on a face of the volume, and so may go on beyond it."""
+        found: set[int] = set()
         for axis, (side, length) in enumerate(zip(self.window, self.size, strict=True)):
             ends = [0] * (side.start == 0) + [-1] * (side.stop == length)
-            if ends and self.values.take(ends, axis).any():
-                return True
-        return False
+            found.update(np.unique(self.values.take(ends, axis)).tolist() if ends else ())
+        return found - {0}
 
     def whole(self) -> np.ndarray:
         labels = np.zeros(self.size, self.values.dtype)

@@ -91,7 +91,7 @@ class VolumeShape:
     @property
     def is_cut(self) -> bool:
         """Whether its labels touch the end of the volume."""
-        return self.crop is not None and self.crop.touches_end()
+        return bool(self.crop and self.crop.cut_labels())
 
     def with_origin(self, origin: Origin) -> "VolumeShape":
         return replace(self, origin=origin)

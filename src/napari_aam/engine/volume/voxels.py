@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.geometry.distances import CUT_SHARE, diagonal
 
 MOST_VOXELS = 2**31  # about 1290³; a search reads them all once, and its labels take a byte each
 Window = tuple[slice, ...]
@@ -93,6 +94,13 @@ def as_volume(volume: Any) -> Volume:
     return volume if isinstance(volume, Volume) else Volume(volume)
 
 
+def cut_off_by(volume: Volume, points: np.ndarray) -> np.ndarray:
+    """(n,): which points lie outside the volume. As in a plane, none does if the shape only grazes it."""
+    present = ~np.isnan(points[:, 0])
+    is_cut = present.any() and not volume.holds(points[present], CUT_SHARE * diagonal(points)).all()
+    return present & ~volume.holds(points) & is_cut
+
+
 def transform(affine: np.ndarray, points: ArrayLike) -> np.ndarray:
     return np.asarray(points, float) @ affine[:3, :3].T + affine[:3, 3]
 
@@ -145,12 +153,13 @@ class _Reordered:
         self._data, self._order, self._flipped = data, order, flipped
         self.shape = (*(data.shape[axis] for axis in order), *data.shape[3:])
 
-    def __getitem__(self, window: Window) -> np.ndarray:
+    def __getitem__(self, window: tuple[Any, ...]) -> np.ndarray:
+        """A slice for each of the three axes, which a channel may follow."""
         stored = {
             axis: slice(length - side.stop, length - side.start) if flip else side
             for axis, flip, side, length in zip(self._order, self._flipped, window, self.shape, strict=False)
         }
-        block = np.asarray(self._data[stored[0], stored[1], stored[2]])
+        block = np.asarray(self._data[stored[0], stored[1], stored[2], *window[3:]])
         return np.flip(np.moveaxis(block, self._order, range(3)), tuple(np.flatnonzero(self._flipped)))
 
 

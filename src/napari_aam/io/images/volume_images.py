@@ -13,10 +13,11 @@ from napari_aam.io.images.arrays import ArrayPixels
 from napari_aam.io.images.axes import CHANNEL, SLICE, Axis
 from napari_aam.io.images.headers import affine_rows, with_step
 from napari_aam.io.images.image import HEADER, Image
+from napari_aam.io.images.lazy_voxels import voxels_of
 from napari_aam.io.images.pixels import Index, decoding
 from napari_aam.io.images.reading import is_dicom, open_file
 from napari_aam.io.images.units import PIXELS, UNNAMED, conversion_factor
-from napari_aam.io.images.volumes import read_volume, slice_axis, volume_planes, voxel_to_world
+from napari_aam.io.images.volumes import slice_axis, volume_planes, voxel_to_world
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +33,10 @@ class _VolumeOf:
 
 
 def volume_of(image: Image, time: int = 0) -> Volume:
-    """One time point with all its channels, placed in the world."""
-    affine = world_affine(image)
-    channels = [read_volume(image, time, channel) for channel in range(image.channels)]
+    """One time point with all its channels, placed in the world. Slices are read when they are needed."""
+    affine, voxels = world_affine(image), voxels_of(image, time)
     with about(image.path):
-        return Volume(channels[0] if len(channels) == 1 else np.stack(channels, axis=-1), affine)
+        return Volume(voxels, affine)
 
 
 def grid_of(image: Image) -> Volume:

@@ -1,4 +1,4 @@
-"""A stack as a volume: its voxels, their place in the world, and label files on the same grid."""
+"""A stack as a volume: its slices, their place in the world, and label files on the same grid."""
 
 import gzip
 import math
@@ -7,19 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io import limits
-from napari_aam.io.files import about
 from napari_aam.io.images.axes import SLICE, TIME, Axis, plane_axes, plane_of
 from napari_aam.io.images.image import HEADER, Image
 from napari_aam.io.images.label_files import label_tiff
-from napari_aam.io.images.pixels import decoding, usual_type
-from napari_aam.io.images.planes import read_planes
 from napari_aam.io.images.reading import TIFF_SUFFIXES
 from napari_aam.io.images.units import conversion_factor
-from napari_aam.io.images.whole_files import WholeFilePixels
-
-Window = tuple[slice, slice, slice]
-_EVERYTHING = (slice(None),) * 3
 
 
 def slice_axis(image: Image) -> Axis:
@@ -33,34 +25,6 @@ def slice_axis(image: Image) -> Axis:
 def time_points(image: Image) -> int:
     """How many volumes the image holds."""
     return math.prod(axis.length for axis in plane_axes(image.axes)) // slice_axis(image).length
-
-
-def read_volume(image: Image, time: int = 0, channel: int = 0, window: Window | None = None) -> np.ndarray:
-    """(slices, rows, columns) of one time point and channel, calibrated and with white high.
-
-    `window` holds a slice for each axis, which may have a step. The result may be read-only: it is mapped
-    from the file, or is the one copy that unpacking makes.
-    """
-    window, planes = window or _EVERYTHING, volume_planes(image, time)
-    if not 0 <= channel < image.channels:
-        raise AamError(f"{image.name} has no channel {channel}; it has {image.channels}, counted from 0.")
-    if isinstance(image.pixels, WholeFilePixels) and not image.calibration and image.channels == 1:
-        with decoding(image.file):
-            stored = image.pixels.whole()
-            indices = image.indices_of(planes[0]) | {slice_axis(image).name: slice(None)}
-            return usual_type(stored[tuple(indices[axis.name] for axis in image.axes)][..., 0][window])
-    planes, volume = planes[window[0]], None
-    for at, plane in enumerate(read_planes(image, planes, channel=channel)):
-        plane = plane[..., 0][window[1:]]
-        if volume is None:
-            with about(image.path):
-                limits.check_limit(
-                    plane.nbytes * len(planes), limits.IMAGE_BYTES, "bytes", "Crop the volume."
-                )
-            volume = np.empty((len(planes), *plane.shape), plane.dtype)
-        volume = volume.astype(np.result_type(volume, plane), copy=False)  # DICOM slices may differ in type
-        volume[at] = plane
-    return np.empty((0, 0, 0)) if volume is None else volume
 
 
 def voxel_to_world(image: Image) -> np.ndarray:

@@ -54,7 +54,8 @@ class VolumeMeasuring:
         ]
         for title, value in self.row.items():
             power = next((sign for quantity, sign in _POWERS.items() if title.endswith(quantity)), None)
-            if value is not None and (power is not None or "mean_" in title):
+            is_repeated = "visible_" in title and value == self.row.get(title.replace("visible_", ""))
+            if value is not None and not is_repeated and (power is not None or "mean_" in title):
                 listed.append(
                     (title.replace("_", " "), formatted(value, "" if power is None else unit + power))
                 )

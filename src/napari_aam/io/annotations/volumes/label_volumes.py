@@ -19,9 +19,10 @@ from napari_aam.engine.volume.volume_shape import (
 from napari_aam.engine.volume.voxels import Volume, canonical, grid_affine, window_corners
 from napari_aam.io.files import about
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.lazy_voxels import voxels_of
 from napari_aam.io.images.reading import open_file
 from napari_aam.io.images.volume_images import grid_of
-from napari_aam.io.images.volumes import label_bytes, read_volume, slice_axis, time_points
+from napari_aam.io.images.volumes import label_bytes, slice_axis, time_points
 from napari_aam.io.provenance.labels import MaskOrigins, mark_objects, mark_parts
 from napari_aam.io.provenance.marks import Mark
 
@@ -59,7 +60,7 @@ def read_labels(
             raise AamError(f"it has {count} time points, but {image.name} has {time_points(image)}.")
         grid, to_image = grid_of(image), _to_image(mask, image)
         for time in range(count):
-            if crop := _moved(cropped(read_volume(mask, time)), to_image, grid):
+            if crop := _moved(cropped(np.asarray(voxels_of(mask, time))), to_image, grid):
                 found = {label: check(one, time) for one, label in known.split(_upright(crop.whole(), grid))}
                 yield time, _shapes(crop, found)
 

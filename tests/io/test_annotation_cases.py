@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pytest
 
-from napari_aam import AamError, convert, read_examples, read_shapes
+from napari_aam import AamError, convert, read_examples, read_shapes, train
 from napari_aam.io.annotations.shapes import read_placed
 
 NAMES = ("tip", "ridge", "heel", "notch", "base")
@@ -55,6 +55,15 @@ def test_deeplabcut_individuals_are_specimens(cases):
 
 def test_a_multi_points_position_counts_channels(cases):
     assert [example.name for example in read(cases / "imagej/hyperstack_points")] == ["m [2]"]
+
+
+def test_a_roi_is_on_the_plane_that_imagej_moved_it_to(cases):
+    assert [example.name for example in read(cases / "imagej/moved_roi")] == ["s [4]"]
+
+
+def test_a_table_with_y_up_does_not_train_unless_that_is_said(cases):
+    with pytest.raises(AamError, match=r"upside down.*y_up=True"):
+        train(read(cases / "wide_csv_y_up"))
 
 
 @pytest.mark.parametrize(("name", "area"), [("spline", 18_675), ("curved_composite", 5_500)])

@@ -4,6 +4,7 @@ import sys
 
 import imagecodecs
 import numpy as np
+import PIL.Image
 import pydicom
 import pytest
 import tifffile
@@ -15,6 +16,8 @@ from napari_aam.io import limits
 from napari_aam.io.images.axes import Position
 from napari_aam.io.images.lazy_voxels import voxels_of
 from napari_aam.io.images.reading import list_images, open_file
+from napari_aam.io.images.volumes import read_volume
+from napari_aam.project.images import FolderImages
 
 RAMP = np.arange(48, dtype=np.uint8).reshape(6, 8)
 
@@ -187,3 +190,75 @@ def test_frames_stored_slice_by_slice_keep_their_order_and_get_their_axes(tmp_pa
     assert aam.read_image(image.file)[:, 0, 0].tolist() == [0, 10, 20, 1, 11, 21]
     assert (image.indices_of(5), image.plane_at(Position(1, 1))) == ({"time": 2, "slice": 1}, 4)
     assert voxels_of(image, time=2)[:, 0, 0].tolist() == [20, 21]
+    assert read_volume(image, time=2)[:, 0, 0].tolist() == [20, 21]
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])
+@pytest.mark.parametrize("colour", [False, True])
+def test_an_animation_is_a_stack_without_times(tmp_path, suffix, colour):
+    frames = np.zeros((3, 6, 8, 3), np.uint8)  # the first is black, so only the others show the colour
+    frames[1, 2:4], frames[2, :, 5:] = 90, (200, 30, 60) if colour else 200
+    first, *rest = map(PIL.Image.fromarray, frames if colour else frames[..., 0])
+    first.save(file := tmp_path / f"a{suffix}", save_all=True, append_images=rest, lossless=True, duration=40)
+    expected = frames if colour or suffix == ".webp" else frames[..., 0]  # WebP has no grey
+    np.testing.assert_array_equal(aam.read_image(file), expected)
+    assert (open_file(file).indices_of(2), open_file(file).seconds_at(2)) == ({"time": 2}, None)
+    (images := FolderImages(tmp_path)).count_planes()
+    assert images.planes == {file.name: 3}
+
+
+def test_an_animated_png_keeps_16_bits_and_drops_its_poster(tmp_path):
+    poster, *frames = map(PIL.Image.fromarray, 300 * numbered(3, 6, 8))
+    poster.save(tmp_path / "a.png", save_all=True, append_images=frames, default_image=True)
+    np.testing.assert_array_equal(aam.read_image(tmp_path / "a.png"), 300 * numbered(3, 6, 8)[1:])
+
+
+def test_frames_that_cannot_be_read_are_not_dropped(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 2 1 255\nab" * 2)
+    (tmp_path / "a.png").write_bytes(imagecodecs.apng_encode(numbered(2, 6, 8, 3)))
+    for name in ("a.pgm", "a.png"):
+        with pytest.raises(aam.AamError, match="as a TIFF stack"):
+            aam.read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("compression", [None, "lzw"])
+def test_an_lsm_file_has_its_voxel_size_and_no_display_colours(tmp_path, compression):
+    about = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
+    stated = {"MagicNumber": 67127628, "StructureSize": about.nbytes, "ScanType": 6, "TimeIntervall": 1.5}
+    stated |= {"DimensionX": 8, "DimensionY": 6, "DimensionZ": 2, "DimensionTime": 2, "DimensionChannels": 1}
+    for name, value in (stated | {"VoxelSizeX": 2e-7, "VoxelSizeY": 4e-7, "VoxelSizeZ": 3e-6}).items():
+        about[name] = value
+    green, tag = np.outer([0, 257, 0], range(256)).astype(np.uint16), (34412, "B", 0, about.tobytes(), True)
+    with tifffile.TiffWriter(file := tmp_path / "a.lsm") as tiff:
+        for number in range(4):  # each plane is followed by its thumbnail
+            options = {"metadata": None, "compression": compression, "extratags": [tag] * (number == 0)}
+            tiff.write(RAMP + number, colormap=green, **options)
+            tiff.write(np.zeros((3, 3, 4), np.uint8), photometric="rgb", subfiletype=1, metadata=None)
+    image = open_file(file)
+    assert (image.spacing, image.unit, image.depth_at(3), image.seconds_at(3)) == ((0.4, 0.2), "µm", 3, 1.5)
+    np.testing.assert_array_equal(aam.read_image(file), [RAMP + number for number in range(4)])
+
+
+def mapping(first, last, unit="mm2/s", **values):
+    item, code = pydicom.Dataset(), pydicom.Dataset()
+    code.CodeValue, item.MeasurementUnitsCodeSequence = unit, [code]
+    item.add_new("RealWorldValueFirstValueMapped", "US", first)
+    item.add_new("RealWorldValueLastValueMapped", "US", last)
+    item.update({f"RealWorldValue{name}": value for name, value in values.items()})
+    return item
+
+
+@pytest.mark.parametrize("is_enhanced", [False, True])
+@pytest.mark.parametrize(("modality", "expected"), [("MR", [np.nan, 7, 9, 2.5]), ("CT", [0, 10, 20, 30])])
+def test_dicom_real_world_values(tmp_path, is_enhanced, modality, expected):
+    data, group = pydicom.Dataset(), pydicom.Dataset()
+    data.SOPClassUID, data.Modality = pydicom.uid.MRImageStorage, modality
+    data.set_pixel_data(RAMP, "MONOCHROME2", 8)
+    data.RescaleSlope, data.RescaleIntercept, data.SharedFunctionalGroupsSequence = 10, 0, [group]
+    (group if is_enhanced else data).RealWorldValueMappingSequence = [
+        mapping(3, 255, Slope=0.5, Intercept=1.0),
+        mapping(0, 255, "um2/s", Slope=500.0, Intercept=0.0),
+        mapping(1, 2, LUTData=[7.0, 9.0]),
+    ]
+    data.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+    np.testing.assert_array_equal(open_file(tmp_path / "a.dcm").read_values()[0, :4, 0], expected)

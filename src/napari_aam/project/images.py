@@ -20,14 +20,12 @@ from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
-from napari_aam.io.images.reading import TIFF_SUFFIXES, open_file
+from napari_aam.io.images.reading import PHOTO_SUFFIXES, TIFF_SUFFIXES, may_be_stack, open_file
 from napari_aam.io.images.volume_images import with_series_joined, world_affine
 from napari_aam.io.images.volumes import time_points
 from napari_aam.io.places import spare_for_arrays, spare_for_folder
 from napari_aam.project.entry import Key
 from napari_aam.project.layer_identity import content_digest, version1_digest
-
-NEVER_STACKS = (".png", ".jpg", ".jpeg", ".bmp")
 
 
 class _Stacks(ABC):
@@ -117,13 +115,11 @@ class FolderImages(_Stacks):
         return plain_if_grey(self._open(key.image).read_channels(key.plane))
 
     def count_planes(self, progress: Progress = silent) -> None:
-        names = [name for name in self.planes if not name.lower().endswith(NEVER_STACKS)]
-        for done, name in enumerate(names):
-            progress(done, len(names), "Reading image headers")
-            try:
-                self._open(name)
-            except AamError:
-                continue  # reported when that image is shown or searched
+        for done, name in enumerate(self.planes):
+            progress(done, len(self.planes), "Reading image headers")
+            with suppress(AamError):  # reported when that image is shown or searched
+                if may_be_stack(self.folder / name):
+                    self._open(name)
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
         """The planes along one leading axis through `key`, or else its subfolder's images as frames."""
@@ -134,7 +130,7 @@ class FolderImages(_Stacks):
     def _listed(self) -> dict[str, int]:
         files = self._files
         if self.are_volumes:
-            files = with_series_joined(file for file in files if file.suffix.lower() not in NEVER_STACKS)
+            files = with_series_joined(file for file in files if file.suffix.lower() not in PHOTO_SUFFIXES)
         return {file.relative_to(self.folder).as_posix(): 1 for file in files}
 
     def _open(self, name: str) -> Image:

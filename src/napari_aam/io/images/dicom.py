@@ -11,15 +11,15 @@ import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import generate_frames, get_frame
-from pydicom.pixels import apply_color_lut, apply_modality_lut, convert_color_space, iter_pixels
+from pydicom.pixels import convert_color_space, iter_pixels
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
 from napari_aam.io.images.dicom_geometry import FramePlace, arranged, frame_places, of_frame
+from napari_aam.io.images.dicom_values import calibrated, inverted_about
 from napari_aam.io.images.headers import joined
 from napari_aam.io.images.image import HEADER, Image, valid_spacing
 from napari_aam.io.images.pixels import Index, decoding
-from napari_aam.io.images.values import Rescale
 
 # Compressions that pydicom reads only with further packages.
 _CODECS = dict.fromkeys([uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit], "jpeg_decode")
@@ -45,7 +45,7 @@ class _DicomPixels:
             with decoding(file):
                 header, frames = _header(file), [frame for _, frame in run]
                 for frame, pixels in zip(frames, _stored(file, header, frames), strict=True):
-                    yield _calibrated(pixels, header, frame)
+                    yield calibrated(pixels, header, frame)
 
 
 def open_dicom(file: Path) -> Image:
@@ -97,7 +97,7 @@ def _described(header: pydicom.Dataset) -> Image:
         size=(header.Rows, header.Columns),
         samples=3 if colour else 1,
         colour=colour,
-        inverted_about=_inverted_about(header) if meaning == "MONOCHROME1" else None,
+        inverted_about=inverted_about(header) if meaning == "MONOCHROME1" else None,
     )
     return image.with_spacing(_spacing(header), "mm", HEADER)
 
@@ -125,34 +125,6 @@ def _ultrasound_spacing(header: pydicom.Dataset) -> tuple[float, float] | None:
         and region.get("PhysicalDeltaY")
     }
     return sizes.pop() if len(sizes) == 1 else None
-
-
-def _rescale(header: pydicom.Dataset, frame: int) -> Rescale:
-    scale = of_frame(header, frame, "PixelValueTransformationSequence")
-    return Rescale(float(scale.get("RescaleSlope") or 1), float(scale.get("RescaleIntercept") or 0))
-
-
-def _inverted_about(header: pydicom.Dataset) -> float:
-    """Values are mirrored within the stored range, so that one value means the same in every image."""
-    if header.get("ModalityLUTSequence"):
-        return 2 ** header.ModalityLUTSequence[0].LUTDescriptor[2] - 1
-    if "BitsStored" not in header:  # floats
-        return 0
-    ends, rescale = (
-        -1 if header.get("PixelRepresentation") == 1 else 2**header.BitsStored - 1,
-        _rescale(header, 0),
-    )
-    return ends if rescale == Rescale(1, 0) else rescale.slope * ends + 2 * rescale.intercept
-
-
-def _calibrated(pixels: np.ndarray, header: pydicom.Dataset, frame: int) -> np.ndarray:
-    if header.get("PhotometricInterpretation") == "PALETTE COLOR":
-        return apply_color_lut(pixels, header)
-    if pixels.ndim == 3:
-        return pixels
-    if header.get("ModalityLUTSequence"):
-        return apply_modality_lut(pixels, header)
-    return _rescale(header, frame)(pixels)
 
 
 def _stored(file: Path, header: pydicom.Dataset, frames: list[int]) -> Iterator[np.ndarray]:

@@ -35,13 +35,18 @@ class FramePlace:
         return 0.0 if self.origin is None else round(float(self.normal @ self.origin), 2)
 
 
-def of_frame(header: pydicom.Dataset, frame: int, sequence: str) -> pydicom.Dataset:
-    """Where an enhanced multi-frame file keeps a group of tags; in other files, the header itself."""
+def sequence_of_frame(header: pydicom.Dataset, frame: int, name: str) -> list[pydicom.Dataset]:
+    """The items of a sequence. An enhanced multi-frame file keeps it for each frame, or once for all."""
     for groups, at in (("PerFrameFunctionalGroupsSequence", frame), ("SharedFunctionalGroupsSequence", 0)):
         items = header.get(groups) or []
-        if at < len(items) and items[at].get(sequence):
-            return items[at].get(sequence)[0]
-    return header
+        if at < len(items) and items[at].get(name):
+            return list(items[at].get(name))
+    return list(header.get(name) or ())
+
+
+def of_frame(header: pydicom.Dataset, frame: int, sequence: str) -> pydicom.Dataset:
+    """Where an enhanced multi-frame file keeps a group of tags; in other files, the header itself."""
+    return next(iter(sequence_of_frame(header, frame, sequence)), header)
 
 
 def frame_places(header: pydicom.Dataset) -> list[FramePlace]:

@@ -1,7 +1,7 @@
-"""PNG, JPEG, BMP and the like, turned upright by their EXIF orientation."""
+"""PNG, JPEG, BMP and the like, turned upright by their EXIF orientation. An animation is a stack."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,14 @@ from PIL import ExifTags
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
+from napari_aam.io.images.axes import TIME, Axis
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.orientation import orientation_code, turned_size, upright_pixels
 from napari_aam.io.images.pixels import Index
+from napari_aam.io.images.whole_files import WholeFilePixels
 
 _KINDS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "TIFF")
+_ANIMATED_KINDS = ("PNG", "GIF", "WEBP")  # the further pictures of a JPEG are previews or depth maps
 _PNG_BIT_DEPTH_AT = 24
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16L", "I;16B")
 
@@ -32,10 +35,13 @@ class _PhotoPixels:
 
 def open_photo(file: Path) -> Image:
     with _open(file) as photo:
-        # Asking a PNG for EXIF that its header lacks would decode all its pixels.
-        code = photo.getexif().get(ExifTags.Base.Orientation) if "exif" in photo.info else 1
-        orientation = orientation_code(code)
+        orientation = _orientation(photo)
         size = turned_size((photo.height, photo.width), orientation)
+        if len(frames := _frames(photo)) > 1:
+            # How long a frame is shown says nothing about when it was taken, so the axis has no step.
+            return _animation(
+                file, Image(size=size, axes=(Axis(TIME, len(frames)),), orientation=orientation)
+            )
         colour = PIL.Image.getmodebase(photo.mode) == "RGB"
         if photo.mode in ("P", "PA"):
             colour = _decoded(file, photo).shape[2] > 2
@@ -45,9 +51,50 @@ def open_photo(file: Path) -> Image:
     return Image(size=size, samples=3 if colour else 1, colour=colour, orientation=orientation, pixels=pixels)
 
 
+def is_animated(file: Path) -> bool:
+    """From the header alone."""
+    with _open(file) as photo:
+        return len(_frames(photo)) > 1
+
+
+def _orientation(photo: Any) -> int:
+    # Asking a PNG for EXIF that its header lacks would decode all its pixels.
+    return orientation_code(photo.getexif().get(ExifTags.Base.Orientation) if "exif" in photo.info else 1)
+
+
+def _frames(photo: Any) -> range:
+    """An animated PNG may start with a poster, which is not one of its frames."""
+    if photo.format not in _ANIMATED_KINDS:
+        return range(1)
+    return range(int(photo.info.get("default_image", False)), photo.n_frames)
+
+
+def _animation(file: Path, image: Image) -> Image:
+    pixels = WholeFilePixels(file, _load_frames, image)
+    colour = next(pixels.read([(0,)])).shape[2] > 2
+    return replace(image, samples=3 if colour else 1, colour=colour, pixels=pixels)
+
+
+def _load_frames(file: Path) -> np.ndarray:
+    """(frames, rows, columns, samples). Each frame is painted over the one before, so all are decoded."""
+    with _open(file) as photo:
+        if _is_deep_colour(file, photo):
+            raise AamError("it is an animation in 16-bit colour. Save it as a TIFF stack.")
+        frames, orientation, has_palette = _frames(photo), _orientation(photo), photo.mode == "P"
+        mode = photo.mode if photo.mode in _PLAIN_MODES else "RGBA" if photo.has_transparency_data else "RGB"
+        size = len(frames) * photo.width * photo.height * PIL.Image.getmodebands(mode)
+        limits.check_limit(size, limits.IMAGE_BYTES, "bytes of pixels", "Save it as a TIFF stack.")
+        planes = []
+        for frame in frames:
+            photo.seek(frame)
+            planes.append(upright_pixels(np.atleast_3d(np.array(photo.convert(mode))), orientation))
+    is_grey = has_palette and all(map(_is_grey, planes))
+    return np.stack([plane[..., ::3] for plane in planes] if is_grey else planes)
+
+
 def _decoded(file: Path, photo: Any) -> np.ndarray:
     """The stored values. Pillow would cut 16-bit colour to 8 bits, and stretch 12-bit values to 16."""
-    if photo.format == "PNG" and photo.mode in ("RGB", "RGBA", "LA") and _png_header(file)[0] == 16:
+    if _is_deep_colour(file, photo):
         import imagecodecs  # slow to import
 
         return imagecodecs.png_decode(file.read_bytes())
@@ -62,8 +109,15 @@ def _decoded(file: Path, photo: Any) -> np.ndarray:
     if photo.mode == "1":
         return np.array(photo.convert("L"))
     pixels = np.array(photo.convert("RGBA" if photo.has_transparency_data else "RGB"))
-    is_grey = photo.mode in ("P", "PA") and (pixels[..., 1:3] == pixels[..., :1]).all()
-    return pixels[..., ::3] if is_grey else pixels
+    return pixels[..., ::3] if photo.mode in ("P", "PA") and _is_grey(pixels) else pixels
+
+
+def _is_grey(pixels: np.ndarray) -> bool:
+    return np.array_equal(pixels[..., 0], pixels[..., 1]) and np.array_equal(pixels[..., 0], pixels[..., 2])
+
+
+def _is_deep_colour(file: Path, photo: Any) -> bool:
+    return photo.format == "PNG" and photo.mode in ("RGB", "RGBA", "LA") and _png_header(file)[0] == 16
 
 
 def _netpbm(file: Path, photo: Any) -> np.ndarray:
@@ -75,6 +129,8 @@ def _netpbm(file: Path, photo: Any) -> np.ndarray:
     if decoder == "ppm_plain":
         words = [word for line in body.splitlines() for word in line.partition(b"#")[0].split()]
         return np.array(words[:count]).astype(np.uint16 if is_wide else np.uint8).reshape(shape)
+    if body[count * (1 + is_wide) :].lstrip().startswith(b"P"):
+        raise AamError("it holds several images, one after another. Save them as a TIFF stack.")
     return np.frombuffer(body, ">u2" if is_wide else "u1", count).reshape(shape)
 
 

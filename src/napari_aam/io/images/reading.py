@@ -15,10 +15,11 @@ from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import as_picture, decoding
 from napari_aam.io.images.planes import read_planes
 
+PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")  # one plane each, but for an animated PNG
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm")
 # The suffixes that each module reads. Module `x` has the function `open_x`.
 _SUFFIXES_OF = {
-    "photo": (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pgm", ".ppm", ".jp2"),
+    "photo": (*PHOTO_SUFFIXES, ".gif", ".webp", ".pgm", ".ppm", ".jp2"),
     "tiff": TIFF_SUFFIXES,
     "dicom": (".dcm", ".dicom", ".ima"),
     "nifti": (".nii", ".nii.gz"),
@@ -146,6 +147,16 @@ def is_image(file: FileName) -> bool:
 def is_dicom(file: Path) -> bool:
     with about(file):
         return file.is_file() and _module_of(file) == "dicom"
+
+
+def may_be_stack(file: Path) -> bool:
+    """A quick look, which spares opening thousands of photos."""
+    from napari_aam.io.images.photo import is_animated
+
+    if file.suffix.lower() != ".png":
+        return file.suffix.lower() not in PHOTO_SUFFIXES
+    with decoding(file):
+        return _module_of(file) != "photo" or is_animated(file)
 
 
 def split_suffix(name: str) -> tuple[str, str]:

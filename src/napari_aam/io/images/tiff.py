@@ -63,7 +63,8 @@ class _TiffPixels:
             kind = np.dtype(first.dtype).newbyteorder(tiff.byteorder)
             pixels = tiff.filehandle.read_array(kind, first.size, self.start + number * first.nbytes)
         else:
-            page = _page_at(tiff, int(self.pages[number]))
+            # An LSM file's tags misstate where its pixels are, which tifffile mends in its own list of pages.
+            page = tiff.pages[2 * number] if tiff.is_lsm else _page_at(tiff, int(self.pages[number]))
             if page.shaped != first.shaped:
                 raise AamError("its planes differ in size. Save each as an image of its own.")
             pixels = page.asarray()
@@ -166,8 +167,8 @@ def _axes(stored: list[tuple[str, int]]) -> tuple[Axis, ...]:
 
 
 def _palette(page: tifffile.TiffPage) -> np.ndarray | None:
-    """The colours of an 8-bit palette, unless they are greys or ImageJ's look-up table."""
-    if page.is_imagej or page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
+    """The colours of an 8-bit palette, unless they are greys or only a table for display."""
+    if page.is_imagej or page.is_lsm or page.photometric != PHOTOMETRIC.PALETTE or page.colormap is None:
         return None
     colours = (page.colormap.T >> (8 if page.colormap.max() > 255 else 0)).astype(np.uint8)
     return colours if page.bitspersample <= 8 and np.ptp(colours, axis=1).any() else None

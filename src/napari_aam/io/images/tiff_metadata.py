@@ -1,4 +1,4 @@
-"""The pixel size, steps and value calibration of a TIFF: from OME, ImageJ or the resolution tags."""
+"""The pixel size, steps and value calibration of a TIFF: from OME, ImageJ, LSM or the resolution tags."""
 
 import re
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 
 from napari_aam.io.images.axes import SLICE, TIME
-from napari_aam.io.images.headers import with_channel_names, with_header_spacing, with_step
+from napari_aam.io.images.headers import with_channel_names, with_header_spacing, with_step, with_times
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.values import IMAGEJ_CURVES, ImageJCurve, OpticalDensity, ValueCalibration
 
@@ -58,6 +58,8 @@ def with_metadata(
 ) -> Image:
     if ome is not None:
         return _with_ome(image, ome)
+    if tiff.lsm_metadata:
+        return _with_lsm(image, tiff.lsm_metadata)
     if tiff.imagej_metadata:
         image = replace(image, calibration=_imagej_calibration(tiff.imagej_metadata, page, image))
         image = with_step(image, TIME, *_imagej_interval(tiff.imagej_metadata))
@@ -74,6 +76,17 @@ def _with_ome(image: Image, pixels: ElementTree.Element) -> Image:
     image = with_step(image, SLICE, pixels.get("PhysicalSizeZ"), pixels.get("PhysicalSizeZUnit", "µm"))
     image = with_step(image, TIME, pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
     return with_channel_names(image, [channel.get("Name") for channel in pixels.findall("{*}Channel")])
+
+
+def _with_lsm(image: Image, about: dict[str, Any]) -> Image:
+    """Zeiss states sizes in metres and times in seconds."""
+    depth, height, width = (float(f"{about[f'VoxelSize{axis}'] * 1e6:.12g}") for axis in "ZYX")
+    image = with_header_spacing(image, height, width, "µm")
+    if about["DimensionZ"] > 1:
+        image = with_step(image, SLICE, depth, "µm")
+    image = with_step(image, TIME, about.get("TimeIntervall"), "s")
+    image = with_times(image, [float(stamp) for stamp in about.get("TimeStamps", ())])
+    return with_channel_names(image, about.get("ChannelColors", {}).get("ColorNames", ()))
 
 
 def _with_imagej_sizes(image: Image, about: dict[str, Any], page: tifffile.TiffPage) -> Image:

@@ -1,5 +1,5 @@
-from .batch.export import Item as Item
 from .batch.export import export as export
+from .batch.items import Item as Item
 from .batch.run import segment as segment
 from .engine.correspondence.checks import check_shapes as check_shapes
 from .engine.correspondence.outlines import correspond as correspond

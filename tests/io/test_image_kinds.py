@@ -16,7 +16,6 @@ from napari_aam.io import limits
 from napari_aam.io.images.axes import Position
 from napari_aam.io.images.lazy_voxels import voxels_of
 from napari_aam.io.images.reading import list_images, open_file
-from napari_aam.io.images.volumes import read_volume
 from napari_aam.project.images import FolderImages
 
 RAMP = np.arange(48, dtype=np.uint8).reshape(6, 8)
@@ -190,7 +189,6 @@ def test_frames_stored_slice_by_slice_keep_their_order_and_get_their_axes(tmp_pa
     assert aam.read_image(image.file)[:, 0, 0].tolist() == [0, 10, 20, 1, 11, 21]
     assert (image.indices_of(5), image.plane_at(Position(1, 1))) == ({"time": 2, "slice": 1}, 4)
     assert voxels_of(image, time=2)[:, 0, 0].tolist() == [20, 21]
-    assert read_volume(image, time=2)[:, 0, 0].tolist() == [20, 21]
 
 
 @pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])

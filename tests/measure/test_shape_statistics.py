@@ -97,7 +97,17 @@ def test_the_planes_of_a_stack_count_once():
     assert (study.tests[0].specimens, study.tests[0].p >= 1 / 3) == (4, True)
 
 
-def test_a_measurement_by_group_never_pools_units():
+@pytest.mark.parametrize(
+    ("column", "small"), [("centroid_size", 3e3), ("area", 3e6), ("label_1_volume", 3e9), ("mean_red", 3.0)]
+)
+def test_a_measurement_by_group_is_converted_to_the_commonest_unit(column, small):
+    study = study_of(population(3, 2), "aab", **{column: [small, 1.0, 4.0]}, unit=["µm", "mm", "mm"])
+    found = [(one.group, one.unit, one.mean) for one in study.by_group(column)]
+    assert found == [("a", "mm", pytest.approx(2)), ("b", "mm", 4)]
+    np.testing.assert_allclose(study.points_in_one_unit()[0], study.specimens[0].points / 1000)
+
+
+def test_a_measurement_by_group_never_pools_pixels_with_lengths():
     study = study_of(population(4, 2), "aaab", area=[1.0, 3.0, 500.0, 4.0], unit=["mm", "mm", "px", "mm"])
     found = [(one.group, one.unit, one.mean, one.sd) for one in study.by_group("area")]
     assert found == [("a", "mm", 2, 2**0.5), ("a", "px", 500, None), ("b", "mm", 4, None)]

@@ -3,9 +3,11 @@ import shutil
 import pytest
 
 import napari_aam as aam
-from napari_aam.project import colleagues
+from napari_aam.measure.series import SeriesSteps
+from napari_aam.project import colleagues, grouping
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.measuring import series_steps, set_series_steps
 
 FIRST, SECOND, THIRD = (Key(f"ring0{number}.bmp") for number in (7, 8, 9))
 
@@ -131,3 +133,34 @@ def test_what_cannot_be_merged_is_named(images, tmp_path, text, cause):
         (tmp_path / "theirs.json").write_text(text)
     with pytest.raises(aam.AamError, match=rf"theirs\.json.*{cause}"):
         aam.merge(images, tmp_path / "theirs.json")
+
+
+def test_a_merge_brings_pixel_sizes_steps_and_groups_and_keeps_ours(both, out):
+    ana, ben = both
+    aam.calibrate(ana, 0.5, image=FIRST.image)
+    aam.calibrate(ana, 250, "µm", image=THIRD.image)
+    aam.calibrate(ben, 0.25)
+    set_series_steps(ben, SeriesSteps(frame_interval=2))
+    for project, rows in ((ana, "ring07,sick"), (ben, "ring07,well\nring08,Sick\nring09,well")):
+        (table := project.images.folder / "groups.csv").write_text(f"image,group\n{rows}")
+        grouping.use_group_table(project, table)
+    sizes, groups = aam.merge(ana, ben.file).problems
+    assert "ring07.bmp (yours 0.5 mm, theirs 0.25 mm)." in sizes
+    assert "ring07.bmp (yours sick, theirs well)." in groups
+    shutil.rmtree(ben.images.folder)
+    study = aam.measure_folder(ana.images.folder, out).study
+    assert [one.group for one in study.observations] == ["sick", "sick", "well"]
+    assert list(map(str, aam.pixel_sizes(ana).values())) == ["0.5 mm", "0.25 mm", "250 µm"]
+    assert series_steps(ana).frame_interval == 2
+    ana.undo()
+    assert (aam.pixel_sizes(ana)[SECOND.image], grouping.groups_of(ana)) == (None, {FIRST.image: "sick"})
+
+
+def test_a_project_file_alone_brings_sizes_and_names_the_missing_table(both, out):
+    ana, ben = both
+    aam.calibrate(ben, 0.25)
+    (table := ben.images.folder / "kinds.csv").write_text("image,group\nring08,well")
+    grouping.use_group_table(ben, table)
+    ben.save_copy(out / "ben.json")
+    assert ["kinds.csv" in problem for problem in aam.merge(ana, out / "ben.json").problems] == [True]
+    assert str(aam.pixel_sizes(ana)[SECOND.image]) == "0.25 mm"

@@ -1,13 +1,14 @@
 """Writes into an output folder without ever replacing what someone else put or changed there."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from napari_aam.batch.inputs import Source
 from napari_aam.batch.journal import Journal
 from napari_aam.engine.errors import AamError
 from napari_aam.io.files import about, numbered, write_atomically
-from napari_aam.io.provenance.ledger import Role, add_to_ledger, digest_of
+from napari_aam.io.provenance.ledger import Ledger, Role, add_to_ledger, digest_of, read_ledger
 from napari_aam.io.provenance.marks import Mark
 
 
@@ -22,6 +23,11 @@ class OutputFolder:
         self._inputs = {source.file.resolve() for source in sources if source.file}
         self._stems = {source.stem.casefold() for source in sources}
         self._spelling = {name.casefold(): name for name in self.journal.files}
+        self._by_image: dict[str, list[str]] = {}  # earlier results, by their image's place and by its digest
+        for name in self.journal.files:
+            for note in self._notes_on(name)[-1:]:
+                for key in filter(None, (note.get("place"), note.get("image"))):
+                    self._by_image.setdefault(key, []).append(name)
 
     def refuse_taken_names(self, names: Sequence[str]) -> None:
         """Stop before any work if a result would take the name of someone's annotation."""
@@ -40,6 +46,28 @@ class OutputFolder:
         """The files that earlier runs left, and whose names start with `prefix`."""
         names = (name for name in list(self.journal.files) if name.startswith(prefix))
         return (name for name in names if self._notes_on(name) and (self.path / name).exists())
+
+    def results_of(self, source: Source, digest: str) -> list[str]:
+        """The files with an image's shapes that earlier runs left, also if the image has moved since."""
+        moved = self._by_image.get(digest, ()) if digest else ()
+        starts = (f"{source.stem}.", f"{source.stem}-")
+        names = [
+            *self._by_image.get(source.place, ()),
+            *(n for n in moved if Path(n).name.startswith(starts)),
+        ]
+        return [name for name in dict.fromkeys(names) if (self.path / name).exists()]
+
+    def is_changed(self, name: str) -> bool:
+        return not self._is_ours(name, self._digest(name))
+
+    def image_digest_of(self, name: str) -> str:
+        """Of the image file that an earlier result was found on."""
+        return self._notes_on(name)[-1].get("image", "")
+
+    def fingerprints_in(self, name: str) -> set[str]:
+        """Of the planes that an earlier result was found on."""
+        lines = self._earlier_ledger.lines.get(name, [])
+        return {mark.origin.pixels for line in lines[-1:] for mark in line.marks}
 
     def stem_for(self, source: Source, digest: str, *patterns: str) -> str:
         """The source's own stem, unless an earlier run gave it to another image.
@@ -85,6 +113,10 @@ class OutputFolder:
             with about(self.path / name):
                 (self.path / name).unlink()
         return bool(present)
+
+    @cached_property
+    def _earlier_ledger(self) -> Ledger:
+        return read_ledger(self.path)
 
     def _notes_on(self, name: str) -> list[dict[str, str]]:
         files = self.journal.files

@@ -29,7 +29,9 @@ _MISSING = 9999  # MorphoJ's mark
 _MOST_PAGES = 12  # of each kind in figures.pdf
 
 
-def study_among(results: Iterable[tuple[Task, Result]], groups: Mapping[str, str]) -> Study:
+def study_among(
+    results: Iterable[tuple[Task, Result]], groups: Mapping[str, str], powers: Mapping[str, int]
+) -> Study:
     observations = []
     for task, one in results:
         place = task.source.name, task.source.image, task.plane
@@ -37,7 +39,7 @@ def study_among(results: Iterable[tuple[Task, Result]], groups: Mapping[str, str
             observations += volume_observations(*place, one.volume_shapes, one.rows, groups)
         else:
             observations += observations_on(*place, one.shapes, one.rows, groups)
-    return Study(observations)
+    return Study(observations, powers)
 
 
 def image_groups(
@@ -51,9 +53,11 @@ def image_groups(
     return groups
 
 
-def add_scores(results: Sequence[tuple[Task, Result]], groups: Mapping[str, str]) -> Study:
+def add_scores(
+    results: Sequence[tuple[Task, Result]], groups: Mapping[str, str], powers: Mapping[str, int]
+) -> Study:
     """The study of results in memory. Their rows get the IDs, groups and shape scores that a table has."""
-    study = study_among(results, groups)
+    study = study_among(results, groups, powers)
     for row, scored in zip((row for _, one in results for row in one.rows), study.table_rows(), strict=True):
         row.update(scored)
     return study

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from napari_aam.batch import label_images, morphometrics, tables
+from napari_aam.batch.corrections import corrected_results
 from napari_aam.batch.folder import OutputFolder
 from napari_aam.batch.inputs import Source, absolute
-from napari_aam.batch.job import Result, Task
+from napari_aam.batch.job import Result, SearchJob, Task
 from napari_aam.batch.series_files import write_series
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
@@ -18,7 +19,7 @@ from napari_aam.engine.progress import Progress
 from napari_aam.io.annotations.formats.catalogue import Format, writable_format
 from napari_aam.io.annotations.shape_record import ShapeRecord
 from napari_aam.io.annotations.shapes import encode_marked
-from napari_aam.io.files import FileName, natural_key
+from napari_aam.io.files import FileName, counted, natural_key
 from napari_aam.io.provenance.marks import Mark
 from napari_aam.measure.series import SeriesSteps
 from napari_aam.measure.study import Study, specimen_id
@@ -61,7 +62,7 @@ class Summary:
             self.errors.append((_title(task), result.error))
 
     def __repr__(self) -> str:
-        parts = [f"{_counted(self.objects, 'object')} in {_counted(self.planes, 'image')}"]
+        parts = [f"{counted(self.objects, 'object')} in {counted(self.planes, 'image')}"]
         counts = {
             "to review": self.needs_review,
             "failed": len(self.errors),
@@ -73,12 +74,16 @@ class Summary:
 
 @dataclass
 class _ImageOutput:
-    """The journal's id for each plane of an image, and its annotation file or why it has none."""
+    """The journal's id for each plane of an image, and its annotation file or why it has none.
+
+    `corrections` has the ids of what was read from an earlier result that a person has changed.
+    """
 
     digest: str = ""
     result_ids: dict[int, int] = field(default_factory=dict)
     annotation: str = ""
     error: str = ""
+    corrections: dict[int, int] = field(default_factory=dict)
 
 
 class Output:
@@ -104,15 +109,31 @@ class Output:
     def close(self) -> None:
         self._journal.close()
 
-    def earlier(self, task: Task, job: str) -> Result | None:
-        """The result that this job gave for the same file content, if the folder has it."""
+    def earlier(self, task: Task, job: SearchJob) -> Result | None:
+        """A person's correction of the result, or what this job gave for the same file content, if any."""
         image = self._images[task.source]
         image.digest = image.digest or task.source.digest()
-        result_id = self._journal.find(self._key(task, job))
+        if task.plane == 0 and not task.source.error:
+            self._take_corrections(task.source, job)
+        result_id = image.corrections.get(task.plane) or self._journal.find(self._key(task, job.fingerprint))
         if result_id is None:
             return None
         image.result_ids[task.plane] = result_id
         return self._journal.load(result_id, task)
+
+    def _take_corrections(self, source: Source, job: SearchJob) -> None:
+        image, folder = self._images[source], self._folder
+        if changed := list(filter(folder.is_changed, folder.results_of(source, image.digest))):
+            try:
+                results = corrected_results(folder, source, image.digest, changed, job.model)
+            except AamError as error:
+                image.error = (
+                    f"The table has the model's shapes, since the corrected ones cannot be used: {error}"
+                )
+            else:
+                image.corrections = {result.plane: self._journal.add("", result) for result in results}
+                image.annotation = changed[0]
+                folder.notes.append(f"{folder.path / changed[0]} was corrected, so the table measures that.")
 
     def add(self, task: Task, result: Result, job: str = "") -> None:
         result_ids = self._images[task.source].result_ids
@@ -136,10 +157,13 @@ class Output:
             by_plane = {result.plane: result.shapes for result in results}
             planes = [by_plane.get(plane, ()) for plane in range(info.planes)]
             for name, data, marks in label_images.label_files(stem, info, planes, bool(size)):
-                if data:
-                    folder.write(name, data, "labels", marks)
-                else:
+                if not data:
                     folder.remove(name)
+                elif not folder.write(name, data, "labels", marks):
+                    self._images[source].error = (
+                        f"{name} was changed, but the table measures the outlines. "
+                        "To measure label images, run `napari-aam measure` with --masks."
+                    )
 
     def _names_of(self, source: Source) -> list[str]:
         """The files that hold an image's shapes, with {} for its stem."""
@@ -162,15 +186,22 @@ class Output:
         name = stem + format.suffix
         if not data:
             folder.remove(name)
-        elif folder.write(name, data, "shapes", marks, place=source.place, image=image.digest):
+        elif name != image.annotation and folder.write(
+            name, data, "shapes", marks, place=source.place, image=image.digest
+        ):
             image.annotation = name
         return stem
 
     def finish(
-        self, summary: Summary, steps: SeriesSteps, groups: Mapping[str, str], progress: Progress
+        self,
+        summary: Summary,
+        steps: SeriesSteps,
+        groups: Mapping[str, str],
+        powers: Mapping[str, int],
+        progress: Progress,
     ) -> None:
-        """The files about the whole batch."""
-        summary.study = study = morphometrics.study_among(self._results(), groups)
+        """The files about the whole batch. `powers` are those of `Study`."""
+        summary.study = study = morphometrics.study_among(self._results(), groups, powers)
         scored = study.table_rows()
         rows = (
             row
@@ -259,10 +290,6 @@ class Output:
             summary.contact_sheets.append(self._folder.write_numbered(stem, ".jpg", page))
         while self._folder.remove(f"{next(stems)}.jpg"):
             pass
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _title(task: Task, number: int = 1, objects: int = 1) -> str:

@@ -19,6 +19,7 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.settings import SearchSettings
 from napari_aam.io.files import FileName
 from napari_aam.measure.groups import GroupSource
+from napari_aam.measure.measurements import length_powers
 from napari_aam.measure.series import SeriesSteps
 
 if TYPE_CHECKING:
@@ -57,7 +58,8 @@ def segment(
     """Find and measure the object on every plane of many images.
 
     An image that cannot be read or searched gets an error row, and the rest finish. Run again, the job
-    takes up the results that `out` holds for the same model, settings and file content.
+    takes up the results that `out` holds for the same model, settings and file content. Where a person
+    has corrected a result there, the correction is measured.
 
     Parameters
     ----------
@@ -141,7 +143,7 @@ def segment(
 
         def known(task: Task) -> Result | None:
             try:
-                earlier = output.earlier(task, job.fingerprint) if output else None
+                earlier = output.earlier(task, job) if output else None
             except AamError as error:
                 return task.failed(error)
             summary.reused += bool(earlier)
@@ -161,19 +163,19 @@ def segment(
             elif not output:
                 summary.results.append(result)
         progress(total, total, "Segmenting")
+        powers = length_powers(model.template)
         if output:
-            output.finish(summary, steps, group_of, progress)
+            output.finish(summary, steps, group_of, powers, progress)
         elif not on_result:
-            _finish_in_memory(summary, sources, group_of)
+            summary.study = add_scores(_in_order(summary.results, sources), group_of, powers)
     return summary
 
 
-def _finish_in_memory(summary: Summary, sources: Sequence[Source], groups: dict[str, str]) -> None:
-    """Put the results in the images' order, and give their rows what a table would have."""
+def _in_order(results: list[Result], sources: Sequence[Source]) -> list[tuple[Task, Result]]:
+    """Sorts the results into the images' order, and gives each with its task."""
     order = {source.file or source.name: index for index, source in enumerate(sources)}
-    summary.results.sort(key=lambda result: (order[result.source], result.plane))
-    results = [(Task(sources[order[one.source]], one.plane), one) for one in summary.results]
-    summary.study = add_scores(results, groups)
+    results.sort(key=lambda result: (order[result.source], result.plane))
+    return [(Task(sources[order[one.source]], one.plane), one) for one in results]
 
 
 def _workers(

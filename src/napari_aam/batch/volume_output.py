@@ -104,7 +104,8 @@ class VolumeOutput(Output):
         """results.csv has each time point's volume already."""
 
     def _write_study(self, study: Study) -> None:
-        sets = [LandmarkSet(one.points[:, ::-1], image=one.image, label=one.id) for one in study.specimens]
+        both = zip(study.specimens, study.points_in_one_unit(), strict=True)
+        sets = [LandmarkSet(points[:, ::-1], image=one.image, label=one.id) for one, points in both]
         files = {"specimens.tps": encode_sets(sets, LANDMARK_FORMATS["tps"])[0]} if sets else {}
         morphometrics.write_study(self._folder, study, files, self._extras.procrustes)
 

@@ -101,6 +101,15 @@ def summary(messages: Sequence[str], most: int = 5) -> str:
     return "\n".join([*messages[:most], *[f"And {len(messages) - most} more."] * (len(messages) > most)])
 
 
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    """Names within a sentence: "a, b, c and 2 more"."""
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def report(problems: Iterable[str], on_problem: Callable[[str], None] | None) -> None:
     """Hand each problem to `on_problem`, or else warn whoever called the calling function."""
     for problem in problems:

@@ -1,7 +1,6 @@
 """Compares two raters' shapes of the same objects: distances, overlap and measurements."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,17 +18,11 @@ from napari_aam.io.files import numbered
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.units import PIXELS, conversion_factor
 from napari_aam.measure.agreement_report import Agreement, PartAgreement
-from napari_aam.measure.measurements import column_title, units_of
+from napari_aam.measure.measurements import column_title, own_length_power, unit_to_power, units_of
 from napari_aam.measure.reliability import reliability
 from napari_aam.measure.sizes import Row, measure, outlined_surface
 
 WHOLE = "whole object"
-# The table's own columns that are worth comparing, with the power of length in their unit.
-_COLUMNS = {
-    re.compile(r"centroid_size|.*_perimeter"): 1,
-    re.compile(r"(.*_)?area"): 2,
-    re.compile(r"(.*_)?mean_(intensity|red|green|blue|channel_\d+)"): 0,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,9 +155,8 @@ def _units(template: Template, unit: str, columns: Iterable[str]) -> dict[str, s
     """The columns to compare, the user's own measurements first, each with its unit."""
     units = {column_title(name): own for name, own in units_of(template, unit).items()}
     for column in dict.fromkeys(columns):
-        for pattern, power in _COLUMNS.items():
-            if pattern.fullmatch(column):
-                units.setdefault(column, ("", unit, f"{unit}²")[power])
+        if (power := own_length_power(column)) is not None:
+            units.setdefault(column, unit_to_power(unit, power))
     return units
 
 

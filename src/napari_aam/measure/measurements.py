@@ -13,12 +13,19 @@ from napari_aam.measure import quantities
 
 _LENGTH_POWERS = {"angle": 0, "curvature": -1, "area": 2}
 _POWER_SIGNS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# The table's own sizes and intensities, with the power of length in their unit.
+_OWN_POWERS = {
+    re.compile(r"centroid_size|.*_perimeter"): 1,
+    re.compile(r"(.*_)?area"): 2,
+    re.compile(r"(.*_)?volume"): 3,
+    re.compile(r"(.*_)?mean_(intensity|red|green|blue|channel_\d+)"): 0,
+}
 # The titles of the table's own columns, which a measurement must not replace.
 _TAKEN = re.compile(
     r"image|plane|time_point|slice|series|channel|object|id|group|rater|status|confidence|needs_review"
-    r"|slice_spacing|angle|scale|mirrored|centroid_size|missing_points|annotation|error|centre_.*|pixel_.*"
-    r"|reasons|uncertainty|radius90|cut_by_border|unit|not_outlined"
-    r"|shape_score_\d+|(.*_)?(area|volume|mean_(intensity|red|green|blue|channel_\d+))|.*_perimeter",
+    r"|slice_spacing|angle|scale|mirrored|missing_points|annotation|error|centre_.*|pixel_.*"
+    r"|reasons|uncertainty|radius90|cut_by_border|unit|not_outlined|shape_score_\d+|"
+    + "|".join(own.pattern for own in _OWN_POWERS),
     re.IGNORECASE,
 )
 
@@ -57,14 +64,35 @@ def column_title(name: str) -> str:
 
 def units_of(template: Template, length_unit: str) -> dict[str, str]:
     """The unit of each measurement, such as "mm²" or "°". A ratio of like quantities has none."""
+    powers = _powers(template)
+    return {
+        each.name: "°" if each.kind == "angle" else unit_to_power(length_unit, powers[each.name])
+        for each in template.measurements
+    }
+
+
+def unit_to_power(unit: str, power: int) -> str:
+    return "" if power == 0 else unit if power == 1 else unit + str(power).translate(_POWER_SIGNS)
+
+
+def length_powers(template: Template | None) -> dict[str, int]:
+    """By the column of each measurement, the power of length in its unit: 2 for an area."""
+    return {column_title(name): power for name, power in _powers(template or Template()).items()}
+
+
+def own_length_power(column: str) -> int | None:
+    """The same for one of the table's own sizes or intensities. None for any other column."""
+    return next((power for pattern, power in _OWN_POWERS.items() if pattern.fullmatch(column)), None)
+
+
+def _powers(template: Template) -> dict[str, int]:
     powers: dict[str, int] = {}
-    units = {}
     for each in template.measurements:
-        power = powers[each.of[0]] - powers[each.of[1]] if each.of else _LENGTH_POWERS.get(each.kind, 1)
-        powers[each.name] = power
-        sign = "" if power == 1 else str(power).translate(_POWER_SIGNS)
-        units[each.name] = "°" if each.kind == "angle" else f"{length_unit}{sign}" if power else ""
-    return units
+        is_ratio = each.kind == "ratio"
+        powers[each.name] = (
+            powers[each.of[0]] - powers[each.of[1]] if is_ratio else _LENGTH_POWERS.get(each.kind, 1)
+        )
+    return powers
 
 
 def _reading(measurement: Measurement, template: Template, points: np.ndarray) -> Reading:

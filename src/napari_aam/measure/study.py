@@ -15,6 +15,8 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.files import as_text_cell, grouped, natural_key, numbered
 from napari_aam.io.images.image import Image
+from napari_aam.io.images.units import conversion_factor
+from napari_aam.measure.measurements import own_length_power
 from napari_aam.measure.shape_statistics import ShapeSpace, holm, permutation_test, procrustes_pca
 
 MOST_PAIRED_GROUPS = 60  # past this, 1,770 pairs, only the test of all groups is made
@@ -23,7 +25,6 @@ _SCORED_VARIANCE = 0.98  # the table has the scores of the components that expla
 _NO_MEASUREMENT = re.compile(
     r"confidence|uncertainty|radius90|centre_(row|column|slice|[xyz])|angle|scale|time|depth"
 )
-_OLD_SCORE = re.compile(r"shape_score_\d+")  # in a journal of 0.1.0, along the model's modes
 # MorphoJ splits an ID at these characters, even within quotes.
 _UNFIT_FOR_IDS = str.maketrans(',;"', "___")
 
@@ -40,6 +41,10 @@ class Observation:
     paths: tuple[Path, ...] = ()
     row: Mapping[str, Any] = field(default_factory=dict)
     group: str = ""
+
+    @property
+    def unit(self) -> str:
+        return self.row.get("unit", "")
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,9 @@ class Study:
     ----------
     observations : sequence of Observation
         The measured objects. Those with other points than most are left out of the shape statistics.
+    powers : dict, optional
+        By the column of each of the user's own measurements, the power of length in its unit. It lets
+        groups pool specimens that were measured in different units.
 
     Attributes
     ----------
@@ -101,7 +109,8 @@ class Study:
     ('a', 'b')
     """
 
-    def __init__(self, observations: Sequence[Observation]) -> None:
+    def __init__(self, observations: Sequence[Observation], powers: Mapping[str, int] | None = None) -> None:
+        self._powers = powers or {}
         # Names that differ only in what an ID cannot hold are told apart by a number.
         spellings = {one.id: numbered(one.id) for one in observations}
         self.observations = observations = [replace(one, id=next(spellings[one.id])) for one in observations]
@@ -148,6 +157,11 @@ class Study:
             row = {**one.row, "id": one.id} | ({"group": one.group} if self.groups else {})
             yield row | {f"shape_score_{n}": float(score) for n, score in enumerate(scores.get(one, ()), 1)}
 
+    def points_in_one_unit(self) -> list[np.ndarray]:
+        """Each specimen's points in the commonest unit, as far as its own converts to that."""
+        common = _conversions([one.unit for one in self.specimens], 1)
+        return [one.points * common[one.unit][1] for one in self.specimens]
+
     def mean_shape(self, group: str | None = None) -> np.ndarray:
         """(n, d): the mean Procrustes coordinates of one group, or of all specimens."""
         if group is not None and group not in self.groups:
@@ -180,17 +194,17 @@ class Study:
         return [name for name in dict.fromkeys(numeric) if not _NO_MEASUREMENT.fullmatch(name)]
 
     def by_group(self, measurement: str) -> list[GroupSummary]:
-        """A column of the table by group. Specimens measured in different units are never pooled."""
+        """A column of the table by group, in the commonest unit. Sizes in pixels are kept apart."""
         if measurement not in self.measurements:
             raise AamError(
                 f"There is no measurement {measurement!r}. Choose from {', '.join(self.measurements)}."
             )
         known = [one for one in self.observations if np.isfinite(np.float64(one.row.get(measurement)))]
+        power = self._powers.get(measurement, own_length_power(measurement))
+        common = _conversions([one.unit for one in known], power)
         summaries = []
-        for (group, unit), members in grouped(
-            known, lambda one: (one.group, one.row.get("unit", ""))
-        ).items():
-            values = tuple(one.row[measurement] for one in members)
+        for (group, unit), members in grouped(known, lambda one: (one.group, common[one.unit][0])).items():
+            values = tuple(one.row[measurement] * common[one.unit][1] for one in members)
             sd = float(np.std(values, ddof=1)) if len(values) > 1 else None
             summaries.append(GroupSummary(group, unit, tuple(members), values, float(np.mean(values)), sd))
         return sorted(summaries, key=lambda one: (not one.group, natural_key(one.group), one.unit))
@@ -233,11 +247,22 @@ def observations_on(
             number,
             shape.points * (image.part_at(plane).spacing or 1),
             shape.paths,
-            {sys.intern(column): value for column, value in row.items() if not _OLD_SCORE.fullmatch(column)},
+            {sys.intern(column): value for column, value in row.items()},
             groups.get(name, ""),
         )
         for number, (shape, row) in enumerate(zip(shapes, rows, strict=True), 1)
     ]
+
+
+def _conversions(units: Sequence[str], power: int | None) -> dict[str, tuple[str, float]]:
+    """For each unit of length, the commonest one that it converts to, and the factor for this power of it."""
+    ranked = [unit for unit, _ in Counter(units).most_common()]
+    if not power:  # 0 needs no conversion, and an unknown power allows none
+        return {unit: (unit if power is None else ranked[0], 1.0) for unit in ranked}
+    return {
+        unit: next((to, factor**power) for to in ranked if (factor := conversion_factor(unit, to)))
+        for unit in ranked
+    }
 
 
 def _has_extent(points: np.ndarray) -> bool:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
-from napari_aam.io.files import PROJECT_FILE, FileName
+from napari_aam.io.files import PROJECT_FILE, FileName, counted
 from napari_aam.project import importing
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
+from napari_aam.project.outside_settings import merged_settings
 from napari_aam.project.outside_work import read_work
 from napari_aam.project.ratings import Rating
 from napari_aam.project.template_changes import take_measurements
@@ -28,7 +29,7 @@ class Merge:
     problems: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        taken = f"Took in {len(self.taken)} image{'s' * (len(self.taken) != 1)}."
+        taken = f"Took in {counted(len(self.taken), 'image')}."
         return taken + f" On {len(self.conflicts)} both of you worked: both versions are kept." * bool(
             self.conflicts
         )
@@ -41,6 +42,7 @@ def merge(
 
     Images on which you have no work take the colleague's shapes, with their status and rater. Where you
     both worked, yours stay and the colleague's are kept beside them, to choose from and to compare.
+    Their pixel sizes and groups are taken where you have none.
 
     Parameters
     ----------
@@ -91,7 +93,8 @@ def merge(
                 outcome.conflicts.append(key)
     outcome.taken.extend(entries)
     template = None if project.template else work.template
-    project.put(entries, template=template, settings=project.ratings.changed(ratings))
+    settings = merged_settings(project, work.settings, outcome.problems) if work.settings else {}
+    project.put(entries, template=template, settings=settings | project.ratings.changed(ratings))
     importing.remember_sizes(project, work.found)
     if work.template:
         take_measurements(project, work.template)

@@ -7,7 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from napari_aam.batch.export import Item, export
+from napari_aam.batch.export import export
+from napari_aam.batch.inputs import absolute
+from napari_aam.batch.items import Item
 from napari_aam.batch.output import Summary
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
@@ -116,7 +118,7 @@ def measure_folder(
             project.images.folder,
             pairing,
             reference,
-            bool(options.get("procrustes") or options.get("groups") or grouping.group_table(project)[0]),
+            bool(options.get("procrustes") or options.get("groups") or project.setting(grouping.GROUPS)),
         )
     only_tables = {"format": None, "labels": False, "procrustes": False, "contact_sheet": False}
     outcome = _export(project, items, out, model, progress, only_tables | options)
@@ -136,9 +138,10 @@ def _export(
     notes = []
     if options.get("groups") is None:
         try:
-            grouping.groups_of(project)
-            table, column = grouping.group_table(project)
-            options = options | {"groups": table, "group_by": options.get("group_by") or column}
+            given = _of_exported(grouping.given_groups(project), project, items) or None
+            options = options | {
+                "groups": grouping.group_table(project)[0] if options.get("group_by") else given
+            }
         except AamError as error:  # a table that was moved must not hold up the export
             notes.append(f"The project's table of groups was not used. {error}")
     outcome = export(items, out, model, progress=progress, **options | vars(steps))
@@ -148,6 +151,13 @@ def _export(
         outcome.notes.append(f"Replaced or turned since it was accepted, so marked as held: {names}.")
     outcome.notes += filter(None, [completeness.describe(project)])
     return outcome
+
+
+def _of_exported(groups: dict[str, str], project: Project, items: list[Item]) -> dict[str, str]:
+    """The export may name its images without their subfolder, so namesakes in others are left out."""
+    paths = {absolute(getattr(item.image, "path", item.image)) for item in items}  # type: ignore[arg-type]
+    folder = project.images.folder or Path()
+    return {name: group for name, group in groups.items() if absolute(folder / name) in paths}
 
 
 def _items_of(project: Project, more: Mapping[Key, Entry], model: Any) -> list[Item]:

@@ -7,12 +7,13 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.progress import Progress
-from napari_aam.io.files import PROJECT_FILE, about, summary
+from napari_aam.io.files import PROJECT_FILE, about, first_few, summary
 from napari_aam.project import encoding, importing
 from napari_aam.project.document import Project
 from napari_aam.project.encoding import StoredByKey
 from napari_aam.project.entry import Entry, Key
 from napari_aam.project.importing import Import
+from napari_aam.project.outside_settings import OutsideSettings
 from napari_aam.project.project_file import is_project_file, read_records
 from napari_aam.project.ratings import stored_ratings
 
@@ -21,12 +22,14 @@ from napari_aam.project.ratings import stored_ratings
 class OutsideWork:
     """The entries that were `found`. Another project may also have an edited `template`, and `ratings` that
     it merged itself. If it began as a copy of ours, the entries that nobody changed there are `copied`.
+    Its `settings` know the images' pixel sizes and groups.
     """
 
     found: Import
     template: Template | None = None
     ratings: dict[tuple[str, Key], Entry] = field(default_factory=dict)
     copied: frozenset[Key] = frozenset()
+    settings: OutsideSettings | None = None
 
 
 def read_work(
@@ -82,17 +85,35 @@ def _of_project(
         project, {key: one for key, one in entries.items() if is_here(key)}, progress, reference
     )
     if absent := [str(key) for key, one in entries.items() if one.is_users_work and not is_here(key)]:
-        found.problems.append(f"Left out, since {project.images.title} lacks their images: {_some(absent)}.")
+        found.problems.append(
+            f"Left out, since {project.images.title} lacks their images: {first_few(absent)}."
+        )
     if template and project.template and (new := _parts_lacking(project.template, template)):
         found.problems.append(
-            f"Left out, since your template lacks them: {_some(new)}. Add them and merge again."
+            f"Left out, since your template lacks them: {first_few(new)}. Add them and merge again."
         )
     return OutsideWork(
         found,
         template,
         {(name, key): entry for (name, key), entry in ratings.items() if is_here(key)},
         frozenset(ours(key) for key in keys if project.has_seen(ours(key), records[key])),
+        OutsideSettings(
+            file,
+            lambda name: records.get(name, {}).get("value"),
+            _shared_images(project, file, start, keys, found),
+        ),
     )
+
+
+def _shared_images(
+    project: Project, file: Path, start: str, keys: list[Key], found: Import
+) -> dict[str, str]:
+    """Our name for each image that they have too, unless their copy differs from ours."""
+    worked_on = {key.image for key in keys}
+    differing = {key.image for key, entry in found.entries.items() if entry.status == "held"}
+    ours = (name for name in project.images.planes if name.startswith(start) and name not in differing)
+    names = {name.removeprefix(start): name for name in ours}
+    return {name: own for name, own in names.items() if name in worked_on or (file.parent / name).exists()}
 
 
 def _subfolder_of(project: Project, file: Path) -> str:
@@ -108,7 +129,3 @@ def _parts_lacking(ours: Template, theirs: Template) -> list[str]:
         for id, label in theirs.labels.items()
         if id not in ours.labels and label not in ours.labels.values()
     ]
-
-
-def _some(names: list[str]) -> str:
-    return summary(names).replace("\n", ", ").rstrip(".")

@@ -13,7 +13,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.io.files import FileName, about, folded, grouped
 from napari_aam.io.images.image import Image, valid_spacing
 from napari_aam.io.images.reading import IMAGE_SUFFIXES, split_suffix
-from napari_aam.io.images.units import PIXELS, UNNAMED, convert, positive, unit_symbol
+from napari_aam.io.images.units import PIXELS, UNNAMED, conversion_factor, convert, positive, unit_symbol
 from napari_aam.io.tables.sheet import Sheet, read_sheet
 
 TYPED, SCALE_BAR = "typed", "scale bar"
@@ -66,6 +66,11 @@ class PixelSize:
         row, column = self.spacing
         return f"{column:.5g}{'' if row == column else f' × {row:.5g}'} {self.unit}"
 
+    def equals(self, other: "PixelSize", share: float = 1e-6) -> bool:
+        """Whether both are the same length, in whichever units."""
+        factor = conversion_factor(other.unit, self.unit) or 0
+        return np.allclose(np.multiply(other.spacing, factor), self.spacing, share, 0)
+
     def applied_to(self, image: Image) -> Image:
         return image.with_spacing(self.spacing, self.unit, self.source)
 
@@ -117,7 +122,7 @@ class ListedSizes:
         ranked = grouped(found, lambda entry: _agreement(entry[0], parts))
         sizes = [size for _, size in ranked[max(ranked)]] if ranked and max(ranked)[0] >= 0 else []
         for other in sizes[1:]:
-            if other.unit != sizes[0].unit or not np.allclose(other.spacing, sizes[0].spacing, _REPEAT, 0):
+            if not sizes[0].equals(other, _REPEAT):
                 raise AamError(
                     f"{name} has the pixel size {sizes[0]} ({sizes[0].source}) and also {other} "
                     f"({other.source}). Correct one of them, or type its size."

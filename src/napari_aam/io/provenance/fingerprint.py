@@ -53,6 +53,11 @@ def has_changed(known: str, image: Image, plane: int) -> bool:
     return not of_pixels or plane >= image.planes or of_pixels != _of_plane(image, plane)
 
 
+def same_pixels(one: str, other: str) -> bool:
+    """Whether two fingerprints agree in the half that hashes the pixels."""
+    return one.partition("-")[2] == other.partition("-")[2]
+
+
 def checked(origin: Origin, image: Image, plane: int, accept: Bulk | None = None) -> Origin:
     """The origin, accepted if it is among `accept`. An accepted shape is held if its image has changed."""
     origin = origin.in_bulk(accept)

@@ -22,12 +22,9 @@ def window(request):
     request.getfixturevalue("qapp")
     import napari
 
-    with pytest.MonkeyPatch.context() as patch:
-        # napari reads layers for its status bar on a thread without a lock, and reports the races as errors.
-        patch.setattr("napari._qt.threads.status_checker.StatusChecker.calculate_status", lambda _: None)
-        viewer = napari.Viewer()
-        yield viewer
-        viewer.close()
+    viewer = napari.Viewer()
+    yield viewer
+    viewer.close()
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_a_stack_is_tracked_corrected_and_taken_back(hands, film, sample_folder)
     assert (dock.key, film.counts()["empty"]) == (Key("film.tif", 1), 5)
 
     dock.open(sample_folder("ring", 2, annotated=0))
-    assert not hands.work.tracker.is_on
+    assert not hands.work.searching.tracks
 
 
 def test_a_folders_stack_has_napari_sliders_that_play(hands, viewer, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import threading
+import time
 
 import numpy as np
 from PIL import Image
@@ -94,3 +95,53 @@ def test_long_work_shows_progress_and_can_be_cancelled(hands, sample_folder, mon
     assert (hands.dock.status.activity.text(), hands.dock.status.progress.value()) == ("Thinking", 1)
     hands.press("Cancel")
     assert (dock.model, hands.dock.status.activity.text()) == (model, "Ready")
+
+
+def test_cancelling_during_validation_brings_the_previous_model_back(hands, sample_folder, monkeypatch):
+    dock, train = hands.handle, learning.train_with_draft
+    dock.open(sample_folder("ring", 3, annotated=2))
+    model = dock.model
+
+    def stuck_in_validation(project, on_draft, progress):
+        def report(done, total, activity):
+            while activity == "Searching left-out examples":
+                progress(done, total, activity)
+                time.sleep(0.01)
+
+        return train(project, on_draft, report)
+
+    monkeypatch.setattr(learning, "train_with_draft", stuck_in_validation)
+    hands.work.editing.accept()
+    hands.wait_until(lambda: dock.model is not model)
+    assert (dock.model.example_count, dock.model.validation) == (3, None)
+    hands.dock.refresh()
+    hands.press("Cancel")
+    assert dock.model is model
+    assert model.validation is not None
+
+
+def test_a_quick_user_does_not_keep_the_model_from_learning(hands, sample_folder, monkeypatch):
+    dock, train, may_go_on, counts = hands.handle, learning.train_with_draft, threading.Event(), []
+    monkeypatch.setattr("napari_aam.viewer.controllers.retraining.FEW_EXAMPLES", 1)
+    dock.open(sample_folder("ring", 3, annotated=1))
+
+    def slow(project, on_draft, progress):
+        def report(done, total, activity):
+            if activity == "Calibrating":
+                counts.append(total)
+                may_go_on.wait(30)
+            progress(done, total, activity)
+
+        return train(project, on_draft, report)
+
+    monkeypatch.setattr(learning, "train_with_draft", slow)
+    used = set()
+    hands.work.session.model_changed.connect(lambda: used.add(dock.model.example_count))
+    hands.work.editing.accept()
+    hands.wait_until(lambda: counts and dock.project.status(dock.key) == "proposed")
+    hands.work.editing.accept()
+    may_go_on.set()
+    hands.settle()
+    assert used == {2, 3}
+    assert dock.model.example_count == 3
+    assert dock.model.validation is not None

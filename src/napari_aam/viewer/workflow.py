@@ -21,15 +21,13 @@ from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.evaluating import Evaluating
 from napari_aam.viewer.controllers.measurement_editing import Measuring
 from napari_aam.viewer.controllers.outlining import Outlining
-from napari_aam.viewer.controllers.replay import Replay
+from napari_aam.viewer.controllers.plane_searching import PlaneSearching
 from napari_aam.viewer.controllers.retraining import Training
 from napari_aam.viewer.controllers.reviewing import Reviewing
-from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.controllers.series_view import SeriesView
 from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.controllers.teamwork import Teamwork
 from napari_aam.viewer.controllers.template_editing import TemplateEditing
-from napari_aam.viewer.controllers.tracker import Tracker
 from napari_aam.viewer.layers.annotation_layers import AnnotationLayers
 from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.doubt_layers import DoubtLayers
@@ -69,9 +67,8 @@ class Workflow:
         self.evaluating = Evaluating(session)
         self.importing = AnnotationImport(session)
         self.calibrating = Calibrating(self.editing)
-        self.replay = Replay(session)
-        self.tracker = Tracker(self.editing, self.training)
-        self.searching = Searching(self.editing, self.replay, self.training, self.importing, self.tracker)
+        self.searching = PlaneSearching(self.editing, self.training, self.importing)
+        self.replay = self.searching.replay
         self.reviewing = Reviewing(session, self.training)
         self.teamwork = Teamwork(session)
 

@@ -9,6 +9,7 @@ from napari_aam.engine.geometry.template import Template
 from napari_aam.project import drawing
 from napari_aam.project.entry import Specimen
 from napari_aam.viewer.controllers.editing import Editing
+from napari_aam.viewer.controllers.jobs import DWELL
 
 
 class Dragging:
@@ -52,7 +53,9 @@ class Dragging:
             return  # placed or approved by the user, so no point moves unasked
         moves = new_indices(Template.of(specimen.shape), model.template)
         if layout(specimen.shape) == layout(model.mean_shape) and list(moves) == list(moves.values()):
-            self._job.start(lambda _: model.follow(pixels, specimen.shape), self._take)
+            self._job.start(
+                lambda _: model.follow(pixels, specimen.shape), self._take, delay=DWELL * model.is_deep
+            )
 
     def _take(self, follow: Callable[[dict], Shape]) -> None:
         self._follow = follow

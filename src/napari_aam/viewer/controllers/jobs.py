@@ -3,9 +3,10 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 import psygnal
@@ -16,6 +17,9 @@ from napari_aam.engine.progress import Progress
 
 # Seconds. A redraw gives up the GIL hundreds of times, and by default waits 5 ms for a worker each time.
 BUSY_SWITCH_INTERVAL = 0.0001
+# Seconds before costly work that is only of use if the user stays on the image. Nobody reacts sooner.
+DWELL = 0.3
+PAUSE = 0.02  # seconds between a waiting worker's checks
 T = TypeVar("T")
 
 
@@ -54,25 +58,30 @@ class BackgroundJob:
     A job that `needs_engine` first waits until the numba kernels are compiled.
     """
 
-    ended = psygnal.Signal()  # whether it finished, failed or was cancelled
+    ended = psygnal.Signal()  # it finished, failed or was cancelled, and was not started again
 
     def __init__(self, jobs: "Jobs", title: str = "", needs_engine: bool = False) -> None:
         self.jobs, self.title, self.needs_engine = jobs, title, needs_engine
         self.state: JobState | None = None
         self._one_at_a_time = threading.Lock()
+        self._queued: Callable[[], None] | None = None
 
     @property
     def is_running(self) -> bool:
         return self.state is not None
 
     def start(
-        self, work: Callable[[Progress], T], then: Callable[[T], object] | None = None, title: str = ""
+        self,
+        work: Callable[[Progress], T],
+        then: Callable[[T], object] | None = None,
+        title: str = "",
+        delay: float = 0,
     ) -> None:
-        """Call `work(progress)` on a thread, and `then(result)` on the GUI thread.
+        """Call `work(progress)` on a thread after `delay` seconds, and `then(result)` on the GUI thread.
 
         `progress` raises `Cancelled` once the job is cancelled. Other errors are shown in the dock.
         """
-        self.cancel()
+        self._drop_run()
         state = self.state = JobState(title or self.title)
 
         said: list[str] = []
@@ -83,6 +92,7 @@ class BackgroundJob:
 
         def run() -> None:
             result, failure = None, None
+            state.cancelled.wait(delay)
             try:
                 with self._one_at_a_time, warnings_to(warn):
                     state.stop_if_cancelled()
@@ -95,20 +105,35 @@ class BackgroundJob:
 
         self.jobs.launch(self, run)
 
+    def queue(self, work: Callable[[Progress], T], then: Callable[[T], object]) -> None:
+        """Like `start`, but a run under way finishes first. Only the latest of those waiting is run."""
+        if self.is_running:
+            self._queued = partial(self.start, work, then)
+        else:
+            self.start(work, then)
+
     def cancel(self) -> None:
+        if self.state:
+            self._drop_run()
+            self.ended.emit()
+            self.jobs.changed.emit()
+
+    def _drop_run(self) -> None:
+        self._queued = None
         if self.state:
             self.state.cancelled.set()
             self.state = None
             self.jobs.running.remove(self)
-            self.ended.emit()
-            self.jobs.changed.emit()
 
     def _finish(self, state: JobState, then: Any, result: Any, failure: Exception | None) -> None:
+        if self.state is not state:
+            self.jobs.restore_switch_interval()
+            return
+        queued = self._queued
+        self._drop_run()
         try:
-            if self.state is not state:
-                return
-            self.state = None
-            self.jobs.running.remove(self)
+            if queued:
+                queued()
             if failure is None and then:
                 then(result)
             elif failure is not None and not isinstance(failure, Cancelled):
@@ -118,6 +143,18 @@ class BackgroundJob:
                 self.ended.emit()
             self.jobs.restore_switch_interval()
             self.jobs.changed.emit()
+
+
+def giving_way(progress: Progress, urgent: Sequence[BackgroundJob]) -> Progress:
+    """A `progress` that pauses its worker while any of the `urgent` jobs runs, to leave them the cores."""
+
+    def report(done: int, total: int, activity: str) -> None:
+        progress(done, total, activity)
+        while any(job.is_running for job in urgent):
+            time.sleep(PAUSE)
+            progress(done, total, activity)
+
+    return report
 
 
 class Jobs(QObject):
@@ -137,10 +174,13 @@ class Jobs(QObject):
         self._idle_interval: float | None = None
         self._posted.connect(self.call, Qt.ConnectionType.QueuedConnection)
 
-    def delayed(self, redraw: Callable[[], Any]) -> QTimer:
-        """A timer whose `start` asks for one `redraw` when the window is next idle. `wait` waits for it."""
-        self._redraws.append(timer(lambda: self.call(redraw)))
-        return self._redraws[-1]
+    def delayed(self, redraw: Callable[[], Any], *signals: Any) -> QTimer:
+        """A timer that calls `redraw` once when the window is next idle. Each of the `signals` starts it."""
+        made = timer(lambda: self.call(redraw))
+        self._redraws.append(made)
+        for signal in signals:
+            signal.connect(lambda: made.start())
+        return made
 
     def post(self, action: Callable[[], Any]) -> None:
         """Call `action` on the GUI thread, soon. Any thread may ask."""
@@ -177,9 +217,9 @@ class Jobs(QObject):
             self._compiling.start(work)
 
     def cancel_all(self) -> None:
-        for job in list(self.running):
-            if job is not self._compiling:
-                job.cancel()
+        """Also the jobs that are started in answer to another one's end."""
+        while job := next((job for job in self.running if job is not self._compiling), None):
+            job.cancel()
 
     def stop_redraws(self) -> None:
         for redraw in self._redraws:

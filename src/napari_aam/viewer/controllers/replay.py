@@ -59,8 +59,7 @@ class Replay:
     def is_unused(self) -> bool:
         """Whether the result on show was kept out of the project, which has the user's work there."""
         search = self.last
-        entry = self.session.volume_entry if self.session.are_volumes else self.session.entry
-        return bool(search and search.steps and search.fits and entry.is_users_work)
+        return bool(search and search.steps and search.fits and self.session.any_entry.is_users_work)
 
     @property
     def step(self) -> Step | None:
@@ -131,7 +130,7 @@ class Replay:
         self.changed.emit()
 
     def put_away(self) -> None:
-        """Take a finished search's overlays off the image, whose own pixels the texture hides."""
+        """Take a finished search's overlays off the image."""
         if self.last and not self.last.is_running:
             self.show(None)
 
@@ -165,6 +164,14 @@ def find(
     if every:
         return tuple(model.search_all(pixels, within=within, settings=settings, watch=watch))
     return (model.search(pixels, start, near=near, within=within, settings=settings, watch=watch),)
+
+
+def find_unseen(
+    model: "Model", pixels: Any, settings: SearchSettings, every: bool, progress: Progress
+) -> SearchRun:
+    """An automatic search whose steps are not kept, for a proposal."""
+    model.fetch_weights(progress)
+    return SearchRun(model, find(model, pixels, settings, every, lambda _: progress(0, 0, "")))
 
 
 def _repeats(step: Step, last: Step) -> bool:

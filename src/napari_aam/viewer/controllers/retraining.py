@@ -14,6 +14,7 @@ from napari_aam.io.files import FileName
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
 from napari_aam.project.template_changes import take_measurements
+from napari_aam.viewer.controllers.jobs import PAUSE, BackgroundJob, giving_way
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
@@ -21,21 +22,31 @@ if TYPE_CHECKING:
     from napari_aam.engine.model import Model
 
 
+FEW_EXAMPLES = 8  # up to here each example helps much and training is quick, so a proposal waits for it
+
+
 class Training:
-    """`automatic` retrains after every change to what is accepted. A loaded model switches it off."""
+    """`automatic` retrains after every change to what is accepted. A loaded model switches it off.
+
+    A new model is used as a draft while it is validated. Training pauses while an `urgent` job runs.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.automatic = True
         self._of_shapes: list[tuple[Key, Problem]] = []
         self._misfits: list[tuple[Key, Problem]] = []
-        self._has_draft = False
+        self.urgent: list[BackgroundJob] = []
+        self._has_draft = False  # whether the run under way has given its draft
+        self._uses_draft = False
+        self._before_draft: Model | None = None
+        self._is_behind = False  # images were accepted after the run under way began
         self._accepted: set[Key] = set()
         self._template: Template | None = None  # as it was when the last training began
         self.job = session.job("Training", needs_engine=True)
         self._is_idle = threading.Event()  # set after the job's result is taken, unlike its `is_running`
         self._is_idle.set()
-        self.job.ended.connect(self._is_idle.set)
+        self.job.ended.connect(self._on_end)
         self._checking, self._saving = session.job(), session.job("Saving")
         self._animating = session.job("Drawing")
         session.opened.connect(self._on_open, priority=10)  # before anything changes the new project
@@ -52,11 +63,17 @@ class Training:
         """Whether a model is on its way. One that is only being validated is in use already."""
         return self.job.is_running and not self._has_draft
 
+    @property
+    def is_worth_waiting_for(self) -> bool:
+        """Whether a model is on its way that will do much better than the one in use."""
+        model = self.session.any_model
+        return self.is_learning and (model is None or model.example_count < FEW_EXAMPLES)
+
     def wait(self, progress: Progress) -> None:
         """On a worker, until the model is trained and validated."""
         while not self._is_idle.is_set():
             progress(0, 0, "Waiting for the training")
-            self._is_idle.wait(0.05)
+            self._is_idle.wait(PAUSE)
 
     def train(self) -> None:
         session, project = self.session, self.session.need_project()
@@ -65,14 +82,19 @@ class Training:
 
         def take(model: "Model") -> None:
             project.remember("model", None)
-            session.set_model(model.with_template(project.template or model.template))
+            self._set_model(model)
+            if self._is_behind:
+                self.train()
 
         def take_draft(model: "Model") -> None:
             if self.job.state is state:
-                self._has_draft = True
+                if not self._uses_draft:
+                    self._before_draft = session.any_model
+                self._has_draft = self._uses_draft = True
                 take(model)
 
         def take_validated(result: "tuple[Model, list[tuple[Key, Problem]]]") -> None:
+            self._forget_draft()
             take(result[0])
             self._announce(result[1])
             self._misfits = result[1]
@@ -80,10 +102,12 @@ class Training:
         def work(progress: Progress) -> "tuple[Model, list[tuple[Key, Problem]]]":
             with session.keeping_model():
                 return learning.train_with_draft(
-                    project, lambda draft: session.jobs.post(partial(take_draft, draft)), progress
+                    project,
+                    lambda draft: session.jobs.post(partial(take_draft, draft)),
+                    giving_way(progress, self.urgent),
                 )
 
-        self._template, self._has_draft = project.template, False
+        self._template, self._has_draft, self._is_behind = project.template, False, False
         self.job.start(work, take_validated)
         self._is_idle.clear()
         state = self.job.state
@@ -94,6 +118,7 @@ class Training:
             kind = "planes" if self.session.are_volumes else "volumes"
             raise AamError(f"This model is for {kind}. In the Images step, take the stacks as {kind} first.")
         self.automatic, self._misfits = False, []
+        self._forget_draft()
         self.job.cancel()
         if self.session.project:
             self.session.project.remember("model", str(Path(file).resolve()) if file else "given")
@@ -129,6 +154,21 @@ class Training:
         model, session = self.session.need_model(), self.session
         self._animating.start(partial(write_animation, model, file), lambda _: session.say(f"Saved {file}"))
 
+    def _set_model(self, model: "Model | None") -> None:
+        template = self.session.need_project().template
+        self.session.set_model(model and model.with_template(template or model.template))
+
+    def _on_end(self) -> None:
+        """A draft whose validation was cancelled or failed would flag too few results, so it is withdrawn."""
+        before, uses_draft = self._before_draft, self._uses_draft
+        self._forget_draft()
+        if uses_draft:
+            self._set_model(before)
+        self._is_idle.set()
+
+    def _forget_draft(self) -> None:
+        self._uses_draft, self._before_draft = False, None
+
     def _on_open(self) -> None:
         project = self.session.need_project()
         self.automatic, self._of_shapes, self._misfits = True, [], []
@@ -142,8 +182,9 @@ class Training:
     def _on_edit(self, keys: frozenset[Key]) -> None:
         project = self.session.need_project()
         if any(key in self._accepted or project.status(key) == "accepted" for key in keys):
+            are_additions = self._accepted.isdisjoint(keys)
             self._accepted = set(project.accepted())
-            self._check_and_retrain()
+            self._check_and_retrain(are_additions)
 
     def _on_setting(self, name: str) -> None:
         if name == "template":
@@ -175,11 +216,16 @@ class Training:
         if new and not self.session.error:
             self.session.say(f"{new[0]} See the checks in Annotate.")
 
-    def _check_and_retrain(self) -> None:
+    def _check_and_retrain(self, are_additions: bool = False) -> None:
         session, project = self.session, self.session.need_project()
         self._checking.start(lambda _: learning.problems(project), self._take_problems)
-        if self.automatic and self._accepted:
+        if self.automatic and are_additions and self.is_learning and not self.is_worth_waiting_for:
+            self._is_behind = (
+                True  # starting afresh on every Accept, a quick user would never get a new model
+            )
+        elif self.automatic and self._accepted:
             self.train()
         elif self.automatic:
+            self._forget_draft()
             self.job.cancel()
             session.set_model(None)

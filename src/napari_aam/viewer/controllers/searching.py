@@ -1,45 +1,33 @@
-"""Searches on the image on show: proposals, and the searches that the user asks for."""
+"""Searches of what is on show, be it a plane or a volume: proposals, and those that the user asks for."""
 
+from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
-from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.shape import Shape
-from napari_aam.engine.progress import Progress
-from napari_aam.engine.search.fit import Fit
-from napari_aam.project import learning
-from napari_aam.project.conforming import conformed
-from napari_aam.project.entry import Entry, Key, proposal, with_alternative
-from napari_aam.project.instances import merged, not_among
+from napari_aam.project.entry import Entry, Key, Specimen
+from napari_aam.project.learning import is_open_to_proposals
 from napari_aam.viewer.controllers.annotation_import import AnnotationImport
 from napari_aam.viewer.controllers.editing import Editing
-from napari_aam.viewer.controllers.look_ahead import LookAhead
-from napari_aam.viewer.controllers.replay import Replay, SearchRun, find
+from napari_aam.viewer.controllers.replay import Replay, SearchRun, find, find_unseen
 from napari_aam.viewer.controllers.retraining import Training
-from napari_aam.viewer.controllers.tracker import Tracker
 
-FEW_EXAMPLES = 8  # up to here each example helps much and training is quick, so a proposal waits for it
+Specimens = tuple[Specimen, ...]
 
 
-class Searching:
-    """`fits` is the last result, which the console can still ask for when its overlays are gone."""
+class Searching(ABC):
+    """`fits` is the last result, which the console can still ask for when its overlays are gone.
 
-    def __init__(
-        self,
-        editing: Editing,
-        replay: Replay,
-        training: Training,
-        importing: AnnotationImport,
-        tracker: Tracker,
-    ) -> None:
-        self.editing, self.session, self.replay = editing, editing.session, replay
+    While it `tracks`, each result is followed through the series. With `adds_object`, it joins the others.
+    """
+
+    def __init__(self, editing: Editing, training: Training, importing: AnnotationImport) -> None:
+        self.editing, self.session, self.replay = editing, editing.session, Replay(editing.session)
         self._training, self._importing = training, importing.job
-        self.ahead = LookAhead(editing)
-        self.tracker, self.adds_object = tracker, False
-        self.fits: tuple[Fit, ...] = ()
+        self.tracks = self.adds_object = False
+        self.fits: tuple[Any, ...] = ()
         self.job = self.session.job("Searching", needs_engine=True)
         self.proposing = self.session.job("Proposing", needs_engine=True)
-        self._suggesting = self.session.job("Suggesting", needs_engine=True)
+        training.urgent += [self.job, self.proposing]
         importing.finished.connect(self.propose)
         self.session.opened.connect(self._on_open)
         self.session.shown.connect(self._on_shown)
@@ -47,128 +35,115 @@ class Searching:
         self.session.edited.connect(self._on_edit)
         self.session.closed.connect(self.stop)
 
+    @property
+    @abstractmethod
+    def model(self) -> Any:
+        """The session's model, if it is of the kind that this class searches with."""
+
+    @abstractmethod
+    def _entry(self, search: SearchRun, is_automatic: bool) -> Entry:
+        """A later model may replace the entry of an automatic search."""
+
+    @abstractmethod
+    def _new_among(self, found: Specimens, known: Specimens) -> Specimens:
+        """Those that are none of the known objects."""
+
+    @abstractmethod
+    def _merged(self, known: Specimens, found: Specimens) -> Specimens:
+        """All objects, with a found one in the place of its earlier version."""
+
+    @abstractmethod
+    def _propose_and_track(self, key: Key, entry: Entry, search: SearchRun) -> None: ...
+
     def propose(self) -> None:
         """Fill an image that has no work on it, or only an earlier model's proposal."""
-        session = self.session
-        model, plane, project = session.model, session.plane, session.project
-        if model is None or project is None or plane is None or (pixels := plane.pixels) is None:
+        plane, project = self.session.plane, self.session.project
+        if self.model is None or project is None or plane is None or plane.data is None:
             return
-        is_early = self._training.is_learning and model.example_count < FEW_EXAMPLES
-        if is_early or self.job.is_running or self.replay.is_playing or self._importing.is_running:
-            return
-        settings, every = project.search_settings, project.all_objects
+        is_busy = self.job.is_running or self.replay.is_playing or self._importing.is_running
+        if not (is_busy or self._training.is_worth_waiting_for):
+            self._propose(plane.key, plane.data)
 
-        def work(progress: Progress) -> SearchRun:
-            model.fetch_weights(progress)
-            return SearchRun(model, find(model, pixels, settings, every, lambda _: progress(0, 0, "")))
+    def search(
+        self, start: Any = None, near: Any = None, within: Any = None, every: bool | None = None
+    ) -> None:
+        """A search that the user asked for. Its result is only shown if the image has work on it.
 
-        def show(search: SearchRun) -> None:
-            if project.propose({plane.key: proposal(search.fits, search.model.fingerprint)}):
-                self.fits = search.fits
-                self.replay.show(search)
+        A `start` that is slow to make can be given as a function.
+        """
+        project, model, key = (
+            self.session.need_project(),
+            self.session.need_any_model(),
+            self.session.need_key(),
+        )
+        data, settings = self.session.plane and self.session.plane.data, project.search_settings
+        finds_all = project.all_objects and start is None and near is None if every is None else every
+        is_automatic = not finds_all and start is None and near is None and within is None
 
-        def take(search: SearchRun) -> None:
-            show(search)
-            self.ahead.start()
+        def run(watch: Any) -> tuple[Any, ...]:
+            return find(
+                model, data, settings, finds_all, watch, start() if callable(start) else start, near, within
+            )
 
-        is_open = learning.is_open_to_proposals(project, plane.key)
-        if (
-            is_open
-            and session.entry.model != model.fingerprint
-            and (ready := self.ahead.take(plane.key, pixels))
-        ):
-            show(ready)
-        if is_open and session.entry.model != model.fingerprint:
-            self.ahead.job.cancel()
-            self.proposing.start(work, take)
-        else:
-            self.ahead.start()
+        self.editing.use("adjust")
+        self.stop()
+        project.in_hand = None
+        self.replay.run(self.job, model, run, partial(self._take, key, is_automatic, finds_all))
+
+    def use_result(self) -> None:
+        """Replace the user's work by the result on show, as an edit that can be undone."""
+        if search := self.replay.last:
+            self.session.need_project().edit(self.session.need_key(), self._entry(search, False).specimens)
 
     def hold(self) -> None:
         """The user has taken hold of a point. No proposal replaces this one while it is on show."""
         self.session.need_project().in_hand = self.session.need_key()
 
-    @property
-    def alternative(self) -> Shape | None:
-        """The selected object's other placement, until it is accepted."""
-        specimen = self.editing.specimen
-        is_offered = self.session.entry.status in ("proposed", "edited") and not specimen.drawn
-        fits = len(specimen.alternative) == len(specimen.shape.points) > 0
-        return with_alternative(specimen).shape if is_offered and fits else None
-
-    def use_alternative(self) -> None:
-        """As an edit, which can be undone and which no model replaces."""
-        self.session.need_image()
-        if self.alternative is None:
-            raise AamError("The search found no other placement for this object.")
-        self.editing.use("adjust")
-        self.stop()
-        self.editing.store(with_alternative(self.editing.specimen))
-
-    def search(
-        self, start: Shape | None = None, near: Any = None, within: Any = None, every: bool | None = None
-    ) -> None:
-        """A search that the user asked for. Its result is only shown if the image has work on it."""
-        project, model = self.session.need_project(), self.session.need_model()
-        (key, pixels), settings = self.session.need_image(), project.search_settings
-        finds_all = project.all_objects and start is None and near is None if every is None else every
-        is_automatic = not finds_all and start is None and near is None and within is None
-        self.editing.use("adjust")
-        self.stop()
-        project.in_hand = None
-        self.replay.run(
-            self.job,
-            model,
-            lambda watch: find(model, pixels, settings, finds_all, watch, start, near, within),
-            partial(self._take, key, is_automatic, finds_all),
-        )
-
-    def search_from_shape(self) -> None:
-        if not len(self.editing.specimen.shape.points):
-            raise AamError(
-                "This image has no shape to start from. Draw a rough one, or search automatically."
-            )
-        self.search(start=conformed([self.editing.specimen], self.session.need_model().mean_shape)[0].shape)
-
-    def suggest(self) -> None:
-        """Open the image that would teach the model most."""
-        session, project, model = self.session, self.session.need_project(), self.session.need_model()
-        self._suggesting.start(partial(learning.most_instructive, project, model), session.go_to)
-
-    def use_result(self) -> None:
-        """Replace the user's work by the result on show, as an edit that can be undone."""
-        if self.replay.last:
-            self.session.need_project().edit(
-                self.session.need_image()[0], proposal(self.replay.last.fits).specimens
-            )
-
-    def _take(self, key: Key, is_automatic: bool, found_all: bool, search: SearchRun) -> bool:
-        """Store a result. Among many objects, a search for one of them leaves the others."""
-        project, known = self.session.need_project(), self.session.entry.specimens
-        found = proposal(search.fits, search.model.fingerprint if is_automatic else "")
-        self.fits, is_added = search.fits, self.adds_object and bool(known)
-        new = not_among(found.specimens, known) if is_added else found.specimens
-        if not new:
-            self.session.say("No further object was found." if is_added else "Nothing was found.")
-        elif is_added:
-            project.edit(key, known + new)
-        if self.tracker.is_on and search.fits:
-            self.tracker.start(key, search.fits)
-        elif project.all_objects and not found_all and not is_automatic and not is_added:
-            project.propose({key: Entry("proposed", merged(known, new))})
-        elif not is_added:
-            project.propose({key: found})
-        return not is_added
-
     def stop(self) -> None:
         """The user takes over: no search changes the image on show, and the last one's overlays go."""
-        self.proposing.cancel()
+        self._stop_proposing()
         self.job.cancel()
         if self.replay.last:
             self.replay.show(None)
 
+    def _propose(self, key: Key, data: Any, delay: float = 0) -> None:
+        if self._wants_proposal(key):
+            project = self.session.need_project()
+            work = partial(find_unseen, self.model, data, project.search_settings, project.all_objects)
+            self.proposing.start(work, partial(self._show_proposal, key), delay=delay)
+
+    def _wants_proposal(self, key: Key) -> bool:
+        project = self.session.need_project()
+        return is_open_to_proposals(project, key) and project[key].model != self.model.fingerprint
+
+    def _show_proposal(self, key: Key, search: SearchRun) -> None:
+        if self.session.need_project().propose({key: self._entry(search, True)}):
+            self.fits = search.fits
+            self.replay.show(search)
+
+    def _stop_proposing(self) -> None:
+        self.proposing.cancel()
+
+    def _take(self, key: Key, is_automatic: bool, found_all: bool, search: SearchRun) -> bool:
+        """Store a result, and say whether to replay it. A search for one object leaves any others."""
+        project, known = self.session.need_project(), self.session.any_entry.specimens
+        found, is_added = self._entry(search, is_automatic), self.adds_object and bool(known)
+        self.fits = search.fits
+        new = self._new_among(found.specimens, known) if is_added else found.specimens
+        if not new:
+            self.session.say("No further object was found." if is_added else "Nothing was found.")
+        elif is_added:
+            project.edit(key, known + new)
+        if project.all_objects and not found_all and not is_automatic:
+            found = Entry("proposed", self._merged(known, new))
+        if self.tracks and search.fits:
+            self._propose_and_track(key, found, search)
+        elif not is_added:
+            project.propose({key: found})
+        return not is_added
+
     def _on_open(self) -> None:
-        self.adds_object = False
+        self.tracks = self.adds_object = False
 
     def _on_shown(self) -> None:
         self.stop()
@@ -176,5 +151,5 @@ class Searching:
 
     def _on_edit(self, keys: frozenset[Key]) -> None:
         if self.session.plane and self.session.plane.key in keys:
-            self.proposing.cancel()
+            self._stop_proposing()
             self.replay.put_away()

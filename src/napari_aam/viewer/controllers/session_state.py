@@ -12,11 +12,11 @@ from napari_aam.engine.errors import AamError, noting
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
-from napari_aam.viewer.controllers.shown_plane import ShownPlane
 
 if TYPE_CHECKING:
     from napari_aam.engine.model import Model
     from napari_aam.engine.volume.volume_model import VolumeModel
+    from napari_aam.viewer.controllers.shown_plane import ShownPlane
 
 _ONLY_PLANES = "That is for planes, and these stacks are taken as volumes."
 
@@ -69,7 +69,7 @@ class SessionState:
         """Of the image or the volume on show."""
         self.need_project()
         plane = self.plane
-        if plane is None or (plane.pixels is None and plane.volume is None) or plane.key != self.wanted:
+        if plane is None or plane.data is None or plane.key != self.wanted:
             raise AamError("No image is on show yet.")
         return plane.key
 
@@ -112,6 +112,10 @@ class SessionState:
     def entry(self) -> Entry:
         project, plane = self.project, self.plane
         return project[plane.key] if project and plane and plane.pixels is not None else Entry()
+
+    @property
+    def any_entry(self) -> Entry:
+        return self.volume_entry if self.are_volumes else self.entry
 
     def describe_model(self) -> str:
         if (model := self.any_model) is None:

@@ -27,6 +27,10 @@ class ShownPlane:
     error: AamError | None = None
     volume: Volume | None = None
 
+    @property
+    def data(self) -> np.ndarray | Volume | None:
+        return self.volume or self.pixels
+
 
 def read_plane(project: Project, key: Key) -> ShownPlane:
     try:

@@ -12,11 +12,10 @@ from napari_aam.viewer.controllers.retraining import Training
 
 
 class Tracker:
-    """While `is_on`, each search is followed through the series. Both jobs go on while the user browses."""
+    """Both jobs go on while the user browses."""
 
     def __init__(self, editing: Editing, training: Training) -> None:
         self.session, self._training = editing.session, training.job
-        self.is_on = False
         self.job = self.session.job("Tracking", needs_engine=True)
         self._updating = self.session.job("Updating the neighbouring frames", needs_engine=True)
         self._corrections: dict[Key, Change | None] = {}  # frames that wait, each with its undo step
@@ -40,7 +39,7 @@ class Tracker:
         self.job.start(partial(tracking.track, project, self.session.need_model(), key, starts, axis), take)
 
     def _on_open(self) -> None:
-        self.is_on, self._corrections = False, {}
+        self._corrections = {}
 
     def _on_edit(self, keys: frozenset[Key]) -> None:
         project = self.session.need_project()

@@ -18,10 +18,8 @@ from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 if TYPE_CHECKING:
     from napari_aam.engine.volume.volume_model import VolumeModel
 
-_REACH, _REACH_OF_DRAG = (
-    0.1,
-    1.5,
-)  # of the object's diagonal, and of the drag: how far around a pin it follows
+# A surface follows a pin as far as this share of the object's diagonal, plus this many times the drag.
+_REACH, _REACH_OF_DRAG = 0.1, 1.5
 
 Pins = dict[int, np.ndarray]
 
@@ -62,7 +60,7 @@ class VolumeDragging:
         self._follower: _Follower | None = None
         self._preparing, self._fitting = self.session.job(needs_engine=True), self.session.job()
         self._unfinished: Callable[[], VolumeSpecimen] | None = None
-        self._is_behind = self._is_storing = False
+        self._is_storing = False
         self.editing.specimen_changed.connect(self._prepare)
         self.session.model_changed.connect(self._on_new_model)
         self.session.leaving.connect(self._finish_now)
@@ -86,13 +84,12 @@ class VolumeDragging:
     def drop(self, index: int) -> None:
         specimen, follower, pins, before = self.volumes.specimen, self._follower, self.pins, self._dropped
         self._fitting.cancel()
-        self._is_behind = False
         if follower is None or not self._moves_others(index):
             self._store(volume_edits.with_landmark(specimen, index, pins[index]))
             self.points[index] = pins[index]
         else:
             finish = self._unfinished = lambda: _refitted(specimen, follower, before, pins)
-            self._fitting.start(lambda _: finish(), self._store, "Following the drag")
+            self._fitting.start(lambda _: finish(), self._store)
 
     @property
     def _dropped(self) -> np.ndarray:
@@ -111,13 +108,10 @@ class VolumeDragging:
         def take(points: np.ndarray) -> None:
             self.points = points
             self.changed.emit()
-            if self._is_behind:
-                self._follow_pins()
 
         follower, pins = self._follower, self.pins
-        self._is_behind = self._fitting.is_running
-        if follower and not self._is_behind and self.others_follow:
-            self._fitting.start(lambda _: follower.follow(pins), take)
+        if follower and self.others_follow:
+            self._fitting.queue(lambda _: follower.follow(pins), take)
 
     def _finish_now(self) -> None:
         """Before accepting, undoing or moving on: a drag that was dropped must not be lost."""

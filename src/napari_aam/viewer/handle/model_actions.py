@@ -115,10 +115,9 @@ class ModelActions(HandleState):
     def _search(self, every: bool, tracked: bool, where: tuple, changes: dict[str, Any]) -> list[Fit]:
         project, searching = self._session.need_project(), self._searching
         project.search_settings = project.search_settings.updated(**changes)
-        self._work.tracker.is_on, searching.adds_object, searching.fits = tracked, False, ()
-        self._work.volumes.searching.tracks = tracked
+        searching.tracks, searching.adds_object, searching.fits = tracked, False, ()
         try:
             self._do(searching.search, *where, every)
         finally:
-            self._work.tracker.is_on = self._work.volumes.searching.tracks = False
+            searching.tracks = False
         return list(searching.fits)

@@ -35,13 +35,12 @@ class HandleState:
     @property
     def image(self) -> Any:
         """The pixels on show or, where stacks are volumes, the `Volume`."""
-        plane = self._session.plane
-        return plane and (plane.volume or plane.pixels)
+        return self._session.plane and self._session.plane.data
 
     @property
     def shapes(self) -> list[Shape]:
         """The shapes on the image on show, one for each object."""
-        return self._session.entry.shapes or self._session.volume_entry.shapes
+        return self._session.any_entry.shapes
 
     @property
     def measurements(self) -> dict[str, float]:

@@ -28,9 +28,7 @@ class AnnotationLayers:
         self._rows: list[int] = []  # the selected object's point in each row of the Points layer
         self._drawn: dict[str, tuple] = {}  # what each layer was last given
         # napari is still at work when it reports an edit, so the layers are rewritten a moment later.
-        self.timer = self.session.jobs.delayed(self._redraw)
-        for signal in (self.editing.changed, self.canvas.zoomed):
-            signal.connect(self.redraw_soon)
+        self.timer = self.session.jobs.delayed(self._redraw, self.editing.changed, self.canvas.zoomed)
         self.editing.dragged.connect(lambda specimens: self.draw(specimens, is_dragged=True))
         self.session.setting_changed.connect(self._on_setting)
         self.session.shown.connect(lambda: self.session.jobs.call(self._redraw), priority=-1)

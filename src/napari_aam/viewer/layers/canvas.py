@@ -11,6 +11,7 @@ from psygnal import Signal
 
 from napari_aam.viewer.controllers.jobs import timer
 from napari_aam.viewer.controllers.session import Session
+from napari_aam.viewer.layers.cursor_status import CursorStatus
 from napari_aam.viewer.layers.layer_data import OURS
 from napari_aam.viewer.layers.layer_images import placement
 
@@ -70,6 +71,7 @@ class NapariCanvas:
         self._placement: dict[str, Any] = {}
         self.is_writing = False
         self._zoom_timer = timer(self._fit_widths, 120)
+        self._status = CursorStatus(viewer)
         self._links: list[tuple[Any, Callable[..., None]]] = []
         self.listen(self.camera.events.zoom, self._on_zoom)
         self.listen(viewer.layers.events.inserted, self._on_new_order)
@@ -197,6 +199,7 @@ class NapariCanvas:
 
     def _close(self) -> None:
         self._zoom_timer.stop()
+        self._status.close()
         for event, callback in self._links:
             event.disconnect(callback)
         self.lay_over(None)

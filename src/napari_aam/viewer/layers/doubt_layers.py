@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.controllers.plane_searching import PlaneSearching
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.annotation_style import doubtful_points
 from napari_aam.viewer.layers.canvas import NapariCanvas
@@ -12,16 +12,11 @@ DASH = 0.6  # of each segment
 
 
 class DoubtLayers:
-    def __init__(self, canvas: NapariCanvas, searching: Searching) -> None:
+    def __init__(self, canvas: NapariCanvas, searching: PlaneSearching) -> None:
         self.canvas, self.searching, self.editing = canvas, searching, searching.editing
         self._drawn: dict[str, np.ndarray] = {}
-        self._timer = canvas.session.jobs.delayed(self._redraw)
-        for signal in (self.editing.changed, canvas.zoomed):
-            signal.connect(self._redraw_soon)
+        self._timer = canvas.session.jobs.delayed(self._redraw, self.editing.changed, canvas.zoomed)
         self.editing.dragged.connect(self._put_away)
-
-    def _redraw_soon(self) -> None:
-        self._timer.start()
 
     def _put_away(self) -> None:
         """Rings would be left behind by points that follow a drag."""

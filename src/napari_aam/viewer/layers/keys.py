@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from napari_aam.viewer.controllers.outlining import Outlining
-from napari_aam.viewer.controllers.searching import Searching
+from napari_aam.viewer.controllers.plane_searching import PlaneSearching
 from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 from napari_aam.viewer.layers.canvas import NapariCanvas
 
@@ -13,7 +13,7 @@ class Keys:
     """Bound to our layers as well as the viewer, since the selected layer's own keys would win."""
 
     def __init__(
-        self, canvas: NapariCanvas, outlining: Outlining, volumes: VolumeEditing, searching: Searching
+        self, canvas: NapariCanvas, outlining: Outlining, volumes: VolumeEditing, searching: PlaneSearching
     ) -> None:
         editing = outlining.editing
         self.session = session = editing.session

@@ -19,9 +19,7 @@ _LIFT = 14  # screen pixels from a line up to its value
 class MeasurementLayers:
     def __init__(self, canvas: NapariCanvas, measuring: Measuring) -> None:
         self.canvas, self.measuring = canvas, measuring
-        self.timer = canvas.session.jobs.delayed(self._redraw)
-        for signal in (measuring.values_changed, canvas.zoomed):
-            signal.connect(lambda: self.timer.start())
+        canvas.session.jobs.delayed(self._redraw, measuring.values_changed, canvas.zoomed)
 
     def _redraw(self) -> None:
         measuring, canvas = self.measuring, self.canvas

@@ -14,10 +14,8 @@ from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.controllers.searching import Searching
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.canvas import NapariCanvas
+from napari_aam.viewer.layers.gestures import REACH, await_click, follow_drag
 from napari_aam.viewer.layers.scale_bar import ScaleBar
-
-REACH = 9  # screen pixels within which a press takes hold of a point or a candidate
-WOBBLE = 2  # screen pixels that the mouse may move during a click
 
 
 class Mouse:
@@ -60,13 +58,8 @@ class Mouse:
             yield from self.scale_bar.drag(event, start)
         elif self.editing.tool == "adjust" and (held := self._point_at(start)):
             yield from self._drag_point(event, start, *held)
-        else:
-            pressed = np.array(event.pos)
-            yield
-            while event.type == "mouse_move":
-                yield
-            if np.linalg.norm(event.pos - pressed) <= 2 * WOBBLE:
-                self._click(start)
+        elif (yield from await_click(event)):
+            self._click(start)
 
     def _point_at(self, position: np.ndarray) -> tuple[int, int] | None:
         """The selected object's number and its point there. Only that object's points are drawn."""
@@ -78,37 +71,29 @@ class Mouse:
         return (self.editing.active, point) if near else None
 
     def _drag_point(self, event: Any, start: np.ndarray, number: int, point: int) -> Iterator[None]:
-        editing, plane, pressed = self.editing, self.session.plane, np.array(event.pos)
+        editing, plane = self.editing, self.session.plane
         self.searching.hold()
         editing.select(number, point)
-        specimens, moved = list(editing.specimens), None
+        specimens = list(editing.specimens)
         held = specimens[number]
-        event.handled = True
-        yield
-        while self.session.plane is plane:
-            is_released = event.type != "mouse_move"  # where it is released counts, as moves can be missed
-            event.handled = not is_released
-            if moved is None and np.linalg.norm(event.pos - pressed) >= WOBBLE:
+
+        def move() -> None:
+            if self.session.plane is plane:
                 self.searching.stop()
-                moved = held
-            if moved is not None:
                 position = held.shape.points[point] + self.canvas.to_pixels(event.position) - start
-                specimens[number] = moved = self.dragging.dragged(held, point, position)
+                specimens[number] = self.dragging.dragged(held, point, position)
                 editing.dragged.emit(specimens)
-            if is_released:
-                break
-            yield
-        if moved is not None and self.session.plane is plane:
-            self.session.attempt(self.dragging.drop, moved)
+
+        if (yield from follow_drag(event, move)) and self.session.plane is plane:
+            self.session.attempt(self.dragging.drop, specimens[number])
             editing.changed.emit()  # to redraw, even if the point came back to where it was
 
     def _drag_box(self, event: Any, start: np.ndarray) -> Iterator[None]:
-        event.handled = True
-        yield
-        while event.type == "mouse_move":
-            event.handled = True
+        def draw() -> None:
             self.canvas.draw_lines("search", lines.box_lines(start, self.canvas.to_pixels(event.position)))
-            yield
+
+        yield from follow_drag(event, draw)
+        self.canvas.draw_lines("search", lines.NO_LINES)
         corners = np.sort([start, self.canvas.to_pixels(event.position)], axis=0)
         if np.ptp(corners, axis=0).min() > REACH * self.canvas.screen_pixel:
             self.session.attempt(lambda: self.searching.search(within=tuple(corners.ravel().tolist())))

@@ -1,6 +1,6 @@
 """Draws a search as it goes, and the model as its mode sliders move."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -27,17 +27,14 @@ class Overlays:
         self._painting = self.session.job()
         self.deviations: Sequence[float] | None = None
         self._drawn_candidates: Any = ()
-        self._is_behind = False
-        self.timer = self.session.jobs.delayed(self.redraw)
+        self.timer = self.session.jobs.delayed(self.redraw, canvas.zoomed, self.modes_changed)
         for signal in (replay.changed, self.session.shown):
             signal.connect(lambda: self.show_modes(None))
-        self.canvas.zoomed.connect(lambda: self.timer.start())
         self.session.model_changed.connect(self._make_layers)
 
     def show_modes(self, deviations: Sequence[float] | None) -> None:
         self.deviations = deviations
         self.modes_changed.emit()
-        self.timer.start()
 
     def redraw(self) -> None:
         """A texture is painted on a worker, and its frame drawn when it arrives. Late frames are skipped."""
@@ -45,26 +42,18 @@ class Overlays:
         search, step, deviations = replay.last, replay.step, self.deviations
         pixels = plane.pixels if plane else None
         if deviations is not None and model and pixels is not None:
-            self._paint(lambda: model.synthesize(deviations), lambda made: self._draw_modes(pixels, *made))
+            self._painting.queue(
+                lambda _: model.synthesize(deviations), lambda made: self._draw_modes(pixels, *made)
+            )
             return
         posed: Sequence[Any] = [step] if step else search.fits if search else ()
         draw = partial(self._draw_search, posed, replay.visible_candidates)
         if search and pixels is not None and posed and self._pictures():
             one = posed[min(self.editing.active, len(posed) - 1)]
-            self._paint(partial(search.model.overlay, pixels, one.shape, one.parameters), draw)
+            self._painting.queue(lambda _: search.model.overlay(pixels, one.shape, one.parameters), draw)
         else:
             self._painting.cancel()
             draw(None)
-
-    def _paint(self, paint: Callable[[], Any], draw: Callable[[Any], None]) -> None:
-        def take(painted: Any) -> None:
-            draw(painted)
-            if self._is_behind:
-                self.timer.start()
-
-        self._is_behind = self._painting.is_running
-        if not self._is_behind:
-            self._painting.start(lambda _: paint(), take)
 
     def _pictures(self) -> list[str]:
         """A proposal shows no texture: the user is to judge it by the image's own pixels."""

@@ -14,15 +14,8 @@ _RING = 5  # screen pixels: the radius of the ring at another rater's landmark
 class RaterLayers:
     def __init__(self, canvas: NapariCanvas, teamwork: Teamwork) -> None:
         self.canvas, self.teamwork, session = canvas, teamwork, canvas.session
-        self.timer = session.jobs.delayed(self.redraw)
-        for signal in (
-            session.shown,
-            session.edited,
-            session.setting_changed,
-            canvas.zoomed,
-            teamwork.shown_changed,
-        ):
-            signal.connect(lambda *_: self.timer.start())
+        changes = session.shown, session.edited, session.setting_changed
+        session.jobs.delayed(self.redraw, *changes, canvas.zoomed, teamwork.shown_changed)
 
     def redraw(self) -> None:
         parts = [lines.NO_LINES]

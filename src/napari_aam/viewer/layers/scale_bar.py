@@ -7,6 +7,7 @@ import numpy as np
 
 from napari_aam.viewer.controllers.calibrating import Calibrating
 from napari_aam.viewer.layers.canvas import NapariCanvas
+from napari_aam.viewer.layers.gestures import follow_drag
 
 _TICK = 8  # screen pixels that the mark on each end reaches to either side
 _SHORTEST_DRAG = 5  # screen pixels; anything shorter is a click
@@ -19,12 +20,9 @@ class ScaleBar:
         canvas.zoomed.connect(self._redraw)
 
     def drag(self, event: Any, start: np.ndarray) -> Iterator[None]:
-        event.handled = True
-        yield
-        while event.type == "mouse_move":
-            event.handled = True
-            self._draw(np.array([start, self.canvas.to_pixels(event.position)]))
-            yield
+        yield from follow_drag(
+            event, lambda: self._draw(np.array([start, self.canvas.to_pixels(event.position)]))
+        )
         end = self.canvas.to_pixels(event.position)
         is_drag = np.linalg.norm(end - start) > _SHORTEST_DRAG * self.canvas.screen_pixel
         self.canvas.session.attempt(self.calibrating.place, *([start, end] if is_drag else [start]))

@@ -12,7 +12,7 @@ from napari_aam.viewer.controllers.shown_plane import ShownPlane, contrast_limit
 from napari_aam.viewer.layers.canvas import OVERLAYS, assign
 from napari_aam.viewer.layers.image_display import COLORMAPS, ImageDisplay, set_contrast
 from napari_aam.viewer.layers.layer_data import OURS
-from napari_aam.viewer.layers.layer_images import placement
+from napari_aam.viewer.layers.layer_images import placement, world_matrix
 
 _DIMMED = 0.35  # the opacity of our own image layers in the 3D view
 NO_VOXELS = np.zeros((1, 1, 1), np.uint8)
@@ -87,6 +87,12 @@ class VolumeCanvas:
         """From napari's world."""
         assert self.image_layer is not None
         return np.array(self.image_layer.world_to_data(position), float)
+
+    def to_world(self, voxels: np.ndarray) -> np.ndarray:
+        """(n, 3) in napari's world."""
+        assert self.image_layer is not None
+        matrix = world_matrix(self.image_layer)
+        return voxels @ matrix[:3, :3].T + matrix[:3, 3]
 
     def go_to(self, voxel: Any) -> None:
         """Move the sliders to this (slice, row, column)."""

@@ -40,19 +40,14 @@ class VolumeOverlays:
     ) -> None:
         self.canvas, self.dragging, self.replay, self.modes = canvas, dragging, replay, modes
         self.session, self.editing = canvas.session, dragging.editing
-        self.handles: tuple[np.ndarray, np.ndarray] = (
-            np.empty(0, int),
-            np.empty((0, 3)),
-        )  # indices, and voxels
+        self.handles = np.empty(0, int), np.empty((0, 3))  # the points to drag: their indices and voxels
+        self.candidates: list[tuple[np.ndarray, np.ndarray]] = []  # each one's points, and its dots' voxels
         self._job, self._scene = self.session.job(), _Scene()
-        self._is_behind = self._stands_in = False
+        self._stands_in = False
         self._label_opacity: float | None = None  # while the labels are out of the way
-        making, self._drawing = self.session.jobs.delayed(self._make), self.session.jobs.delayed(self._draw)
-        self._making = making
-        for signal in (replay.changed, dragging.changed, modes.modes_changed):
-            signal.connect(lambda: making.start())
-        for signal in (canvas.view_changed, canvas.canvas.zoomed, self.editing.changed):
-            signal.connect(lambda: self._drawing.start())
+        delayed = self.session.jobs.delayed
+        self._making = delayed(self._make, replay.changed, dragging.changed, modes.modes_changed)
+        delayed(self._draw, canvas.view_changed, canvas.canvas.zoomed, self.editing.changed)
         self.session.shown.connect(self._forget)
 
     def draw_box(self, start: np.ndarray, end: np.ndarray) -> None:
@@ -71,18 +66,15 @@ class VolumeOverlays:
         def take(scene: _Scene) -> None:
             self._scene, self._stands_in = scene, stands_in
             self._draw_scene()
-            if self._is_behind:
-                self._making.start()
 
         if (volume := self.canvas.volume) is None:
             return
         make, stands_in = self._subject(volume)
-        self._is_behind = bool(make) and self._job.is_running
         if make is None:
             self._job.cancel()
             take(_Scene())
-        elif not self._is_behind:
-            self._job.start(lambda _: make(), take)
+        else:
+            self._job.queue(lambda _: make(), take)
 
     def _subject(self, volume: Volume) -> tuple[Callable[[], _Scene] | None, bool]:
         """How to make what is to be drawn, and whether it stands in for the object's labels and points."""
@@ -191,6 +183,7 @@ class VolumeOverlays:
             )[1]
             for one in ranked
         ]
+        self.candidates = [(one.points, part) for one, part in zip(ranked, parts, strict=True)]
         colours = np.repeat(
             candidate_colours([one.score for one in ranked]), [len(part) for part in parts], axis=0
         )

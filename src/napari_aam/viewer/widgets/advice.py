@@ -64,7 +64,7 @@ def _for_tool(work: "Workflow") -> str:
 def _for_status(work: "Workflow", project: Project) -> str:
     session, entry, counts = work.session, work.session.entry, project.counts()
     if entry.status == "empty":
-        if work.training.job.is_running or work.searching.proposing.is_running:
+        if work.training.job.is_running or work.searching.is_proposing:
             return "A proposal is on its way…"
         return (
             "Search this image, or draw."

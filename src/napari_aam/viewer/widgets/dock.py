@@ -18,11 +18,10 @@ from napari_aam.viewer.widgets.steps.annotate_step import AnnotateStep
 from napari_aam.viewer.widgets.steps.images_step import ImagesStep
 from napari_aam.viewer.widgets.steps.measure_step import MeasureStep
 from napari_aam.viewer.widgets.steps.review_step import ReviewStep
-from napari_aam.viewer.widgets.steps.search_step import SearchStep
+from napari_aam.viewer.widgets.steps.search_step import SearchStep, VolumeSearchStep
 from napari_aam.viewer.widgets.steps.train_step import TrainStep
 from napari_aam.viewer.widgets.steps.volume_annotate_step import VolumeAnnotateStep
 from napari_aam.viewer.widgets.steps.volume_measure_step import VolumeMeasureStep
-from napari_aam.viewer.widgets.steps.volume_search_step import VolumeSearchStep
 from napari_aam.viewer.workflow import Workflow
 
 STEPS = {

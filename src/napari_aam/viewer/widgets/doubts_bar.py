@@ -17,8 +17,7 @@ class DoubtsBar(Panel):
         self.add(self.reasons, self.other)
 
     def refresh(self) -> None:
-        session, editing = self.session, self.work.editing
-        entry = session.volume_entry if session.are_volumes else session.entry
+        entry, editing = self.session.any_entry, self.work.editing
         is_open = entry.status in ("proposed", "edited") and editing.active < len(entry.specimens)
         lines = list(entry.specimens[editing.active].reasons) if is_open else []
         if doubtful_points(editing, editing.specimen):

@@ -48,8 +48,7 @@ class MeasurementsPanel(Panel):
             self.of_selected,
             self.is_drawn,
         )
-        timer = self.session.jobs.delayed(self._show_values)
-        measuring.values_changed.connect(lambda: timer.start())
+        self.session.jobs.delayed(self._show_values, measuring.values_changed)
 
     def refresh(self) -> None:
         super().refresh()

@@ -38,8 +38,10 @@ class StatusBar(Controls):
         self.cancel.enabled = job is not None
         self.progress.setTextVisible(bool(job and job.total))
         self.activity.setText(job.activity or f"{job.title}…" if job else "Ready")
+        self.progress.setUpdatesEnabled(False)  # or Qt would paint the window at once, and again when idle
         self.progress.setMaximum(job.total if job else 1)
         self.progress.setValue(min(job.done, job.total) if job else 0)
+        self.progress.setUpdatesEnabled(True)
         if job is None:
             self._ticker.stop()
         elif not self._ticker.isActive():

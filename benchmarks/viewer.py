@@ -1,9 +1,13 @@
-"""How well the window answers: stalls of the event loop, drags, large projects, and the first start.
+"""How well the window answers: proposals, drags, stalls of the event loop, large projects, the first start.
 
 Needs a screen (on a server: xvfb-run). Each figure is the median of several goes. A stall is the longest
 gap between the ticks of a 1 ms timer. A bare update assigns the same data to the same layers, and paints.
+A bare pass is one run of the network on a close view, with the same threads as the search.
+
+    python benchmarks/viewer.py [accept] [drag] [stalls] [large] [starts]
 """
 
+import copy
 import gc
 import json
 import os
@@ -19,9 +23,13 @@ from statistics import median
 import numpy as np
 from common import seconds
 
+import napari_aam as aam
+
 os.environ["NAPARI_CONFIG"] = ""  # the user's own settings are neither read nor written
 
-GOES, FEW, MANY, ACCEPTED = 5, 50, 5000, 8
+GOES, FEW, MANY, ACCEPTED = 3, 50, 5000, 8
+EXAMPLES, LOOK_SECONDS, BURST, NONSTOP = 20, 3, 3, 9  # for the time from Accept to the next proposal
+MOVES = 30  # of the mouse in a drag
 Hands = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "hands.py"))["Hands"]
 
 
@@ -40,17 +48,26 @@ def longest_stall(hands, action):
 
 def snapshot(viewer):
     """What each layer shows, for a bare update to assign again."""
-    names = {"Image": ("data", "translate"), "Vectors": ("data", "edge_color"), "Points": ("data",)}
+    names = {
+        "Image": ("data", "translate"),
+        "Vectors": ("data", "edge_color"),
+        "Points": ("data",),
+        "Surface": ("data",),
+    }
     return {
-        (layer, name): np.array(getattr(layer, name))
+        (layer, name): copy.deepcopy(getattr(layer, name))
         for layer in viewer.layers
+        if layer.metadata.get("napari_aam_overlay") != "image"
         for name in names.get(type(layer).__name__, ())
     }
 
 
 def changes_between(frames):
+    def differ(old, new):
+        return any(map(differ, old, new)) if isinstance(old, tuple) else not np.array_equal(old, new)
+
     return [
-        {place: value for place, value in new.items() if not np.array_equal(old.get(place), value)}
+        {place: value for place, value in new.items() if differ(old.get(place), value)}
         for old, new in zip(frames[-1:] + frames, frames, strict=False)
     ]
 
@@ -70,7 +87,51 @@ def longest_bare_update(hands, frames):
     return median(max(seconds(lambda c=c: bare_update(hands, c)) for c in changes) for _ in range(GOES))
 
 
-def training_and_search(hands):
+def open_bones(hands, folder, count=12, annotated=ACCEPTED):
+    from napari_aam.viewer.sample_data import write_examples
+
+    hands.handle.open(write_examples(aam.sample("bone", count), folder, annotated))
+    hands.dock.show_step("Annotate")
+    hands.settle()
+
+
+def accepting(hands, root):
+    from qtpy.QtCore import Qt
+    from qtpy.QtTest import QTest
+
+    from napari_aam.engine.image.network.runner import PATCH, network
+    from napari_aam.engine.image.network.views import CLOSE_TOKENS
+
+    def accept():
+        before = hands.handle.key
+        QTest.keyClick(hands.canvas, Qt.Key.Key_Y)
+        hands.wait_until(lambda: hands.handle.key != before and hands.work.session.entry.status == "proposed")
+        hands.canvas.repaint()
+
+    def after_a_look():
+        end = time.monotonic() + LOOK_SECONDS
+        hands.wait_until(lambda: time.monotonic() > end)
+        return seconds(accept)
+
+    presses = 2 * GOES + BURST + NONSTOP
+    open_bones(hands, root / "accepting", EXAMPLES + presses + 4, EXAMPLES)
+    picture = np.random.default_rng(0).integers(
+        0, 256, (*[round(CLOSE_TOKENS**0.5) * PATCH] * 2, 3), np.uint8
+    )
+    one_pass = seconds(lambda: network().run(picture), 9)
+    times = {f"after {LOOK_SECONDS} s on each image": median(after_a_look() for _ in range(2 * GOES))}
+    hands.settle()
+    times[f"the slowest of {BURST} presses in a row"] = max(seconds(accept) for _ in range(BURST))
+    times["pressing on without any pause"] = median(seconds(accept) for _ in range(NONSTOP))
+    hands.settle()
+    if hands.handle.model.example_count != EXAMPLES + presses:
+        raise SystemExit("Not every accepted example was learned.")
+    for title, taken in times.items():
+        yield f"Accept to the next proposal, {title}, against a bare pass", taken, one_pass, "at most 3"
+
+
+def stalls(hands, root):
+    open_bones(hands, root / "stalls")
     hands.press("Search")
     frames, replay = [], hands.work.replay
     for position in np.linspace(0, len(replay.last.steps), 16).astype(int):
@@ -84,28 +145,46 @@ def training_and_search(hands):
         yield f"Longest stall during {title}, against a bare update", stall, bare, "at most 2"
 
 
-def dragging(hands):
+def drag(hands, view, start):
+    """From each move of the mouse until the other points have followed and all is painted."""
+    from qtpy.QtCore import QPoint, Qt
     from qtpy.QtTest import QTest
-    from qtpy.QtWidgets import QApplication
 
-    hands.dock.show_step("Annotate")
-    hands.settle()
-    start, frames, times = hands.handle.shapes[0].points[5], [], []
+    def move(place):
+        QTest.mouseMove(hands.canvas, place)
+        hands.settle()
 
-    def move(position):
-        QTest.mouseMove(hands.canvas, hands.on_screen(position))
-        QApplication.processEvents()
-
-    with hands.holding(start):
-        for position in start + np.linspace(2, 12, 8 * GOES)[:, None] * (1, 1):
-            QTest.qWait(15)
-            times.append(seconds(lambda p=position: move(p)))
-            frames.append(snapshot(hands.viewer))
-    changes = changes_between(frames)
-    moves = [(taken, change) for taken, change in zip(times, changes, strict=True) if change]
+    frames, times, left = [], [], Qt.MouseButton.LeftButton
+    QTest.mousePress(hands.canvas, left, pos=start)
+    for place in (start + QPoint(step, step) for step in range(3, 3 + MOVES)):
+        QTest.qWait(15)
+        times.append(seconds(lambda p=place: move(p)))
+        frames.append(snapshot(hands.viewer))
+    moves = [(taken, change) for taken, change in zip(times, changes_between(frames), strict=True) if change]
+    if len(moves) < MOVES / 2:
+        raise SystemExit(f"The drag {view} moved nothing.")
     bare = median(seconds(lambda c=change: bare_update(hands, c)) for _, change in moves)
+    QTest.mouseRelease(hands.canvas, left, pos=place)
     hands.key("Z", "Control")
-    yield "Drag to redraw, against a bare update", median(taken for taken, _ in moves), bare, "at most 2"
+    return (
+        f"Drag to redraw {view}, against a bare update",
+        median(taken for taken, _ in moves),
+        bare,
+        "at most 2",
+    )
+
+
+def drags(hands, root):
+    from napari_aam.viewer.sample_data import write_volumes
+
+    open_bones(hands, root / "drags")
+    yield drag(hands, "in 2D", hands.on_screen(hands.handle.shapes[0].points[5]))
+    hands.handle.open(write_volumes(aam.sample("kidney", 3), root / "kidneys"))
+    yield drag(hands, "on a volume's slice", hands.on_screen(hands.work.volumes.overlays.handles[1][-1]))
+    hands.viewer.dims.ndisplay = 3
+    hands.settle()
+    yield drag(hands, "in the 3D view", hands.on_screen(hands.work.volumes.overlays.handles[1][-1]))
+    hands.viewer.dims.ndisplay = 2
 
 
 def write_project(folder, sample, count):
@@ -122,11 +201,12 @@ def write_project(folder, sample, count):
         entries[Key(f"scan{number}.png")] = Entry(
             "accepted" if number < ACCEPTED else "proposed", (specimen,)
         )
-    Project(folder).put(entries)
+    Project(folder).put(entries, settings={"train": {"features": "edges"}})
     return folder
 
 
-def large_projects(hands, root, sample):
+def large_projects(hands, root):
+    open_bones(hands, sample := root / "large")
     session, opening, accepting = hands.work.session, {FEW: [], MANY: []}, {FEW: [], MANY: []}
     folders = {count: write_project(root / f"scans{count}", sample, count) for count in opening}
 
@@ -152,8 +232,6 @@ def fresh_start():
     start = time.perf_counter()
     import napari
 
-    import napari_aam as aam
-
     viewer = napari.Viewer()
     times = {"napari": time.perf_counter() - start, "dock": seconds(lambda: aam.open_dock(viewer))}
     from napari_aam.viewer.launch import start_demo
@@ -163,7 +241,7 @@ def fresh_start():
     print(json.dumps(times))
 
 
-def starts(root):
+def starts(_, root):
     def run():
         environment = os.environ | {"NUMBA_CACHE_DIR": str(root / "kernels")}
         command = [sys.executable, __file__, "start"]
@@ -175,17 +253,15 @@ def starts(root):
     yield "The whole demo, first start against later ones", cold["demo"], warm["demo"], ""
 
 
-def main(root):
+PARTS = {"accept": accepting, "drag": drags, "stalls": stalls, "large": large_projects, "starts": starts}
+
+
+def main(root, parts):
     import napari
 
-    import napari_aam as aam
-    from napari_aam.viewer.sample_data import write_examples
-
     os.environ["NAPARI_AAM_HOME"] = str(root / "home")
-    rows = list(starts(root))
-    hands, sample = Hands(napari.Viewer()), write_examples(aam.sample("bone"), root / "bone", ACCEPTED)
-    hands.handle.open(sample)
-    rows = [*training_and_search(hands), *dragging(hands), *large_projects(hands, root, sample), *rows]
+    hands = Hands(napari.Viewer())
+    rows = [row for part in parts for row in PARTS[part](hands, root)]
     hands.viewer.close()
     print("| Measure | This | Against | Ratio | Target |\n|---|---|---|---|---|")
     for title, this, against, target in rows:
@@ -199,4 +275,4 @@ if __name__ == "__main__":
         fresh_start()
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            main(Path(scratch))
+            main(Path(scratch), sys.argv[1:] or PARTS)

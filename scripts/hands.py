@@ -73,14 +73,18 @@ class Hands:
         self.settle()
 
     def on_screen(self, position: Any) -> QPoint:
-        """On a volume's slice, `position` is (slice, row, column)."""
+        """In a volume, `position` is (slice, row, column)."""
         layer, camera = (
             self.work.volumes.canvas.image_layer or self.work.canvas.image_layer,
             self.viewer.scene.camera,
         )
         world = np.array(layer.data_to_world([0] * (layer.ndim - len(position)) + list(position)))
         world = world[np.subtract(self.viewer.dims.displayed, self.viewer.dims.ndim)]
-        y, x = (world - camera.center[-2:]) * camera.zoom
+        offset = (world - camera.center[-len(world) :]) * camera.zoom
+        if len(world) == 3:
+            up = np.array(camera.up_direction)
+            offset = -offset @ up, offset @ np.cross(camera.view_direction, up)
+        y, x = offset
         return QPoint(round(x + self.canvas.width() / 2), round(y + self.canvas.height() / 2))
 
     def move(self, position: Any) -> None:

@@ -19,11 +19,13 @@ def searched(hands, sample_folder, examples, monkeypatch):
     warm_up()  # or its searches would be listed
     model = aam.train(rings[6:8])
 
-    def search(self, pixels, *arguments, search=type(model).search, **settings):
+    search = type(model).search
+
+    def listed(self, pixels, *arguments, **settings):
         names.extend([one.name for one in rings if np.array_equal(one.image, pixels)] or ["another"])
         return search(self, pixels, *arguments, **settings)
 
-    monkeypatch.setattr(type(model), "search", search)
+    monkeypatch.setattr(type(model), "search", listed)
     monkeypatch.setattr(type(model), "is_deep", True)
     monkeypatch.setattr(type(model), "fetch_weights", lambda *_: None)
     monkeypatch.setattr("napari_aam.viewer.controllers.dragging.DWELL", 0)
@@ -38,7 +40,8 @@ def test_the_coming_images_are_searched_ahead_and_each_only_once(hands, searched
     assert dock.project.counts()["proposed"] == 1
     monkeypatch.setattr(look_ahead, "find_unseen", lambda *given: may_finish.wait(30) and find(*given))
     for _ in range(4):
-        assert dock.project.status(shown := dock.key) == "proposed"
+        shown = dock.key
+        assert dock.project.status(shown) == "proposed"
         hands.work.editing.accept()
         hands.wait_until(lambda shown=shown: dock.key != shown)
     assert not dock.shapes

@@ -1,5 +1,7 @@
 """Starts napari with the dock, for the command line. Both functions return when the window closes."""
 
+import gc
+
 import napari
 
 from napari_aam.engine.settings import TrainSettings
@@ -24,6 +26,7 @@ def _new_window() -> Dock:
     dock = dock_of(napari.Viewer())
     if (window := dock.window()) and window.width() < ROOMY:
         window.showMaximized()
+    gc.freeze()  # or every full collection, and so every removed layer, would go through all of napari
     return dock
 
 

@@ -34,6 +34,7 @@ class SessionState:
         self.volume_model: VolumeModel | None = None  # in place of `model`, in a project of volumes
         self.message = ""
         self.error: Exception | None = None
+        self._decoded: tuple[object, Entry] = None, Entry()
 
     # Messages
 
@@ -106,16 +107,21 @@ class SessionState:
     @property
     def volume_entry(self) -> Entry:
         """That of the volume on show. `entry` is empty meanwhile, so that nothing takes it for a plane's."""
-        return self.project[self.plane.key] if self.project and self.plane and self.plane.volume else Entry()
+        return self.any_entry if self.plane and self.plane.volume else Entry()
 
     @property
     def entry(self) -> Entry:
-        project, plane = self.project, self.plane
-        return project[plane.key] if project and plane and plane.pixels is not None else Entry()
+        return self.any_entry if self.plane and self.plane.pixels is not None else Entry()
 
     @property
     def any_entry(self) -> Entry:
-        return self.volume_entry if self.are_volumes else self.entry
+        """Of the plane or volume on show. It is kept, since decoding many objects is slow."""
+        project, plane = self.project, self.plane
+        if project is None or plane is None or plane.data is None:
+            return Entry()
+        if (state := (plane, project.revision)) != self._decoded[0]:
+            self._decoded = state, project[plane.key]
+        return self._decoded[1]
 
     def describe_model(self) -> str:
         if (model := self.any_model) is None:

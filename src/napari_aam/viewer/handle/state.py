@@ -40,7 +40,8 @@ class HandleState:
     @property
     def shapes(self) -> list[Shape]:
         """The shapes on the image on show, one for each object."""
-        return self._session.any_entry.shapes
+        key = self.key  # decoded anew, so that a script that changes them leaves the dock's own alone
+        return self._session.need_project()[key].shapes if key and self.image is not None else []
 
     @property
     def measurements(self) -> dict[str, float]:

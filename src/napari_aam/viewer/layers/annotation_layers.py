@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.shape import Shape
+from napari_aam.engine.progress import Progress
+from napari_aam.engine.settings import TrainSettings
 from napari_aam.project import drawing
 from napari_aam.project.entry import Key, Specimen
 from napari_aam.viewer.controllers.dragging import Dragging
@@ -27,6 +31,8 @@ class AnnotationLayers:
         self._key: Key | None = None  # whose shapes the layers hold
         self._rows: list[int] = []  # the selected object's point in each row of the Points layer
         self._drawn: dict[str, tuple] = {}  # what each layer was last given
+        self._others: tuple[object, list[Shape], np.ndarray] = None, [], lines.NO_LINES
+        self._meshing = self.session.job()
         # napari is still at work when it reports an edit, so the layers are rewritten a moment later.
         self.timer = self.session.jobs.delayed(self._redraw, self.editing.changed, self.canvas.zoomed)
         self.editing.dragged.connect(lambda specimens: self.draw(specimens, is_dragged=True))
@@ -51,11 +57,13 @@ class AnnotationLayers:
         shape, colour = specimen.shape, style.STATUS_COLOURS[self.session.entry.status]
         arrow = min(ARROW_SIZE * pixel, diagonal(shape.points) / 8) if shape.present.any() else 0
         outline = np.concatenate([lines.path_lines([shape]), lines.start_arrows([shape], arrow)])
-        others = lines.shape_lines([one.shape for one in specimens if one is not specimen], 2.5 * pixel)
+        others = self._other_lines([one.shape for one in specimens if one is not specimen], 2.5 * pixel)
         selected = style.path_lines(shape, style.selected_path(editing, specimen))
         edged = [others] if is_dragged else [others, outline, selected]
-        shades = [style.SHADOW] * sum(map(len, edged[:2])) + [style.HIGHLIGHT] * sum(map(len, edged[2:]))
-        inks = [colour] * len(outline) + [style.HIGHLIGHT if is_dragged else style.SELECTED] * len(selected)
+        shades = style.repeated([style.SHADOW, style.SHADOW, style.HIGHLIGHT][: len(edged)], edged)
+        inks = style.repeated(
+            [colour, style.HIGHLIGHT if is_dragged else style.SELECTED], [outline, selected]
+        )
         self._rows = np.flatnonzero(shape.present).tolist()
         with self.canvas.writing():
             self._fill("shadow", np.concatenate(edged), edge_color=shades)
@@ -68,6 +76,12 @@ class AnnotationLayers:
                 self._fill("numbers", np.empty((0, 2)))
             else:
                 self._draw_numbers(specimens, specimen)
+
+    def _other_lines(self, shapes: list[Shape], mark: float) -> np.ndarray:
+        """Kept, so that a drag costs the same among hundreds of objects."""
+        if (state := (mark, [id(shape) for shape in shapes])) != self._others[0]:
+            self._others = state, shapes, lines.shape_lines(shapes, mark)  # the shapes keep their ids in use
+        return self._others[2]
 
     def _draw_numbers(self, specimens: Sequence[Specimen], selected: Specimen) -> None:
         """Light text on dark discs, which reads on any image."""
@@ -123,17 +137,13 @@ class AnnotationLayers:
         self.draw(specimens)
         with self.canvas.writing():
             self.paths.show(self.editing.specimen if specimens else drawing.BLANK)
-        self.canvas.draw_lines("mesh", self._mesh(specimens) if self.show_mesh else lines.NO_LINES)
-
-    def _mesh(self, specimens: Sequence[Specimen]) -> np.ndarray:
-        from napari_aam.engine.geometry.mesh import build_mesh  # SciPy is slow to import
-
-        settings, parts = self.session.need_project().train_settings, [lines.NO_LINES]
-        for specimen in specimens:
-            with suppress(AamError):  # too few points so far
-                mesh = build_mesh(specimen.shape, settings.region, settings.region_width)
-                parts.append(lines.mesh_lines(mesh.points, mesh.triangles))
-        return np.concatenate(parts)
+        self._meshing.cancel()
+        self.canvas.draw_lines("mesh", lines.NO_LINES)
+        if self.show_mesh and specimens:
+            settings = self.session.need_project().train_settings
+            self._meshing.start(
+                partial(_mesh_lines, specimens, settings), partial(self.canvas.draw_lines, "mesh")
+            )
 
     # Edits made with napari's tools
 
@@ -170,3 +180,15 @@ class AnnotationLayers:
                     specimen = self.dragging.dragged(specimen, self._rows[row], layer.data[row])
             if specimen is not before:
                 self.dragging.drop(specimen)
+
+
+def _mesh_lines(specimens: Sequence[Specimen], settings: TrainSettings, progress: Progress) -> np.ndarray:
+    from napari_aam.engine.geometry.mesh import build_mesh  # SciPy is slow to import
+
+    parts = [lines.NO_LINES]
+    for done, specimen in enumerate(specimens):
+        progress(done, len(specimens), "")
+        with suppress(AamError):  # too few points so far
+            mesh = build_mesh(specimen.shape, settings.region, settings.region_width)
+            parts.append(lines.mesh_lines(mesh.points, mesh.triangles))
+    return np.concatenate(parts)

@@ -1,9 +1,10 @@
 """How annotations look: their colours, and the numbers beside them."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
+from napari.utils.colormaps.standardize_color import transform_color
 
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.engine.geometry.template import Template
@@ -23,6 +24,11 @@ STATUS_COLOURS = {
 PINNED, SELECTED = "#ff3355", "#ffffff"
 SHADOW, HIGHLIGHT = "#000000a6", "#1a73ff"  # beside every line, and beside the selected path
 LABEL_OFFSET = (-13, 13)  # screen pixels, from a point to the middle of its number
+
+
+def repeated(colours: Sequence[str], parts: Sequence[Sized]) -> np.ndarray:
+    """(n, 4): each part's colour for each of its items. napari is slow to parse thousands of names."""
+    return np.repeat(transform_color(list(colours)), [len(part) for part in parts], axis=0)
 
 
 def point_colours(editing: Editing, specimen: Specimen) -> list[str]:

@@ -12,7 +12,7 @@ from napari_aam.viewer.controllers.editing import PATH_TOOLS
 from napari_aam.viewer.handle import Handle
 from napari_aam.viewer.widgets.advice import advice
 from napari_aam.viewer.widgets.doubts_bar import DoubtsBar
-from napari_aam.viewer.widgets.panel import Panel, ShortLabel, row, text_label
+from napari_aam.viewer.widgets.panel import Panel, ShortLabel, row, text_label, tooltip
 from napari_aam.viewer.widgets.status_bar import StatusBar
 from napari_aam.viewer.widgets.steps.annotate_step import AnnotateStep
 from napari_aam.viewer.widgets.steps.images_step import ImagesStep
@@ -116,6 +116,7 @@ class Dock(Panel):
             counts, key = project.counts(), session.plane.key
             done = f"{counts['accepted']} of {counts.total()} accepted"
             self.position.setText(f"{done}  ·  {project.label(key)} is {project.status(key)}")
+            self.position.setToolTip(tooltip(project.label(key)))
             self.undo.enabled = project.can_undo or self.work.editing.tool in PATH_TOOLS
             self.redo.enabled = project.can_redo
         self._step.refresh()

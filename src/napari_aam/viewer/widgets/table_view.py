@@ -1,5 +1,6 @@
 """A sortable table that stays quick with many thousands of rows."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,7 +8,9 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, QSize, Qt
 from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QStyledItemDelegate, QTableView
 
 from napari_aam.viewer.widgets.panel import tooltip
+from napari_aam.viewer.widgets.short_names import shortened, word_counts
 
+_PADDING = 12  # screen pixels that a cell keeps free around its text
 TableRow = tuple[Any, ...]  # the value that a click on it reports, then its cells
 
 
@@ -66,13 +69,36 @@ class _Sentence(QStyledItemDelegate):
         option.textElideMode = Qt.TextElideMode.ElideRight
 
 
+class _Name(QStyledItemDelegate):
+    """A name that is too long keeps the words in which it differs from the other rows'."""
+
+    def __init__(self, table: "Table") -> None:
+        super().__init__(table)
+        self._table, self._counts = table, Counter[str]()
+        self._counted: tuple[object, set[str]] = None, set()
+
+    def initStyleOption(self, option: Any, index: Any) -> None:
+        super().initStyleOption(option, index)
+        metrics, room = option.fontMetrics, self._table.columnWidth(0) - _PADDING
+        if (rows := self._table.rows) is not self._counted[0]:
+            if (names := {row[1] for row in rows}) != self._counted[1]:
+                self._counts = word_counts(names)
+            self._counted = rows, names
+        option.text = shortened(
+            option.text, self._counts, lambda text: metrics.horizontalAdvance(text) <= room
+        )
+
+
 class Table(QTableView):
+    """If it `lists_images`, the first column holds their names."""
+
     def __init__(
         self,
         titles: Sequence[str],
         on_click: Callable[[Any], Any],
         sorted_by: int = 0,
         ends_in_text: bool = False,
+        lists_images: bool = False,
     ) -> None:
         super().__init__()
         self._rows, self._current = _Rows(titles), None
@@ -98,6 +124,8 @@ class Table(QTableView):
         if ends_in_text:
             across.setSectionResizeMode(len(titles) - 1, QHeaderView.ResizeMode.Stretch)
             self.setItemDelegateForColumn(len(titles) - 1, _Sentence(self))
+        if lists_images:
+            self.setItemDelegateForColumn(0, _Name(self))
         across.setHighlightSections(False)
         self.setSortingEnabled(True)
         self.sortByColumn(sorted_by, Qt.SortOrder.AscendingOrder)

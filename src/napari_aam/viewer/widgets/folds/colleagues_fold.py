@@ -27,7 +27,9 @@ class ColleaguesFold(Panel):
         ]
         self.problems, self.legend = text_label(), text_label()
         self.conflicts = Table(
-            ["Image in conflict", "With"], lambda key: self.session.attempt(self.session.go_to, key)
+            ["Image in conflict", "With"],
+            lambda key: self.session.attempt(self.session.go_to, key),
+            lists_images=True,
         )
         self.conflicts.setFixedHeight(110)
         self.other = ComboBox(choices=[], tooltip=tooltip("The rater whose version to use"))

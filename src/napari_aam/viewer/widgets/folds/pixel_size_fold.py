@@ -20,7 +20,9 @@ class PixelSizeFold(Panel):
         self.number.native.returnPressed.connect(lambda: attempt(self._set))
         self.step = LineEdit(tooltip="The distance from one slice to the next")
         self.unit = ComboBox(choices=_UNITS)
-        self.table = Table(["Image", "Size", "From"], lambda name: attempt(self.session.go_to, Key(name)))
+        self.table = Table(
+            ["Image", "Size", "From"], lambda name: attempt(self.session.go_to, Key(name)), lists_images=True
+        )
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)  # type: ignore[union-attr]
         self.table.setFixedHeight(120)
         self.add(

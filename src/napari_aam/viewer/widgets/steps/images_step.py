@@ -25,7 +25,9 @@ class ImagesStep(Panel):
             text="Each path is an object of its own",
             tooltip=tooltip("Otherwise all that is drawn on a plane makes one object."),
         )
-        self.table = Table(["Image", "Status"], lambda key: self.session.attempt(self.session.go_to, key))
+        self.table = Table(
+            ["Image", "Status"], lambda key: self.session.attempt(self.session.go_to, key), lists_images=True
+        )
         self.summary, self.problems = text_label(), text_label()
         ways = [("Each stack is planes", False), ("Each stack is a volume", True)]
         tip = (

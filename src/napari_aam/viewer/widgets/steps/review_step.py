@@ -28,6 +28,7 @@ class ReviewStep(Panel):
             lambda key: self.session.attempt(self._open, key),
             sorted_by=2,
             ends_in_text=True,
+            lists_images=True,
         )
         self.summary = text_label()
         self.format = ComboBox(

@@ -74,8 +74,10 @@ def lines(shape: Shape) -> list[Path]:
 
 def single_points(shape: Shape) -> np.ndarray:
     """The indices of the points on none of the `lines`."""
-    on_lines = [index for path in lines(shape) for index in path.indices]
-    return np.setdiff1d(np.arange(len(shape.points)), on_lines).astype(int)
+    is_single = np.ones(len(shape.points), bool)
+    for path in lines(shape):
+        is_single[list(path.indices)] = False
+    return np.flatnonzero(is_single)
 
 
 def curve_of(shape: Shape, path: Path, closed: bool | None = None) -> Curve:
@@ -96,7 +98,14 @@ def match(
     """
     reference_unit, drawn_unit = _normalised(reference), _normalised(drawn)
     ours, theirs = _with_length(reference), _with_length(drawn)
-    alignments = [[_alignments(reference_unit, p, drawn_unit, q, anchors) for q in theirs] for p in ours]
+    drawn_curves = {
+        closed: [curve_of(drawn_unit, path, closed) for path in theirs] for closed in {p.closed for p in ours}
+    }
+    alignments = []
+    for path in ours:
+        curve, places = curve_of(reference_unit, path), _anchor_places(path, anchors)
+        pairs = zip(theirs, drawn_curves[path.closed], strict=True)
+        alignments.append([_alignments(curve, places, *pair) for pair in pairs])
     costs = np.array([[each.costs for each in row] for row in alignments])
     costs += _mismatches(ours, theirs)[..., None, None]
 
@@ -147,12 +156,11 @@ def _normalised(shape: Shape) -> Shape:
     return shape.with_points((shape.points - (centre.real, centre.imag)) / radius)
 
 
-def _turned_costs(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """(side, turn, start): the mean squared distance from `ours` (k,) to each of `theirs` (start, k)."""
-    # Not `@`: for a product this small, waking BLAS's threads costs many times the work.
-    overlap = np.einsum("sk,wk->sw", [ours.conj(), ours], theirs) / len(ours)
-    sizes = np.mean(np.abs(ours) ** 2) + np.mean(np.abs(theirs) ** 2, axis=1)
-    return np.maximum(sizes - 2 * (overlap[:, None, :] * TURNS.conj()[:, None]).real, 0)
+def _turned_costs(ours: np.ndarray, theirs: np.ndarray, starts: int = 1) -> np.ndarray:
+    """(turn, start): the mean squared distance from `ours` (k,), turned, to `theirs` (k,) from each start."""
+    overlap = np.fft.ifft(np.fft.fft(theirs) * np.fft.fft(ours).conj())[:starts] / len(ours)
+    sizes = (np.vdot(ours, ours) + np.vdot(theirs, theirs)).real / len(ours)
+    return np.maximum(sizes - 2 * (TURNS.conj()[:, None] * overlap).real, 0)
 
 
 def _single_point_costs(reference: Shape, drawn: Shape) -> np.ndarray | float:
@@ -161,7 +169,8 @@ def _single_point_costs(reference: Shape, drawn: Shape) -> np.ndarray | float:
     if not shared.any():
         return 0.0
     weight = 1 / max(np.mean(np.abs(ours[shared]) ** 2), 1)  # far from the outline, a small turn moves much
-    return weight * min(shared.sum() / 4, 1) * _turned_costs(ours[shared], theirs[None, shared])[..., 0]
+    costs = [_turned_costs(side[shared], theirs[shared])[:, 0] for side in (ours, ours.conj())]
+    return weight * min(shared.sum() / 4, 1) * np.array(costs)
 
 
 def _mismatches(ours: list[Path], theirs: list[Path]) -> np.ndarray:
@@ -175,37 +184,37 @@ def _mismatches(ours: list[Path], theirs: list[Path]) -> np.ndarray:
     return 10 * (unlike > unlike.min(axis=1, keepdims=True)) * (unlike > unlike.min(axis=0))
 
 
-def _alignments(
-    reference: Shape, ours: Path, drawn: Shape, theirs: Path, anchors: Mapping[int, int]
-) -> _Alignments:
-    reference_curve, forwards = curve_of(reference, ours), curve_of(drawn, theirs, ours.closed)
-    wanted = {place: anchors[index] for place, index in enumerate(ours.indices) if index in anchors}
+def _anchor_places(path: Path, anchors: Mapping[int, int]) -> dict[int, int]:
+    """For each anchored point, by its place along the reference's path, the index of its drawn vertex."""
+    return {place: anchors[index] for place, index in enumerate(path.indices) if index in anchors}
+
+
+def _alignments(reference: Curve, wanted: dict[int, int], theirs: Path, forwards: Curve) -> _Alignments:
+    """How one of the reference's curves, with its `wanted` anchors, can lie on a drawn path's curve."""
     pairs = {place: theirs.indices.index(index) for place, index in wanted.items() if index in theirs.indices}
     backwards = {place: len(theirs) - 1 - vertex for place, vertex in pairs.items()}
     path_matches = [
-        _between_anchors(reference_curve, forwards, pairs),
-        _between_anchors(reference_curve, forwards.reversed(), backwards),
+        _between_anchors(reference, forwards, pairs),
+        _between_anchors(reference, forwards.reversed(), backwards),
     ]
 
-    even = reference_curve.evenly(_SAMPLES)
-    free = ours.closed and not pairs
-    shifts = even if free else np.zeros(1)
-    costs = []
-    for path_match in path_matches:
-        knots, stations = reference_curve.stations, path_match.stations
-        if ours.closed:
+    even = reference.evenly(_SAMPLES)
+    ours, shifts = reference.at(even), even if reference.closed and not pairs else np.zeros(1)
+    best, costs = np.zeros((2, len(TURNS)), int), np.full((2, len(TURNS)), _IMPOSSIBLE)
+    for direction, path_match in enumerate(path_matches):
+        knots, stations, sides = reference.stations, path_match.stations, [0, 1]
+        if reference.closed:  # only a mirror image runs the other way round
             knots, stations = np.append(knots, 1), np.append(stations, stations[0] + 1)
-        samples = path_match.curve.at(np.interp(even, knots, stations))
-        cost = _turned_costs(
-            reference_curve.at(even), samples[np.add.outer(range(len(shifts)), range(_SAMPLES)) % _SAMPLES]
-        )
-        if ours.closed:  # only a mirror image runs the other way round
-            cost[int(reference_curve.anticlockwise == path_match.curve.anticlockwise)] = _IMPOSSIBLE
+            sides = [int(reference.anticlockwise != path_match.curve.anticlockwise)]
         if len(pairs) < len(wanted) or (np.diff(stations) < 0).any():
-            cost[:] = _IMPOSSIBLE
-        costs.append(cost)
-    both = np.concatenate(costs, axis=2)
-    return _Alignments(path_matches, shifts, both.argmin(axis=2), both.min(axis=2))
+            continue
+        samples = path_match.curve.at(np.interp(even, knots, stations))
+        for side in sides:
+            table = _turned_costs(ours.conj() if side else ours, samples, len(shifts))
+            better = (least := table.min(axis=1)) < costs[side]
+            costs[side, better] = least[better]
+            best[side, better] = direction * len(shifts) + table.argmin(axis=1)[better]
+    return _Alignments(path_matches, shifts, best, costs)
 
 
 def _between_anchors(reference_curve: Curve, curve: Curve, pairs: dict[int, int]) -> PathMatch:

@@ -135,7 +135,7 @@ def resample_alike(
     """
     typical = _subsample(typical or outlines, _SHAPES_IN_A_MEAN)
     few = _subsample(typical, 5)
-    seed = min(few, key=lambda shape: sum(match(shape, other, {}).misfit for other in few))
+    seed = min(few, key=lambda shape: sum(match(shape, one, {}).misfit for one in few if one is not shape))
     longest = max(curve_of(seed, path).length for path in lines(seed))
     seed = _refilled(seed, lambda curve: _thinned(curve, longest))
     placed = (_placed(seed, shape, match(seed, shape, {})).points for shape in typical)

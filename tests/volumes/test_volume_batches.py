@@ -207,3 +207,18 @@ def test_the_commands_train_segment_evaluate_and_measure_landmarks(tmp_path, kid
     [row] = table(tmp_path / "measured")
     assert row["status"] == "proposed"
     assert float(row["length"]) == pytest.approx(np.linalg.norm(found.landmarks[0] - found.landmarks[1]))
+
+
+def test_the_command_finds_and_numbers_all_objects_of_a_volume(run, tmp_path, kidneys, save, table, dice):
+    kidney = kidneys[-1]
+    save(tmp_path / "twins/a.nii.gz", np.tile(kidney.volume.data, 2), kidney.volume)
+    words = ["segment", run[0] / "kidney.aam", tmp_path / "twins", "-o", tmp_path / "out", "--all"]
+    assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
+    parts, objects = (
+        np.asarray(nibabel.load(tmp_path / f"out/{name}/a.nii.gz").dataobj).T
+        for name in ("labels", "object-labels")
+    )
+    assert dice(parts, np.tile(kidney.labels, 2)) > 0.9
+    volumes = [float(row["volume"]) for row in table(tmp_path / "out")]
+    assert volumes == [1.5 * (objects == number).sum() for number in (1, 2)]
+    assert len(aam.read_landmarks(tmp_path / "out/a.mrk.json")) == 2

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
-from napari_aam.engine.volume.volume_shape import VolumeShape, corner_of
+from napari_aam.engine.volume.volume_shape import VolumeShape
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.annotations.volumes.label_volumes import encode_labels
 from napari_aam.io.images.image import Image
@@ -54,7 +54,7 @@ def picture_of(volume: Volume, shape: VolumeShape | None) -> tuple[np.ndarray, S
     if shape is None or shape.crop is None:
         seen = None if shape is None else Shape(volume.to_voxels(shape.landmarks)[:, 1:])
         return np.asarray(volume.data).max(axis=0), seen
-    corner, at = corner_of(shape.crop), int(np.count_nonzero(shape.crop.values, axis=(1, 2)).argmax())
+    corner, at = shape.crop.corner, int(np.count_nonzero(shape.crop.values, axis=(1, 2)).argmax())
     labels = np.pad(shape.crop.values[at], 1)
     rings = [ring[:-1] for label in shape.label_values for ring in find_contours(labels == label, 0.5)]
     ends = np.cumsum([len(ring) for ring in rings]).tolist()

@@ -8,7 +8,7 @@ from scipy import ndimage
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import centroid_size
 from napari_aam.engine.geometry.template import Template
-from napari_aam.engine.volume.volume_shape import VolumeShape, corner_of
+from napari_aam.engine.volume.volume_shape import VolumeShape
 from napari_aam.engine.volume.voxels import Volume, cut_off_by
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.volume_images import grid_of, over_time, unit_of
@@ -33,7 +33,7 @@ def measure_volume(
         raise AamError(f"its labels were made on {shape.crop.size} voxels, but it has {grid.size}.")
     row: Row = {"unit": unit}
     if shape.crop:
-        centre = corner_of(shape.crop) + ndimage.center_of_mass(shape.crop.values > 0)
+        centre = shape.crop.corner + ndimage.center_of_mass(shape.crop.values > 0)
     else:
         centre = grid.to_voxels(np.nanmean(shape.landmarks, axis=0))
     row |= dict(zip(("centre_slice", "centre_row", "centre_column"), centre.tolist(), strict=True))

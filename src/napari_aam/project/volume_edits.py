@@ -10,14 +10,13 @@ from napari_aam.engine.volume.slice_filling import filled, sparse_axis
 from napari_aam.engine.volume.volume_fit import LabelCrop
 from napari_aam.engine.volume.volume_shape import (
     VolumeShape,
-    corner_of,
     crop_at,
     cropped,
     painted,
     separate_objects,
     trimmed,
 )
-from napari_aam.engine.volume.voxels import Window
+from napari_aam.engine.volume.voxels import Window, window_size, window_start
 from napari_aam.project.entry import VolumeSpecimen
 
 _SAME_OBJECT = 0.5  # of the smaller one's voxels; two objects that share more are one
@@ -120,8 +119,8 @@ def elsewhere(found: Sequence[Any], known: Sequence[Any]) -> Specimens:
 
 def within(crop: LabelCrop, window: Window) -> np.ndarray:
     """A copy of the labels in another window of the same volume."""
-    low, high = np.transpose([(side.start, side.stop) for side in window])
-    corner = corner_of(crop)
+    low, high = window_start(window), window_start(window) + window_size(window)
+    corner = crop.corner
     first, last = np.maximum(low, corner), np.minimum(high, corner + crop.values.shape)
     values = np.zeros(high - low, np.uint16)
     if (first < last).all():
@@ -132,11 +131,11 @@ def within(crop: LabelCrop, window: Window) -> np.ndarray:
 def _repainted(
     one: VolumeSpecimen, stroke: LabelCrop, changed: np.ndarray, paint: np.ndarray
 ) -> VolumeSpecimen:
-    crop = one.shape.crop or crop_at(np.zeros((1, 1, 1), np.uint8), corner_of(stroke).tolist(), stroke.size)
+    crop = one.shape.crop or crop_at(np.zeros((1, 1, 1), np.uint8), stroke.corner, stroke.size)
     if np.array_equal(within(crop, stroke.window)[changed], paint[changed]):
         return one
     window = _joined(crop.window, stroke.window)
-    values, offset = within(crop, window), corner_of(stroke) - [side.start for side in window]
+    values, offset = within(crop, window), stroke.corner - window_start(window)
     values[*map(slice, offset, offset + changed.shape)][changed] = paint[changed]
     return _with_crop(one, LabelCrop(values, window, crop.size))
 
@@ -147,6 +146,9 @@ def _with_crop(one: VolumeSpecimen, crop: LabelCrop) -> VolumeSpecimen:
 
 def _are_one(one: VolumeShape, other: VolumeShape) -> bool:
     if one.crop and other.crop:
+        sides = zip(one.crop.window, other.crop.window, strict=True)
+        if any(a.stop <= b.start or b.stop <= a.start for a, b in sides):  # most pairs, among many objects
+            return False
         shared = np.count_nonzero(within(other.crop, one.crop.window)[one.crop.values > 0])
         smaller = min(np.count_nonzero(crop.values) for crop in (one.crop, other.crop))
         return bool(shared > _SAME_OBJECT * smaller)

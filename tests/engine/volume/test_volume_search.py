@@ -137,3 +137,35 @@ def test_cross_validation_scores_each_nucleus_against_its_own_fit():
     report = aam.cross_validate(examples)
     assert report.summary()["failures"] == 0
     assert report.summary()["dice"] > 0.85
+
+
+@pytest.mark.parametrize("factor", [1 / 1.6, 1.6])
+def test_a_search_for_all_finds_an_object_of_another_size(kidney_model, kidneys, dice, factor):
+    new = kidneys[-1]
+    [fit] = kidney_model.search_all(moved(new.volume, factor * np.eye(3)))
+    assert dice(fit.labels, new.labels) > 0.9
+
+
+def test_a_scan_that_was_resliced_obliquely_gives_the_same_object(kidney_model, kidneys, dice):
+    new, size, affine = kidneys[-1], (44, 72, 72), np.eye(4)
+    affine[:3, :3] = Rotation.from_rotvec((0.6, -0.5, 0.3)).as_matrix() * (1.8, 1.1, 1.1)
+    affine[:3, 3] = new.landmarks.mean(axis=0) - affine[:3, :3] @ np.divide(size, 2.2)
+    data, labels = (
+        ndimage.affine_transform(array, new.volume.inverse @ affine, output_shape=size, order=order)
+        for array, order in ((new.volume.data, 1), (new.labels, 0))
+    )
+    fit = kidney_model.search(aam.Volume(data, affine))
+    assert dice(fit.labels, labels) > 0.88
+    assert error(fit.landmarks, new.landmarks) < 1.5
+    assert not fit.needs_review
+
+
+def test_radius90_holds_most_landmarks_and_surface_points_without_being_far_too_wide(kidney_model):
+    ratios = []
+    for new in aam.sample("kidney", 4, seed=9):
+        fit = kidney_model.search(new.volume, new.landmarks)
+        true = kidney_model.points_on(aam.Volume(new.labels, new.volume.affine), new.landmarks)
+        true[:5] = new.landmarks
+        ratios.append(np.linalg.norm(fit.points - true, axis=1) / fit.radius90)
+    for kind in np.split(np.array(ratios), [5], axis=1):
+        assert 0.4 < np.quantile(kind, 0.9) < 1.3

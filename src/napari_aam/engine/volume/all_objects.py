@@ -30,7 +30,11 @@ def find_all(searcher: VolumeSearcher, request: VolumeRequest) -> Iterator[tuple
                 PosedShape(proposals.pose(index), prior.mean), searcher.levels[0], prior, coarse, {}
             )
             searcher.show(request, "Finder", [placement])
-            found = None if taken.overlaps(placement.points) else _pursue(searcher, request, placement)
+            found = (
+                None
+                if taken.overlaps(placement.points)
+                else _refined_if_convincing(searcher, request, placement)
+            )
             if found and not taken.overlaps(found[0].points):
                 taken.add(found[0].points)
                 misses = 0
@@ -40,9 +44,10 @@ def find_all(searcher: VolumeSearcher, request: VolumeRequest) -> Iterator[tuple
                 break
 
 
-def _pursue(
+def _refined_if_convincing(
     searcher: VolumeSearcher, request: VolumeRequest, placement: PosedShape
 ) -> tuple[PosedShape, VolumePyramid] | None:
+    """The placement refined through the finer levels, unless it matches too poorly at any of them."""
     read: list[VolumePyramid] = []
     for level in searcher.levels[1:]:
         if searcher.calibration.match(placement) < GIVE_UP_BELOW * searcher.calibration.threshold:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
 
+from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose3D
 from napari_aam.engine.volume.resampling import VoxelBlock
@@ -32,14 +33,36 @@ class SpaceWarp:
     """A smooth map that takes `source` (n, 3) to `target` in the same frame: a biharmonic spline."""
 
     def __init__(self, source: np.ndarray, target: np.ndarray) -> None:
-        size = diagonal(source)
-        spline = RBFInterpolator(source / size, target - source, smoothing=SMOOTHING, kernel="linear")
+        size, middle, count = diagonal(source), source.mean(axis=0), len(source)
+        centres = (source - middle) / size
+        # A move is a weighted sum of the distances to the centres, plus a constant. The weights sum to zero.
+        system = np.pad(cdist(centres, centres) - SMOOTHING * np.eye(count), (0, 1), constant_values=1)
+        system[-1, -1] = 0
+        weights = np.linalg.solve(system, np.pad(target - source, ((0, 1), (0, 0))))
         affine, counts = grid_around(source, LATTICE * size)
-        moves = spline(grid_points(affine, counts) / size).T.reshape(3, *counts)
-        self._moves = [VoxelBlock(np.ascontiguousarray(move, np.float32), affine) for move in moves]
+        places = (grid_points(affine, counts) - middle) / size
+        rows = (np.ascontiguousarray(each.T, np.float32) for each in (places, centres, weights[:-1]))
+        moves = _weighted_distances(*rows) + weights[-1, :, None].astype(np.float32)
+        self._moves = [VoxelBlock(move.reshape(counts), affine) for move in moves]
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return points + np.column_stack([move.at(points) for move in self._moves])
+
+
+@kernel
+def _weighted_distances(places: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(3, m): for each of `places` (3, m), its distances to `centres` (3, n) times `weights` (3, n)."""
+    sums = np.empty(places.shape, np.float32)
+    for m in range(places.shape[1]):
+        a = b = c = np.float32(0)
+        for n in range(centres.shape[1]):
+            x, y, z = places[0, m] - centres[0, n], places[1, m] - centres[1, n], places[2, m] - centres[2, n]
+            distance = np.sqrt(x * x + y * y + z * z)
+            a += distance * weights[0, n]
+            b += distance * weights[1, n]
+            c += distance * weights[2, n]
+        sums[0, m], sums[1, m], sums[2, m] = a, b, c
+    return sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,15 +114,12 @@ def mean_distances(
         world = pose.apply(SpaceWarp(mean, points)(places))
         weight = np.where(each.volume.holds(world), 1, UNSEEN_WEIGHT).astype(np.float32)
         distances = np.array([block.at(world) for block in each.distances])
-        total, inside, weights = (
-            total + weight * distances / pose.scale,
-            inside + weight * (distances < 0),
-            weights + weight,
-        )
+        total += weight * distances / pose.scale
+        inside += weight * (distances < 0)
+        weights += weight
     total /= weights
     # Averaging shrinks thin parts, so each surface is moved until it encloses the average volume.
-    for distance, count in zip(
-        total, (inside / weights).sum(axis=1).astype(int).clip(1, len(places) - 1), strict=True
-    ):
+    counts = (inside / weights).sum(axis=1).astype(int).clip(1, len(places) - 1)
+    for distance, count in zip(total, counts, strict=True):
         distance -= np.partition(distance, count)[count] + 1e-4 * step
     return tuple(VoxelBlock(distance.reshape(size), affine) for distance in total)

@@ -1,4 +1,8 @@
-"""Correlating a grid of features with one pattern at many rotations, in three ever dearer steps."""
+"""Correlating a grid of features with one pattern at many rotations.
+
+Three steps each keep the best places for the next: the pattern averaged over its rotations, then a low-rank
+approximation of every rotation, then the exact filters.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,15 +11,16 @@ import numpy as np
 from scipy import linalg, ndimage, signal
 
 from napari_aam.engine.compute import kernel
+from napari_aam.engine.volume.voxels import cube_offsets
 
 REACH = 6  # cells: the pattern's radius, which takes in some of the object's surroundings
 RANK = 96  # principal components that stand in for all rotations in the second step
-ROUGH_PLACES, EXACT_PLACES = 30_000, 600  # kept for the second and third steps, which then cost the same
+ROUGH_PLACES, EXACT_PLACES = 30_000, 600  # kept for the second and third steps
 TURNS_AT_A_PLACE = 6  # kept, since a nearly symmetric object matches in several
 _BATCH = 512  # places whose patches are held at once
 
 _SIDE = 2 * REACH + 1
-_CUBE = np.indices((_SIDE,) * 3).reshape(3, -1).T - REACH
+_CUBE = cube_offsets(_SIDE)
 _IN_BALL = np.linalg.norm(_CUBE, axis=1) <= REACH
 BALL = _CUBE[_IN_BALL]
 
@@ -64,14 +69,11 @@ class FilterBank:
     @cached_property
     def _components(self) -> tuple[np.ndarray, np.ndarray]:
         """A basis (values, RANK) by subspace iteration, and the filters' weights (RANK, rotations)."""
-        basis = self._filters[
-            np.linspace(0, len(self._filters) - 1, min(RANK, len(self._filters))).astype(int)
-        ].T
+        filters = self._filters
+        basis = filters[np.linspace(0, len(filters) - 1, min(RANK, len(filters))).astype(int)].T
         for _ in range(2):
-            basis = linalg.qr(self._filters.T @ (self._filters @ basis), mode="economic", check_finite=False)[
-                0
-            ]
-        return basis, basis.T @ self._filters.T
+            basis = linalg.qr(filters.T @ (filters @ basis), mode="economic", check_finite=False)[0]
+        return basis, basis.T @ filters.T
 
 
 def _patches(features: np.ndarray, places: np.ndarray) -> Iterator[np.ndarray]:

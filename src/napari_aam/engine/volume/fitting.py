@@ -165,7 +165,7 @@ def _laid_on(
 def _towards_own_labels(
     model: "VolumeModel", atlas: Atlas, shape: PosedShape, pyramid: VolumePyramid
 ) -> PosedShape:
-    """The shape moved half-way to the labels that it gives, since both err, and in different ways."""
+    """The shape moved half-way to the surfaces of its own labels, which averages their separate errors."""
     if min(pyramid.base.values.shape) < 2:  # the shape lies outside the volume
         return shape
     volume = Volume(pyramid.base.values, pyramid.base.affine)

@@ -12,6 +12,7 @@ from napari_aam.engine.geometry.pose import Pose3D
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.statistics.elastic import Evidence
 from napari_aam.engine.volume.resampling import VolumePyramid
+from napari_aam.engine.volume.voxels import cube_offsets
 
 # A patch is 3³ taps two steps apart. It is tried at 5³ shifts, which makes a window of 9³.
 TAPS, SHIFTS, WINDOW, FEATURES = 3, 5, 9, 8
@@ -24,22 +25,17 @@ GAP = 1.7  # steps between points that get a detector; closer ones would see the
 RIDGE, FEW_RIDGE = 0.2, 1.0  # of the mean variance; the second is shared among the examples
 NOISE_FLOOR = 0.3  # of the whole shape's contrast, below which a window's contrast is not amplified
 COVARIANCE_SAMPLES = 4000  # patches: about twenty for each dimension
-POWER = 0.6  # a distinct point counts more than a vague one, but not in proportion
-OUTSIDE_MISS = 0.8  # of a full miss: a shape must not gain by leaving the volume
+POWER = 0.6  # exponent on `strength`: a distinct point counts more than a vague one, but not in proportion
+OUTSIDE_MISS = 0.8  # weight of a point outside the volume, which scores 0, so that leaving it gains nothing
 SHARPNESS = 14.0  # log-likelihood of a response of 1 over one of 0
 PEAK_VARIANCE = 0.08  # steps²: the least that a peak is given, since it is sampled a step apart
-REACH = 2.5  # steps: the deviation of a window that makes far peaks count less
+PEAK_REACH = 2.5  # steps: the deviation of a window that makes far peaks count less
 
-
-def _cube(side: int) -> np.ndarray:
-    return np.indices((side,) * 3).reshape(3, -1).T - side // 2
-
-
-_SAMPLED, _SHIFTS = _cube(WINDOW + 2).astype(float), _cube(SHIFTS).astype(float)
+_SAMPLED, _SHIFTS = cube_offsets(WINDOW + 2).astype(float), cube_offsets(SHIFTS).astype(float)
 _PATCHES = np.ravel_multi_index(
-    tuple((_cube(SHIFTS)[:, None] + 2 * _cube(TAPS) + WINDOW // 2).T), (WINDOW,) * 3
+    tuple((cube_offsets(SHIFTS)[:, None] + 2 * cube_offsets(TAPS) + WINDOW // 2).T), (WINDOW,) * 3
 ).T
-_NEARNESS = (-np.square(_SHIFTS).sum(axis=1) / (2 * REACH**2)).astype(np.float32)
+_NEARNESS = (-np.square(_SHIFTS).sum(axis=1) / (2 * PEAK_REACH**2)).astype(np.float32)
 _PRODUCTS = (_SHIFTS[:, :, None] * _SHIFTS[:, None]).reshape(-1, 9)
 _FLAT_VARIANCE = np.average(_PRODUCTS[:, 0], weights=np.exp(_NEARNESS)) + PEAK_VARIANCE
 

@@ -23,7 +23,8 @@ ALL_TURNS = 2000  # rotations: any orientation is within about 15° of one
 USUAL_DEGREES = 25  # a rotation this near to an example's is usual
 MOST_USUAL = 200  # rotations
 SIZE_SLACK = 0.4  # how far the sizes tried reach beyond a lone example's; less with more examples
-SIZE_RATIO = 1.2  # between the sizes tried; refinement makes up 10%
+SIZE_RATIO = 1.2  # between the sizes tried
+OUTER_RATIO = 1.25  # from the usual range to one further size, from which refinement reaches 1.6 or more
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +74,17 @@ class PoseFinder:
     def _every_turn(self) -> FilterBank:
         return self._bank(even_rotations(ALL_TURNS))
 
-    def sizes(self, limits: tuple[float, float] | None) -> np.ndarray:
-        """The scales to try: within `limits`, or else somewhat beyond the examples', the more the fewer."""
+    def sizes(self, limits: tuple[float, float] | None, all_objects: bool) -> np.ndarray:
+        """The scales to try: within `limits`, or else the examples' range and some way beyond it.
+
+        A smaller size costs the most, and only a search for `all_objects` needs it. That search drops a
+        placement early, before refinement could shrink it onto a small object.
+        """
         slack = 1 + SIZE_SLACK / np.sqrt(len(self.scales))
         low, high = limits or (self.scales.min() / slack, self.scales.max() * slack)
         edges = np.geomspace(low, high, max(int(np.ceil(np.log(high / low) / np.log(SIZE_RATIO))), 1) + 1)
-        return np.sqrt(edges[1:] * edges[:-1])
+        usual = np.sqrt(edges[1:] * edges[:-1])
+        return usual if limits else np.array([*[low / OUTER_RATIO] * all_objects, *usual, high * OUTER_RATIO])
 
     def propose(
         self,

@@ -44,9 +44,8 @@ def rigid_start(reference: SurfacePoints, target: SurfacePoints) -> Pose3D:
             shifts = end_centre - start_centre @ rotations.mT
         misfit = np.hstack([far, wide]).clip(max=1).mean(axis=1)
         turned = np.minimum(degrees_between(rotations, np.eye(3)[None])[:, 0] / 90, 1)
-        best = np.argsort(misfit * (1 + TURN_COST * turned + MIRROR_COST * (np.linalg.det(rotations) < 0)))[
-            :kept
-        ]
+        costs = misfit * (1 + TURN_COST * turned + MIRROR_COST * (np.linalg.det(rotations) < 0))
+        best = np.argsort(costs)[:kept]
         rotations, shifts = rotations[best], shifts[best]
     scale = float(radii[1] / radii[0])
     return Pose3D(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_aam.engine.compute import kernel
-from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, transform
+from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, transform, window_size, window_start
 
 BLUR = 0.5  # standard deviation in steps: enough against aliasing, and edges stay sharp
 SLAB_VOXELS = 2**23  # read at a time
@@ -47,13 +47,13 @@ class VolumePyramid:
 
     def __init__(self, volume: Volume, channels: tuple[int, ...], finest: float, window: Window) -> None:
         self.volume, self.window = volume, window
-        lengths = np.array([side.stop - side.start for side in window])
+        lengths = window_size(window)
         while True:
             factors = (finest / volume.spacing + 0.25).clip(1, (lengths + 1) // 2).astype(int)
             if (lengths / factors).prod() <= MOST_HELD:
                 break
             finest *= 1.1
-        corner = [side.start for side in window] + (factors - 1) / 2
+        corner = window_start(window) + (factors - 1) / 2
         self.base = VoxelBlock(
             _read_reduced(volume, channels, window, factors), volume.affine @ grid_affine(corner, factors)
         )
@@ -82,7 +82,7 @@ class VolumePyramid:
 def _read_reduced(
     volume: Volume, channels: tuple[int, ...], window: Window, factors: np.ndarray
 ) -> np.ndarray:
-    axis, lengths = volume.slab_axis, np.array([side.stop - side.start for side in window])
+    axis, lengths = volume.slab_axis, window_size(window)
     thickness = factors[axis] * max(SLAB_VOXELS * lengths[axis] // lengths.prod() // factors[axis], 1)
     slabs = []
     for start in range(window[axis].start, window[axis].stop, thickness):

@@ -43,7 +43,7 @@ def _between(first: np.ndarray, last: np.ndarray, gap: int, steps: np.ndarray) -
     """The outline of all labels together is blended first, so that touching labels leave no hole."""
     ends = [np.pad(first, 1), np.pad(last, 1)]
     labels = np.setdiff1d(ends, [0])
-    # One piece moves across as it changes. Blended in place, it would thin out on the way.
+    # A single piece is shifted from one centre to the other, since blending it in place would thin it.
     is_one_piece = all(ndimage.label(end > 0)[1] == 1 for end in ends)
     travel = np.subtract(*(ndimage.center_of_mass(end > 0) for end in ends[::-1])) * is_one_piece
     distances = [_distances(ends[0] > 0, ends[1] > 0, steps)]
@@ -70,4 +70,5 @@ def _distances(first: np.ndarray, last: np.ndarray, steps: np.ndarray) -> tuple[
     if first.any() and last.any():
         return signed(first), signed(last)
     known = signed(first | last)
-    return (known, known - 2 * known.min())[:: 1 if first.any() else -1]  # type: ignore[return-value]
+    vanished = known - 2 * known.min()
+    return (known, vanished) if first.any() else (vanished, known)

@@ -7,6 +7,7 @@ from scipy import ndimage
 from skimage.measure import marching_cubes
 
 from napari_aam.engine.errors import AamError
+from napari_aam.engine.volume import volume_shape
 from napari_aam.engine.volume.resampling import VoxelBlock
 from napari_aam.engine.volume.voxels import Volume, canonical, grid_affine, transform
 
@@ -53,12 +54,10 @@ class LabelledObject:
 def read_object(labels: Volume, volume: Volume) -> LabelledObject:
     labels = canonical(labels)
     stored = np.asarray(labels.data[labels.whole])
-    if stored.ndim != 3 or not (boxes := ndimage.find_objects((stored != 0).view(np.uint8))):
+    if stored.ndim != 3 or (crop := volume_shape.cropped(stored)) is None:
         raise AamError("its labels are empty, or have channels. Paint the object in one label volume.")
-    cropped, corner = stored[boxes[0]], np.array([side.start for side in boxes[0]])
+    cropped, corner = crop.values, crop.corner
     values = np.unique(cropped[cropped != 0])
-    if not (np.isfinite(values) & (values == np.round(values)) & (values > 0) & (values < 2**16)).all():
-        raise AamError("its labels must be whole numbers from 0 to 65,535. Is it an image?")
     if len(values) > MOST_LABELS:
         raise AamError(
             f"it has {len(values)} labels, and an object may have {MOST_LABELS} parts. "
@@ -102,10 +101,8 @@ def triangulate(distance: VoxelBlock) -> tuple[np.ndarray, np.ndarray]:
     """The vertices and triangles of the closed surface at distance 0, anticlockwise seen from outside."""
     closed = np.pad(distance.values, 1, constant_values=np.abs(distance.values).max())
     vertices, triangles = marching_cubes(closed, 0)[:2]
-    right_handed = np.linalg.det(distance.affine) > 0
-    return transform(distance.affine, vertices - 1), triangles[:, :: 1 if right_handed else -1].astype(
-        np.int64
-    )
+    order = 1 if np.linalg.det(distance.affine) > 0 else -1
+    return transform(distance.affine, vertices - 1), triangles[:, ::order].astype(np.int64)
 
 
 def surface_points(distances: tuple[VoxelBlock, ...], volume: Volume | None = None) -> SurfacePoints:

@@ -20,7 +20,7 @@ OWN_SCORE = 0.85  # what detectors score on the one example that they were made 
 LONE_SCORE = 0.38  # of that: expected by a model of one example, which has none to leave out
 REGIONS = 8  # into which the points are grouped, so that one badly placed part shows
 LONE_RADIUS = 4.0  # `radius90` over the posterior deviation, as left-out examples typically give it
-FAILED = 0.1  # of the diagonal: a left-out example with a larger mean error has failed
+FAILED = 0.1  # of the diagonal: a fit whose points have a larger mean error has failed
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +29,15 @@ class VolumeCalibration:
 
     `expected` (levels,) are a right fit's scores, and `threshold` the match that just convinces. `regions`
     (points,) groups the points, and `region_shares` are each group's usual response over the whole shape's.
-    `radius_factor` turns posterior deviations into `radius90`. `outside` is the largest share of an
-    example's points beyond its volume, and `failed` the share of left-out examples that were not fitted.
+    `radius_factors` (points,) turn posterior deviations into `radius90`. `outside` is the largest share of
+    an example's points beyond its volume, and `failed` the share of left-out examples that were not fitted.
     """
 
     expected: np.ndarray
     threshold: float
     regions: np.ndarray
     region_shares: np.ndarray
-    radius_factor: float
+    radius_factors: np.ndarray
     outside: float
     failed: float
 
@@ -62,9 +62,9 @@ class VolumeCalibration:
         return replace(self, threshold=max(LEAST_MATCH, OVER_CHANCE * np.sum(scores) / self.expected.sum()))
 
     def radius90(self, placement: PosedShape, prior: ElasticPrior) -> np.ndarray:
-        """Errors grow as the match falls."""
+        """(n,): the distance that holds the truth nine times in ten. It is larger for a poorer match."""
         growth = np.clip(self.match(placement), 0.3, 1.5) ** -1.5
-        return self.radius_factor * growth * _deviations(placement, prior)
+        return self.radius_factors * growth * _deviations(placement, prior)
 
 
 def against(value: float, threshold: float, width: float = WIDTH) -> float:
@@ -83,24 +83,35 @@ def _deviations(placement: PosedShape, prior: ElasticPrior) -> np.ndarray:
 
 
 def calibrate(
-    fits: Sequence[PosedShape], truths: np.ndarray, outside: float, prior: ElasticPrior, trained_on: float
+    fits: Sequence[PosedShape],
+    truths: np.ndarray,
+    outside: float,
+    prior: ElasticPrior,
+    trained_on: float,
+    landmark_count: int,
 ) -> VolumeCalibration:
-    """From the `fits` of left-out examples, by models of `trained_on` others. A lone one was not left out."""
+    """From the `fits` of left-out examples, each by a model of about `trained_on` others.
+
+    A single example was fitted by its own model, so fixed expectations replace what it would show.
+    """
     scores = np.median([fit.scores for fit in fits], axis=0).clip(0.03)
     # More examples make a less noisy mean patch, which scores higher: the Spearman-Brown formula.
     reliability, more = min(scores.mean() / OWN_SCORE, 1), len(fits) / trained_on
-    regions = KDTree(prior.mean[spread_out(prior.mean, 1e-9, min(REGIONS, len(prior.mean) // 4 + 1))]).query(
-        prior.mean
-    )[1]
+    centres = prior.mean[spread_out(prior.mean, 1e-9, min(REGIONS, len(prior.mean) // 4 + 1))]
+    regions = KDTree(centres).query(prior.mean)[1]
     shares = np.ma.median(np.ma.masked_invalid([_region_shares(fit, regions) for fit in fits]), axis=0)
     errors = np.linalg.norm([fit.points for fit in fits] - truths, axis=2)
     ratios = errors / [_deviations(fit, prior) for fit in fits]
+    factors = np.full(len(prior.mean), LONE_RADIUS)
+    for kind in np.split(np.arange(len(factors)), [landmark_count]):  # landmarks and surfaces err differently
+        if len(kind) and len(fits) > 1:
+            factors[kind] = np.nanquantile(ratios[:, kind], 0.9)
     return VolumeCalibration(
         scores * more / (1 + (more - 1) * reliability) if len(fits) > 1 else LONE_SCORE * scores,
         LEAST_MATCH,
         regions,
         shares.filled(0),
-        float(np.nanquantile(ratios, 0.9)) if len(fits) > 1 else LONE_RADIUS,
+        factors,
         outside,
         float(np.mean(np.nanmean(errors, axis=1) > FAILED * diagonal(prior.mean))),
     )

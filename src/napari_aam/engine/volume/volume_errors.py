@@ -7,12 +7,12 @@ from scipy.spatial import KDTree
 
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.volume.surfaces import LEAST_ACROSS, read_object
+from napari_aam.engine.volume.volume_confidence import FAILED
 from napari_aam.engine.volume.volume_example import VolumeExample
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
 from napari_aam.engine.volume.volume_model import VolumeModel
 
 LEAST_DICE = 0.7  # of all labels merged; under it, a fit has failed
-MOST_ERROR = 0.1  # of the diagonal: likewise, for the landmarks' mean error
 
 
 def volume_errors(model: VolumeModel, example: VolumeExample, fit: VolumeFit) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def volume_errors(model: VolumeModel, example: VolumeExample, fit: VolumeFit) ->
         else np.linalg.norm(fit.landmarks - example.landmarks, axis=1)
     )
     distances = marked = marked[~np.isnan(marked)]
-    dice, failed = np.nan, bool(len(marked) and marked.mean() > MOST_ERROR * diagonal(fit.points))
+    dice, failed = np.nan, bool(len(marked) and marked.mean() > FAILED * diagonal(fit.points))
     if fit.crop is not None and example.labels is not None:
         dice, merged, distances = _against_labels(fit.crop, fit.points, example)
         failed |= merged < LEAST_DICE

@@ -42,6 +42,8 @@ class VolumeExample:
     def __post_init__(self) -> None:
         try:
             object.__setattr__(self, "volume", as_volume(self.volume))
+            if self.landmarks is not None:
+                object.__setattr__(self, "landmarks", volume_shape.as_landmarks(self.landmarks))
         except AamError as error:
             raise AamError(f"{self.name}: {error}") from None
         if self.labels is None and self.landmarks is None:
@@ -49,14 +51,8 @@ class VolumeExample:
         on_own_grid = self.labels is None or isinstance(self.labels, Volume)
         if not on_own_grid and (size := tuple(np.shape(self.labels))) != self.volume.size:
             raise AamError(f"{self.name}: its labels are {size}, but its volume is {self.volume.size}.")
-        if self.landmarks is not None:
-            points = np.array(self.landmarks, float)
-            if points.ndim != 2 or points.shape[1] != 3:
-                raise AamError(f"{self.name}: landmarks must be rows of (x, y, z), not {points.shape}.")
-            points[~np.isfinite(points).all(axis=1)] = np.nan
-            object.__setattr__(self, "landmarks", points)
-            if self.landmark_names and len(self.landmark_names) != len(points):
-                raise AamError(f"{self.name}: {len(self.landmark_names)} names for {len(points)} landmarks.")
+        if self.landmarks is not None and len(self.landmark_names) not in (0, count := len(self.landmarks)):
+            raise AamError(f"{self.name}: {len(self.landmark_names)} names for {count} landmarks.")
 
     @property
     def label_volume(self) -> Volume:

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import Pose3D
-from napari_aam.engine.volume.voxels import Volume, Window, grid_affine
+from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, window_start
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +51,14 @@ class LabelCrop:
     window: Window
     size: tuple[int, ...]
 
+    @property
+    def corner(self) -> np.ndarray:
+        """The (slice, row, column) of its first voxel in the volume."""
+        return window_start(self.window)
+
     def on_grid_of(self, volume: Volume) -> Volume:
         """The values with a rim of background, and their place in the world."""
-        corner = [side.start - 1 for side in self.window]
-        return Volume(np.pad(self.values, 1), volume.affine @ grid_affine(corner, 1))
+        return Volume(np.pad(self.values, 1), volume.affine @ grid_affine(self.corner - 1, 1))
 
     def cut_labels(self) -> set[int]:
         """The labels that have a voxel on a face of the volume, and so may go on beyond it."""
@@ -92,7 +96,7 @@ class VolumeFit:
     radius90 : array of shape (points,)
         The distance from each point that holds the truth 9 times in 10.
     cut_by_border : bool
-        Whether the object reaches the end of the volume. It is flagged if it is cut more than any example.
+        Whether the object reaches the end of the volume. A cut label has no size in the table.
     pose : Pose3D
         Takes the mean shape to the object: its ``centre``, ``rotation`` and ``scale``.
     shape_scores : array

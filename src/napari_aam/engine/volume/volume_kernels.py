@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_aam.engine.geometry.pose import Pose3D
+from napari_aam.engine.volume.atlas import SpaceWarp
 from napari_aam.engine.volume.filter_bank import BALL, REACH, FilterBank
 from napari_aam.engine.volume.point_detectors import PATCH, PointDetectors
 from napari_aam.engine.volume.resampling import VolumePyramid
@@ -15,3 +16,4 @@ def use_volume_kernels() -> None:
     pyramid = VolumePyramid(volume, (0,), 1.0, volume.whole)
     detectors.respond(pyramid, Pose3D(np.eye(3), 1.0, np.zeros(3)), np.zeros((2, 3)))
     FilterBank(np.ones((1, len(BALL)), np.float32)).best_matches(volume.data[None], peaks_only=False)
+    SpaceWarp(np.eye(3), np.eye(3))

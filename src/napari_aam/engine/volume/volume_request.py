@@ -53,7 +53,7 @@ class VolumeRequest:
         self, finder: PoseFinder, channels: tuple[int, ...], sides: tuple[bool, ...], peaks_only: bool
     ) -> Iterator[tuple[VolumePyramid, list[Proposals]]]:
         """For each tile of the volume, its coarse pyramid and its poses: at usual rotations, and at any."""
-        scales = finder.sizes(self.settings.scales)
+        scales = finder.sizes(self.settings.scales, peaks_only)
         least, most = finder.cell * scales[[0, -1]]
         for region in self._tiles(least, most):
             window = self.volume.window_around(region, (REACH + 4) * most)

@@ -28,7 +28,7 @@ SURROUNDINGS = 0.35  # length read around a shape: the coarsest window's reach
 FINEST_READ = 1 / 220  # length: the voxel size to which a finer volume is reduced
 UNUSUAL_COST = 0.08  # of the match, for a rotation far from every example's
 CONSTRAINT_COST = 5.0  # of the match, for each length by which a shape misses the box, click or pins
-FAR_BEHIND = 0.4  # in match: finer levels do not make this up
+FAR_BEHIND = 0.4  # of the match: a placement that trails the best by more never catches up
 MIRROR_GAIN = 1.25  # by which a mirror image must match better, if no example was one
 
 
@@ -94,14 +94,17 @@ class VolumeSearcher:
         )
 
     def rival(self, placements: list[PosedShape]) -> PosedShape | None:
-        """The best that differs from the first. A turn that leaves the surfaces in place does not."""
+        """The best placement that is another answer than the first.
+
+        Surfaces are compared by their nearest points, so a round object that is only turned is no rival.
+        """
         best, count = placements[0].points, self.landmark_count
         for other in placements[1:]:
-            apart = [
+            distances = [
                 np.linalg.norm(other.points - best, axis=1)[:count],
                 KDTree(best).query(other.points[count:])[0],
             ]
-            if max(part.mean() for part in apart if len(part)) > RIVAL * diagonal(best):
+            if max(part.mean() for part in distances if len(part)) > RIVAL * diagonal(best):
                 return other
         return None
 
@@ -145,7 +148,7 @@ class VolumeSearcher:
         return [PosedShape(proposals.pose(index), mean) for index in kept]
 
     def _best(self, request: VolumeRequest, placements: list[PosedShape], count: int) -> list[PosedShape]:
-        """The best few that differ, and the best rival in any case. Those far behind are dropped."""
+        """The best `count` placements that differ and are not far behind, and also the best rival."""
         ranks = np.array([self.rank(request, each) for each in placements])
         order = np.argsort(-ranks, kind="stable")
         hopeful = (ranks[order] > ranks.max() - FAR_BEHIND) | (len(placements[0].scores) < 2)

@@ -9,6 +9,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import fit_pose_3d, is_mirror_image
 from napari_aam.engine.geometry.procrustes import Alignment, align
+from napari_aam.engine.geometry.shape import MAX_POINTS
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.statistics.elastic import learn_prior
@@ -19,7 +20,6 @@ from napari_aam.engine.volume.volume_example import VolumeExample
 
 SURFACE_POINTS = 600  # on all parts together: about a twentieth of the diagonal apart
 LEAST_POINTS = 12  # on the smallest part
-MOST_LANDMARKS = 2000  # the prior's covariance grows with their square
 ATLAS_ACROSS = (48, 90)  # least and most samples over the diagonal; between these, one for each voxel
 MOST_SIZE_RATIO = 8  # between two examples; more means that they are in different units
 
@@ -59,7 +59,7 @@ def correspond_volumes(examples: Sequence[VolumeExample], progress: Progress) ->
 def _surface_points(
     objects: Sequence[LabelledObject], landmarks: np.ndarray, step: float, progress: Progress
 ) -> tuple[np.ndarray, SurfacePoints]:
-    """Points of the most complete example are laid on all; then points of their mean, which favours none."""
+    """Two rounds: points from the least cut example are laid on all, and then points from their mean."""
     first = int(np.argmin([each.surface.cut.mean() for each in objects]))
     reference = objects[first].surface
     model = _spread(reference)
@@ -79,11 +79,8 @@ def _surface_points(
         shapes.append(register(prior, model, each, pose.apply(model.points), pose.mirrored))
 
     rough = align(np.array(shapes))
-    model = _spread(
-        surface_points(
-            mean_distances(objects, rough.poses, rough.aligned, rough.mean, _atlas_step(rough.mean, step))
-        )
-    )
+    blocks = mean_distances(objects, rough.poses, rough.aligned, rough.mean, _atlas_step(rough.mean, step))
+    model = _spread(surface_points(blocks))
     starts = np.array([SpaceWarp(rough.mean, points)(model.points) for points in rough.aligned])
     prior, shapes = learn_prior(model.points, starts), []
     for index, (each, pose) in enumerate(zip(objects, rough.poses, strict=True)):
@@ -140,8 +137,8 @@ def _landmarks(examples: Sequence[VolumeExample]) -> np.ndarray:
     """(examples, landmarks, 3). A labelled example may lack them all."""
     marked = [(example, example.landmarks) for example in examples if example.landmarks is not None]
     count = len(marked[0][1]) if marked else 0
-    if count > MOST_LANDMARKS:
-        raise AamError(f"{marked[0][0].name} has {count} landmarks, and a model may have {MOST_LANDMARKS}.")
+    if count > MAX_POINTS:
+        raise AamError(f"{marked[0][0].name} has {count} landmarks, and a model may have {MAX_POINTS}.")
     names = next((example.landmark_names for example in examples if example.landmark_names), ())
     for example, points in marked:
         if example.landmark_names != names and sorted(example.landmark_names) == sorted(names):

@@ -1,6 +1,6 @@
 """One object in a volume, as files, batches and projects hold it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.origin import Origin
 from napari_aam.engine.volume.volume_fit import LabelCrop, VolumeFit
-from napari_aam.engine.volume.voxels import Volume
+from napari_aam.engine.volume.voxels import Volume, window_start
 
 SPECK = 0.1  # of the largest object's voxels: a smaller piece is a slip of the brush
 MOST_LABEL = 2**16 - 1  # label files hold 16 bits
@@ -57,10 +57,7 @@ class VolumeShape:
     @staticmethod
     def of(labels: Any = None, landmarks: Any = None, names: Sequence[str] = ()) -> "VolumeShape":
         """From an array of `labels` that has the volume's shape, and (n, 3) `landmarks` with `names`."""
-        points = no_points() if landmarks is None else np.array(landmarks, float)
-        if points.ndim != 2 or points.shape[1] != 3:
-            raise AamError(f"Landmarks must be rows of (x, y, z), not {points.shape}.")
-        points[~np.isfinite(points).all(axis=1)] = np.nan
+        points = no_points() if landmarks is None else as_landmarks(landmarks)
         return VolumeShape(None if labels is None else cropped(np.asarray(labels)), points, tuple(names))
 
     @property
@@ -102,6 +99,15 @@ class VolumeShape:
         return f"VolumeShape({', '.join(parts)})"
 
 
+def as_landmarks(values: Any) -> np.ndarray:
+    """A copy as (n, 3) floats, in which a point that lacks any coordinate is missing."""
+    points = np.array(values, float)
+    if points.ndim != 2 or points.shape[1] != 3:
+        raise AamError(f"The landmarks must be rows of (x, y, z), not {points.shape}.")
+    points[~np.isfinite(points).all(axis=1)] = np.nan
+    return points
+
+
 def shape_of(fit: VolumeFit, names: tuple[str, ...]) -> VolumeShape:
     """A fit as a proposal."""
     origin = Origin("proposed", confidence=float(fit.confidence), needs_review=bool(fit.needs_review))
@@ -123,17 +129,13 @@ def trimmed(crop: LabelCrop | None) -> LabelCrop | None:
     is_whole = values.dtype.kind != "f" or (values == np.round(values)).all()
     if not (is_whole and values.min() >= 0 and values.max() <= MOST_LABEL):
         raise AamError(f"its labels must be whole numbers from 0 to {MOST_LABEL:,}. Is it an image?")
-    corner = [outer.start + inner.start for outer, inner in zip(crop.window, boxes[0], strict=True)]
+    corner = crop.corner + window_start(boxes[0])
     return crop_at(values.astype(np.min_scalar_type(int(values.max()))), corner, crop.size)
 
 
-def crop_at(values: np.ndarray, corner: Sequence[int], size: Sequence[int]) -> LabelCrop:
+def crop_at(values: np.ndarray, corner: Iterable[int], size: Sequence[int]) -> LabelCrop:
     window = tuple(slice(int(at), int(at) + length) for at, length in zip(corner, values.shape, strict=True))
     return LabelCrop(values, window, tuple(map(int, size)))
-
-
-def corner_of(crop: LabelCrop) -> np.ndarray:
-    return np.array([side.start for side in crop.window])
 
 
 def placed(crop: LabelCrop, volume: Volume) -> Volume:
@@ -161,19 +163,18 @@ def separate_objects(shape: VolumeShape) -> list[VolumeShape]:
 
     if shape.crop is None:
         return [shape]
-    pieces, corner, size = connected_pieces(shape.crop.values), corner_of(shape.crop), shape.crop.size
-    crops = [
-        crop_at((pieces[box] == number).view(np.uint8), corner + [side.start for side in box], size)
-        for number, box in enumerate(ndimage.find_objects(pieces), 1)
-    ]
-    values = [
-        shape.crop.values[box][pieces[box] == n][0] for n, box in enumerate(ndimage.find_objects(pieces), 1)
-    ]
+    pieces, corner, size = connected_pieces(shape.crop.values), shape.crop.corner, shape.crop.size
+    crops, values = [], []
+    for number, box in enumerate(ndimage.find_objects(pieces), 1):
+        inside = pieces[box] == number
+        crops.append(crop_at(inside.view(np.uint8), corner + window_start(box), size))
+        values.append(shape.crop.values[box][inside][0])
     return [VolumeShape(crops[at], origin=shape.origin) for at in np.argsort(values, kind="stable")]
 
 
 def whole_objects(shapes: Sequence[VolumeShape]) -> list[VolumeShape]:
     """Of many objects, those to learn from: no specks, and none that is cut off, unless all are."""
     sizes = [np.count_nonzero(shape.crop.values) if shape.crop else 0 for shape in shapes]
-    large = [shape for shape, size in zip(shapes, sizes, strict=True) if size >= SPECK * max(sizes)]
+    least = SPECK * max(sizes, default=0)
+    large = [shape for shape, size in zip(shapes, sizes, strict=True) if size >= least]
     return [shape for shape in large if not shape.is_cut] or large

@@ -51,11 +51,8 @@ def build_volume_model(
         raise AamError("The classic method is for 2D images. Train on volumes with the default method.")
     ready = correspond_volumes(examples, progress)
     mean, poses = ready.alignment.mean, ready.alignment.poses
-    voxel = float(
-        np.median(
-            [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, poses, strict=True)]
-        )
-    )
+    sides = [each.volume.spacing.min() / pose.scale for each, pose in zip(examples, poses, strict=True)]
+    voxel = float(np.median(sides))
     channels = choose_channels(examples, ready, settings.channels)
     pyramids = ExamplePyramids(examples, ready, channels)
     searcher, fits = _searcher(examples, ready, pyramids, channels, voxel, progress)
@@ -105,7 +102,8 @@ def _searcher(
             level.add(pyramid, pose, aligned, ready.placed[index])
 
     prior, fits = learn_prior(mean, alignment.aligned), _left_out_fits(ready, pyramids, statistics, progress)
-    calibration = calibrate(fits, np.array(truths), outside, prior, max(count - count / min(FOLDS, count), 1))
+    trained_on = max(count - count / min(FOLDS, count), 1)
+    calibration = calibrate(fits, np.array(truths), outside, prior, trained_on, landmarks)
     levels = tuple(level.detectors(range(count)) for level in statistics)
     searcher = VolumeSearcher(
         channels, landmarks, prior, learn_finder(views, alignment.poses, mean), levels, calibration

@@ -12,16 +12,21 @@ from napari_aam.engine.statistics.perceptron import Perceptron, learn_perceptron
 from napari_aam.engine.volume.atlas import Atlas, SpaceWarp, grid_around
 from napari_aam.engine.volume.resampling import SLAB_VOXELS, VolumePyramid, VoxelBlock
 from napari_aam.engine.volume.surfaces import LabelledObject
-from napari_aam.engine.volume.voxels import Volume, Window, grid_affine, grid_points
+from napari_aam.engine.volume.voxels import (
+    Volume,
+    Window,
+    cube_offsets,
+    grid_affine,
+    grid_points,
+    window_size,
+    window_start,
+)
 
 BAND = 0.1  # of the diagonal: how far from a surface a voxel may change its label
 TRAINING_VOXELS = 300_000  # from all examples together; with their features, about 130 MB
-UPDATES = (
-    500,
-    3000,
-)  # of the classifier, from one example to twenty or more; longer would learn them by heart
+UPDATES = (500, 3000)  # of the classifier, for one example and for twenty or more; more would overfit
 ALONG_NORMAL = np.array([-6, -4, -2.5, -1.2, 1.2, 2.5, 4, 6])  # steps: the profile across the nearest surface
-_NEIGHBOURS = np.indices((3, 3, 3)).reshape(3, -1).T - 1.0
+_NEIGHBOURS = cube_offsets(3)
 _CHUNK = 2**15  # voxels whose features are held at once
 
 
@@ -116,12 +121,12 @@ class VoxelClassifier:
 
     def label(self, placed: PlacedAtlas, grid: Volume, window: Window, length: float) -> np.ndarray:
         """The parts in a window of `grid`, 0 being background. They are decided `length` apart."""
-        size = np.array([side.stop - side.start for side in window])
+        size = window_size(window)
         strides = np.maximum(length / grid.spacing + 0.25, 1).astype(int)
         counts = -(-(size - 1) // strides) + 1
         # Centred in the window, so that flipping an axis gives the same places.
         thinned = grid_affine((size - 1 - (counts - 1) * strides) / 2, strides)
-        places = grid_points(grid.affine @ grid_affine([side.start for side in window], 1) @ thinned, counts)
+        places = grid_points(grid.affine @ grid_affine(window_start(window), 1) @ thinned, counts)
         logits = np.concatenate(
             [self._logits(placed, places[first : first + _CHUNK]) for first in range(0, len(places), _CHUNK)]
         )

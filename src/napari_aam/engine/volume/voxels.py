@@ -117,13 +117,26 @@ def grid_points(affine: np.ndarray, size: ArrayLike) -> np.ndarray:
     return transform(affine, np.indices(tuple(np.asarray(size))).reshape(3, -1).T)
 
 
+def cube_offsets(side: int) -> np.ndarray:
+    """(side³, 3): the indices of a cube's cells, counted from the one in its middle."""
+    return np.indices((side,) * 3).reshape(3, -1).T - side // 2
+
+
 def box_corners(low: ArrayLike, high: ArrayLike) -> np.ndarray:
     return np.array(list(product(*np.column_stack([low, high]))), float)
 
 
+def window_start(window: Window) -> np.ndarray:
+    return np.array([side.start for side in window])
+
+
+def window_size(window: Window) -> np.ndarray:
+    return np.array([side.stop - side.start for side in window])
+
+
 def window_corners(window: Window) -> np.ndarray:
     """(8, 3): the indices of the corner voxels."""
-    return box_corners([side.start for side in window], [side.stop - 1 for side in window])
+    return box_corners(window_start(window), window_start(window) + window_size(window) - 1)
 
 
 def canonical(volume: Volume) -> Volume:

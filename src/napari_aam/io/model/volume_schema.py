@@ -47,7 +47,7 @@ SEARCHER = Object(
         threshold=Number(low=0.01),
         region_shares=Array("f8 regions"),
         regions=Array("i8 points <regions"),
-        radius_factor=Number(low=0),
+        radius_factors=Array("f8 points"),
         outside=Number(low=0, high=1),
         failed=Number(low=0, high=1),
     ),

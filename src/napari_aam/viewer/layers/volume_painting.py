@@ -7,7 +7,7 @@ import numpy as np
 from napari.layers import Labels, Layer
 
 from napari_aam.engine.volume.volume_fit import LabelCrop
-from napari_aam.engine.volume.volume_shape import corner_of, painted
+from napari_aam.engine.volume.volume_shape import painted
 from napari_aam.engine.volume.voxels import Window
 from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 from napari_aam.viewer.layers.canvas import assign
@@ -93,7 +93,7 @@ class VolumePainting:
             return
         if shape.crop:
             areas = [np.count_nonzero(shape.crop.values, axis=others) for others in ((1, 2), (0, 2), (0, 1))]
-            self.canvas.go_to(corner_of(shape.crop) + [area.argmax() for area in areas])
+            self.canvas.go_to(shape.crop.corner + [area.argmax() for area in areas])
         else:
             self.canvas.go_to(volume.to_voxels(shape.landmarks[shape.present][0]))
 

@@ -10,7 +10,6 @@ from napari_aam.engine.origin import Origin, least_trusted
 from napari_aam.engine.volume.volume_fit import LabelCrop
 from napari_aam.engine.volume.volume_shape import (
     VolumeShape,
-    corner_of,
     crop_at,
     cropped,
     painted,
@@ -107,7 +106,7 @@ def _to_image(mask: Image, image: Image) -> np.ndarray:
 def _moved(crop: LabelCrop | None, matrix: np.ndarray, grid: Volume) -> LabelCrop | None:
     if crop is None:
         return None
-    matrix = matrix @ grid_affine(corner_of(crop), 1).astype(int)
+    matrix = matrix @ grid_affine(crop.corner, 1).astype(int)
     turn = matrix[:3, :3]
     flipped = tuple(np.flatnonzero(turn.sum(axis=1) < 0).tolist())
     values = np.flip(crop.values.transpose(np.abs(turn).argmax(axis=1)), flipped)

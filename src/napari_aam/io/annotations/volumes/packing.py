@@ -8,13 +8,13 @@ import zlib
 import numpy as np
 
 from napari_aam.engine.volume.volume_fit import LabelCrop
-from napari_aam.engine.volume.volume_shape import corner_of, crop_at
+from napari_aam.engine.volume.volume_shape import crop_at
 from napari_aam.io import limits
 
 
 def packed(crop: LabelCrop | None, surface: np.ndarray) -> str:
     """An .npz file in base 64. The same content always gives the same text."""
-    arrays = {"labels": crop.values, "corner": corner_of(crop), "size": np.array(crop.size)} if crop else {}
+    arrays = {"labels": crop.values, "corner": crop.corner, "size": np.array(crop.size)} if crop else {}
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:  # after each stroke
         for name, array in (arrays | {"surface": surface}).items():

@@ -49,7 +49,7 @@ def examples_on(name: str, volume: Volume, shapes: Sequence[VolumeShape]) -> lis
     """Of one volume's objects. Among many, slips of the brush and objects that are cut off are left out."""
     if len(shapes) == 1:
         return [example_of(shapes[0], name, volume)]
-    kept = whole_objects(shapes)
+    kept = set(whole_objects(shapes))
     return [example_of(shape, f"{name} #{n}", volume) for n, shape in enumerate(shapes, 1) if shape in kept]
 
 

@@ -62,6 +62,15 @@ def _replace(draft: Path, path: Path) -> None:
     return os.replace(draft, path)
 
 
+def file_stamp(path: Path) -> tuple[int, ...] | None:
+    """What differs once a file or folder has changed, or None if it is not there."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
 def natural_key(name: FileName) -> tuple[list[str | tuple[int, str]], str]:
     """A sort key that puts img2 before img10, whatever the letter case."""
     text = os.fspath(name)

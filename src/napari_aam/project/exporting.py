@@ -91,9 +91,10 @@ def measure_folder(
     --------
     >>> aam.measure_folder("scans", "measured", annotations="results")  # doctest: +SKIP
     """
-    from napari_aam.io.model.file import load_model  # numba is slow to import
+    if isinstance(model, str | os.PathLike):
+        from napari_aam.io.model.file import load_model  # numba is slow to import
 
-    model = load_model(model) if isinstance(model, str | os.PathLike) else model
+        model = load_model(model)
     if isinstance(folder, str | os.PathLike) and (file := Path(folder)).is_file():
         folder, annotations = file.parent, annotations if file.name in PROJECT_FILES else file.name
         volumes |= file.name == VOLUME_PROJECT_FILE

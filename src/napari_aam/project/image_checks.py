@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from napari_aam.engine.errors import AamError
+from napari_aam.io.files import file_stamp
 from napari_aam.io.provenance.fingerprint import (
     file_fingerprint,
     fingerprint,
@@ -88,6 +89,5 @@ class ImageChecks:
     def _file_state(self, key: Key) -> tuple | None:
         if self._images.folder:
             with suppress(OSError):
-                status = (self._images.folder / key.image).stat()
-                return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+                return file_stamp(self._images.folder / key.image)
         return None

@@ -16,7 +16,7 @@ from napari_aam.engine.progress import Progress, silent
 from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, sizes_in_files
 from napari_aam.io.annotations.mask_files import masks_among
-from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName
+from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName, about, file_stamp
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
@@ -135,14 +135,11 @@ class FolderImages(_Stacks):
 
     def _open(self, name: str) -> Image:
         file = self.folder / name
-        image = (
-            _open_series(file, file.stat().st_mtime_ns)
-            if self.are_volumes and file.is_dir()
-            else open_file(file)
-        )
-        image = (
-            image.with_channels_as_planes() if self._has_channel_planes and not self.are_volumes else image
-        )
+        is_stack = self.planes.get(name, 1) > 1 or self.are_volumes
+        with about(file):
+            image = _open_stack(file, file_stamp(file)) if is_stack else open_file(file)
+        if self._has_channel_planes and not self.are_volumes:
+            image = image.with_channels_as_planes()
         if name in self.planes:
             self.planes[name] = self._count(image)
         return image
@@ -204,9 +201,9 @@ class ArrayImages(_Stacks):
 
 
 @lru_cache(maxsize=256)
-def _open_series(folder: Path, _changed: int) -> Image:
-    """A DICOM series has hundreds of headers, so they are read again only when its folder has changed."""
-    return open_file(folder)
+def _open_stack(file: Path, _stamp: object) -> Image:
+    """A stack or a DICOM series has a header for each plane, so those are read again only after a change."""
+    return open_file(file)
 
 
 def _single_images(planes: Mapping[str, int]) -> list[Key]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from napari_aam.engine.errors import AamError
-from napari_aam.io.files import numbered, write_atomically
+from napari_aam.io.files import file_stamp, numbered, write_atomically
 from napari_aam.project.encoding import RANK, Stored, StoredByKey
 from napari_aam.project.entry import Key
 from napari_aam.project.label_store import LabelStore, filed
@@ -29,7 +29,7 @@ class ProjectFile:
 
     def read_if_changed(self) -> StoredByKey:
         """Every record in the file, or none if it is missing or as this object last saw it."""
-        stamp = self._stamp()
+        stamp = file_stamp(self.path)
         records: StoredByKey = {}
         if stamp not in (None, self._seen):
             self._version, records = _read(self.path)
@@ -38,7 +38,7 @@ class ProjectFile:
 
     @property
     def is_gone(self) -> bool:
-        return self._stamp() is None
+        return file_stamp(self.path) is None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -61,7 +61,7 @@ class ProjectFile:
         # A file name that is not valid Unicode comes out as the JSON escape of the same characters.
         write_atomically(self.path, text.encode(errors="backslashreplace"))
         self._labels.tidy(labels)
-        self._seen = self._stamp()
+        self._seen = file_stamp(self.path)
 
     def _keep_older_format(self) -> None:
         """Copy a file of an older version before it is replaced, since its program cannot read ours."""
@@ -80,13 +80,6 @@ class ProjectFile:
             stored = record if self._is_copy else filed(record, labels)
             self._lines[key] = record, json.dumps(label | stored, ensure_ascii=False), labels
         return self._lines[key][1]
-
-    def _stamp(self) -> tuple | None:
-        try:
-            status = self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def is_project_file(path: Path) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_aam.io.files import file_stamp
 from napari_aam.io.images.image import Image, valid_spacing
 from napari_aam.io.images.pixels import decoding
 
@@ -37,14 +38,14 @@ def imagej_calibration(image: Image) -> ImagejCalibration:
     """From a TIFF's tags. Other files, and OME-TIFFs without such tags, have the pixel size that we read."""
     if image.file and image.file.suffix.lower() in (".tif", ".tiff"):
         with decoding(image.file):
-            stated = _from_tiff(image.file, image.file.stat().st_mtime_ns)
+            stated = _from_tiff(image.file, file_stamp(image.file))
         if stated != ImagejCalibration():
             return stated
     return ImagejCalibration(image.spacing or (1.0, 1.0))
 
 
 @lru_cache(maxsize=4)  # a table may have thousands of specimens on one stack
-def _from_tiff(file: Path, modified: int) -> ImagejCalibration:
+def _from_tiff(file: Path, _stamp: object) -> ImagejCalibration:
     import tifffile
 
     with tifffile.TiffFile(file) as tiff:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from pydicom.pixels import convert_color_space, iter_pixels
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
+from napari_aam.io.files import file_stamp
 from napari_aam.io.images.dicom_geometry import FramePlace, arranged, frame_places, of_frame
 from napari_aam.io.images.dicom_values import calibrated, inverted_about
 from napari_aam.io.images.headers import joined
@@ -43,7 +45,7 @@ class _DicomPixels:
         wanted = (self.frames[self.numbers[index]] for index in indices)
         for file, run in groupby(wanted, lambda frame: frame[0]):
             with decoding(file):
-                header, frames = _header(file), [frame for _, frame in run]
+                header, frames = _recent_header(file, file_stamp(file)), [frame for _, frame in run]
                 for frame, pixels in zip(frames, _stored(file, header, frames), strict=True):
                     yield calibrated(pixels, header, frame)
 
@@ -88,6 +90,12 @@ def _header(file: Path) -> pydicom.Dataset:
             "it is not a DICOM image: it has no rows and columns. Leave it out or export it again."
         )
     return header
+
+
+@lru_cache(maxsize=1)
+def _recent_header(file: Path, _stamp: object) -> pydicom.Dataset:
+    """That of a multi-frame file describes every frame, so it is not parsed again for each."""
+    return _header(file)
 
 
 def _described(header: pydicom.Dataset) -> Image:

@@ -15,7 +15,7 @@ from typing import Literal
 from urllib.parse import quote, unquote
 
 from napari_aam.io import limits
-from napari_aam.io.files import about, grouped
+from napari_aam.io.files import about, file_stamp, grouped
 from napari_aam.io.provenance.marks import Mark, MarkIndex, find_marks
 from napari_aam.io.provenance.old_journal import find_old_journal, read_old_journal
 
@@ -78,9 +78,7 @@ def read_ledger(folder: Path) -> Ledger:
     files = [
         file if file and file.is_file() else None for file in (folder / LEDGER, find_old_journal(folder))
     ]
-    stamps = [
-        (status.st_mtime_ns, status.st_size, status.st_ino) for status in map(Path.stat, filter(None, files))
-    ]
+    stamps = [file_stamp(file) for file in files if file]
     return _read(*files, tuple(stamps)) if stamps else Ledger()
 
 

@@ -25,8 +25,13 @@ def angle_between(first: np.ndarray, second: np.ndarray) -> float:
     """Of two vectors, from 0 to 180 degrees. NaN if one has no length."""
     if not (first.any() and second.any()):
         return math.nan
-    first, second = first / np.linalg.norm(first), second / np.linalg.norm(second)
-    return math.degrees(2 * math.atan2(np.linalg.norm(first - second), np.linalg.norm(first + second)))
+    return math.degrees(_turns(np.array([[first, second]]))[0])
+
+
+def _turns(pairs: np.ndarray) -> np.ndarray:
+    """The radians between each of (k, 2, dimensions) pairs of vectors, by Kahan's formula."""
+    first, second = (pairs / np.linalg.norm(pairs, axis=2, keepdims=True)).swapaxes(0, 1)
+    return 2 * np.arctan2(np.linalg.norm(first - second, axis=1), np.linalg.norm(first + second, axis=1))
 
 
 def mean_curvature(corners: np.ndarray, closed: bool) -> float:
@@ -36,9 +41,7 @@ def mean_curvature(corners: np.ndarray, closed: bool) -> float:
     if not len(pairs):
         return 0.0 if steps.any() else math.nan
     # Each corner's turning is spread over half of the step on either side of it.
-    return math.radians(sum(angle_between(*pair) for pair in pairs)) / (
-        np.linalg.norm(pairs, axis=2).sum() / 2
-    )
+    return float(_turns(pairs).sum() / (np.linalg.norm(pairs, axis=2).sum() / 2))
 
 
 def enclosed_area(segments: np.ndarray) -> float:
@@ -53,8 +56,10 @@ def direction(name: str, corners: np.ndarray) -> np.ndarray:
     """The "vertical" or "horizontal" of the image, or the line between the two corners furthest apart."""
     if name != "longest":
         return np.array([1.0, 0.0] if name == "vertical" else [0.0, 1.0])
-    apart = corners[:, None] - corners
-    return apart.reshape(-1, 2)[np.square(apart).sum(axis=2).argmax()]
+    from scipy.spatial.distance import cdist  # slow to import
+
+    one, other = divmod(cdist(corners, corners, "sqeuclidean").argmax(), len(corners))
+    return corners[one] - corners[other]
 
 
 def extent_along(corners: np.ndarray, axis: np.ndarray) -> tuple[float, np.ndarray]:

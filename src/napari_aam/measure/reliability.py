@@ -39,7 +39,7 @@ def reliability(first: ArrayLike, second: ArrayLike) -> Reliability:
 
 def icc(ratings: np.ndarray) -> tuple[float, float, float]:
     """ICC(2,1) of Shrout and Fleiss for (objects, raters), and the ends of its 95% confidence interval."""
-    from scipy.stats import f  # slow to import
+    from scipy.special import fdtri  # slow to import
 
     n, k = ratings.shape
     if n < 2 or np.ptp(ratings) <= 1e-9 * np.abs(ratings).max():
@@ -57,7 +57,7 @@ def icc(ratings: np.ndarray) -> tuple[float, float, float]:
         # Satterthwaite's degrees of freedom for the mixture of the raters' and the error's mean squares.
         a, b = k * value * raters, (n * (1 + (k - 1) * value) - k * value) * error
         freedom = (a + b) ** 2 / (a**2 / (k - 1) + b**2 / ((n - 1) * (k - 1)))
-        low, high = f.ppf(0.975, n - 1, freedom), f.ppf(0.975, freedom, n - 1)
+        low, high = fdtri(n - 1, freedom, 0.975), fdtri(freedom, n - 1, 0.975)  # quantiles of F
         spread = k * raters + (k * n - k - n) * error
         lower = n * (objects - low * error) / (low * spread + n * objects)
         upper = n * (high * objects - error) / (spread + n * high * objects)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.image_index import (
@@ -74,6 +73,8 @@ def filled_outline(mask: np.ndarray) -> np.ndarray:
     line = np.atleast_3d(mask).any(axis=2)
     if not 0 < line.mean() < _LINE_SHARE:
         return mask
+    from scipy import ndimage  # slow to import
+
     whole = ndimage.binary_fill_holes(line)
     if line.sum() > _LINE_SHARE * whole.sum():
         return mask

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from napari_aam.io.files import file_stamp
 from napari_aam.io.images.axes import SLICE
 from napari_aam.io.images.headers import affine_rows, with_header_spacing, with_step
 from napari_aam.io.images.image import Image
@@ -33,19 +34,18 @@ class WholeFilePixels:
         """Read-only, and freed as soon as nobody uses it."""
         return self.shaped(_loaded(*self._key()))
 
-    def _key(self) -> tuple[Callable[[Path], np.ndarray], Path, int, int]:
-        status = self.file.stat()
-        return self.load, self.file, status.st_mtime_ns, status.st_size
+    def _key(self) -> tuple[Callable[[Path], np.ndarray], Path, object]:
+        return self.load, self.file, file_stamp(self.file)
 
     def shaped(self, array: np.ndarray) -> np.ndarray:
         """(axes..., rows, columns, samples)"""
         return array.reshape(*(axis.length for axis in self.image.axes), *self.image.known_size, -1)
 
 
-def _loaded(load: Callable[[Path], np.ndarray], file: Path, *stamp: int) -> np.ndarray:
+def _loaded(load: Callable[[Path], np.ndarray], file: Path, stamp: object) -> np.ndarray:
     """A file that is in memory already is not unpacked a second time."""
-    if (array := _in_memory.get((file, *stamp))) is None:
-        array = _in_memory[file, *stamp] = load(file)
+    if (array := _in_memory.get((file, stamp))) is None:
+        array = _in_memory[file, stamp] = load(file)
         array.flags.writeable = False
     return array
 

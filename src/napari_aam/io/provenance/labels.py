@@ -11,6 +11,9 @@ from napari_aam.io.files import about
 from napari_aam.io.provenance.ledger import marks_within, read_ledger
 from napari_aam.io.provenance.marks import Mark, MarkIndex, Signature
 
+_PIXELS_AT_ONCE = 1 << 18  # their coordinates stay in the processor's cache
+_CHECKSUM_PRIME = 9973  # part of the stored marks, so it cannot change
+
 
 def mark_objects(labels: np.ndarray, origins: Sequence[Origin]) -> list[Mark]:
     """A mark for each label. Label 1 has the first origin."""
@@ -77,10 +80,21 @@ class MaskOrigins(LabelOrigins):
 
 def _signatures(labels: np.ndarray) -> dict[int, Signature]:
     """For each label: its pixel count, the sums of its pixels' coordinates, and a checksum of them."""
-    where = np.nonzero(labels)
-    values, groups, counts = np.unique(labels[where], return_inverse=True, return_counts=True)
-    sums = [np.bincount(groups, weights, len(values)) for weights in (*where, where[0] * where[-1] % 9973)]
-    return {int(value): tuple(map(float, row)) for value, *row in zip(values, counts, *sums, strict=True)}
+    step = max(1, _PIXELS_AT_ONCE // labels[0].size)
+    blocks = [_runs(labels[start : start + step], start) for start in range(0, len(labels), step)]
+    run_labels, *weights = map(np.concatenate, zip(*blocks, strict=True))
+    values, groups = np.unique(run_labels, return_inverse=True)
+    sums = [np.bincount(groups, each, len(values)).tolist() for each in weights]
+    return {int(value): tuple(row) for value, *row in zip(values, *sums, strict=True)}
+
+
+def _runs(block: np.ndarray, start: int) -> list[np.ndarray]:
+    """The label of each run of equal pixels, and its share of each number of the signature."""
+    first, *rest = np.nonzero(block)
+    found, first = block[first, *rest], first + start
+    starts = np.flatnonzero(np.r_[True, found[1:] != found[:-1]][: len(found)])
+    sums = (np.add.reduceat(each, starts) for each in (first, *rest, first * rest[-1] % _CHECKSUM_PRIME))
+    return [found[starts], np.diff(starts, append=len(found)), *sums]
 
 
 def _together(signatures: dict[int, Signature]) -> Signature:

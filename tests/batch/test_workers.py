@@ -35,7 +35,7 @@ def test_a_small_job_starts_no_process(model, images, children):
 
 
 def test_a_child_gives_the_same_results_and_is_replaced_if_it_dies(model, rings, children, monkeypatch):
-    monkeypatch.setattr(workers.LocalWorkers, "_is_long", lambda self: True)
+    monkeypatch.setattr(workers.LocalWorkers, "_is_worth_a_child", lambda self: True)
     monkeypatch.setattr(workers, "count", lambda: iter([1]))  # the only thread delegates
     job = SearchJob(model, SearchSettings(), False)
     (source,) = gather(("lazy", lambda: rings[6].image))
@@ -55,8 +55,32 @@ def test_a_child_gives_the_same_results_and_is_replaced_if_it_dies(model, rings,
     assert list(map(psutil.pid_exists, children)) == [False, False]
 
 
+@pytest.mark.parametrize(
+    ("thread", "in_all", "left", "expected"),
+    [(1, 0.1, 500, False), (1, 0.15, 500, True), (1, 0.15, 20, False), (3, 0.1, 500, True)],
+)
+def test_a_child_starts_only_if_threads_wait_and_much_is_left(thread, in_all, left, expected):
+    pool = workers.LocalWorkers(None, 4, left)
+    for _ in range(thread + 1):
+        pool._start_thread()
+    pool._costs.extend([(0.1, in_all)] * 5)
+    assert pool._is_worth_a_child() == expected
+
+
+def test_a_child_that_has_loaded_much_is_not_restarted():
+    pool = workers.LocalWorkers(None, 1, 1)
+    pool._start_child()
+    try:
+        child = pool._own.child
+        first = child.submit(os.getpid).result()
+        child.submit(exec, "import os, time; os.kept = b'x' * 400_000_000; time.sleep(1.1)").result()
+        assert child.submit(os.getpid).result() == first
+    finally:
+        pool.close()
+
+
 def test_where_no_process_can_start_threads_do_the_work(model, images, monkeypatch):
-    monkeypatch.setattr(workers.LocalWorkers, "_is_long", lambda self: True)
+    monkeypatch.setattr(workers.LocalWorkers, "_is_worth_a_child", lambda self: True)
     monkeypatch.setattr(sys, "executable", str(images / "no-python"))
     assert segment(model, images, workers=3).objects == 4
 
@@ -89,7 +113,7 @@ def test_a_script_without_a_main_guard_runs_once(model, images, tmp_path):
     script = f"""
 import napari_aam as aam
 from napari_aam.batch import workers
-workers.LocalWorkers._is_long = lambda self: True
+workers.LocalWorkers._is_worth_a_child = lambda self: True
 print(aam.segment("ring.aam", {str(images)!r}, workers=2))
 """
     (tmp_path / "script.py").write_text(script)

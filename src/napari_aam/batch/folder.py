@@ -96,7 +96,8 @@ class OutputFolder:
             self.notes.append(f"{self.path / name} was changed or not written by us, so it is left as it is.")
             return False
         self.journal.note_file(name, {"author": self._author, "digest": wanted, **details})
-        add_to_ledger(self.path, name, data, role, marks)
+        if present != wanted or not self._is_in_ledger(name, wanted, marks):
+            add_to_ledger(self.path, name, data, role, marks)
         if present != wanted:
             write_atomically(self.path / name, data)
         return True
@@ -117,6 +118,10 @@ class OutputFolder:
     @cached_property
     def _earlier_ledger(self) -> Ledger:
         return read_ledger(self.path)
+
+    def _is_in_ledger(self, name: str, digest: str, marks: Sequence[Mark]) -> bool:
+        lines = self._earlier_ledger.lines.get(name)
+        return bool(lines and (lines[-1].digest, *map(str, lines[-1].marks)) == (digest, *map(str, marks)))
 
     def _notes_on(self, name: str) -> list[dict[str, str]]:
         files = self.journal.files

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,7 +19,7 @@ from napari_aam.io.provenance.old_journal import NEWER, OLD_JOURNAL, find_old_jo
 
 VERSION = 2
 _LOCK_SECONDS = 60  # to wait while another run writes to the same folder
-_KEPT_BYTES = 1 << 25  # of results that stay in memory; those of a few thousand images
+_KEPT_BYTES = 1 << 24  # of results that stay in memory; those of a few thousand images
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS results (id INTEGER PRIMARY KEY, key TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS results_by_key ON results (key);
@@ -38,7 +39,8 @@ class Journal:
         self._database: sqlite3.Connection | None = None
         # SQLite's own locks fail on Windows shares that are mounted on Linux, so a lock file stands in.
         self._lock = FileLock(folder / f"{JOURNAL}.lock", timeout=_LOCK_SECONDS)
-        self._texts: dict[int, str] = {}
+        self._ids: dict[str, int] = {}
+        self._results: dict[int, Result] = {}
         self._room = _KEPT_BYTES
         old = find_old_journal(folder)
         self._is_old = old == self._path
@@ -57,6 +59,9 @@ class Journal:
                 self._path.replace(self._path.with_name(OLD_JOURNAL))
         with self._connection() as database:
             database.executescript(_TABLES)
+            self._ids = dict(
+                database.execute("SELECT key, max(id) FROM results WHERE key NOT NULL GROUP BY key")
+            )
 
     def close(self) -> None:
         if self._database:
@@ -71,33 +76,32 @@ class Journal:
 
     def find(self, key: str) -> int | None:
         """The id of the latest result with this key."""
-        with self._connection() as database:
-            return database.execute("SELECT max(id) FROM results WHERE key = ?", [key]).fetchone()[0]
+        return self._ids.get(key)
 
     def add(self, key: str, result: Result) -> int:
         """Returns the id to `load` it by. Without a key, or with an error, it is never found again."""
-        text = result_to_json(result)
+        text, findable = result_to_json(result), key if key and not result.error else None
         with self._connection() as database:
-            values = key if key and not result.error else None, text
-            result_id = (
-                database.execute("INSERT INTO results (key, json) VALUES (?, ?)", values).lastrowid or 0
-            )
-        self._remember(result_id, text)
+            row = database.execute("INSERT INTO results (key, json) VALUES (?, ?)", (findable, text))
+        result_id = row.lastrowid or 0
+        if findable:
+            self._ids[findable] = result_id
+        self._decoded(result_id, text)
         return result_id
 
     def load(self, result_id: int, task: Task) -> Result:
-        if result_id in self._texts:
-            return result_from_json(self._texts[result_id], task)
-        with self._connection() as database:
-            [text] = database.execute("SELECT json FROM results WHERE id = ?", [result_id]).fetchone()
-            result = result_from_json(text, task)
-        self._remember(result_id, text)
-        return result
+        if (result := self._results.get(result_id)) is None:
+            with self._connection() as database:
+                [text] = database.execute("SELECT json FROM results WHERE id = ?", [result_id]).fetchone()
+                result = self._decoded(result_id, text)
+        return replace(result, source=task.file_or_name, plane=task.plane)
 
-    def _remember(self, result_id: int, text: str) -> None:
-        """Each result is read several times, and taking the lock costs more than decoding it."""
+    def _decoded(self, result_id: int, text: str) -> Result:
+        """Each result is read several times, so it stays in memory while there is room."""
+        result = result_from_json(text)
         if self._room >= len(text):
-            self._texts[result_id], self._room = text, self._room - len(text)
+            self._results[result_id], self._room = result, self._room - len(text)
+        return result
 
     def _read_files(self) -> None:
         with self._connection() as database:

@@ -119,7 +119,8 @@ class Output:
         if result_id is None:
             return None
         image.result_ids[task.plane] = result_id
-        return self._journal.load(result_id, task)
+        result = self._journal.load(result_id, task)
+        return replace(result, rows=tuple(map(dict, result.rows)))  # `on_result` may change its rows
 
     def _take_corrections(self, source: Source, job: SearchJob) -> None:
         image, folder = self._images[source], self._folder

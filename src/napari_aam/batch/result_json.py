@@ -4,13 +4,14 @@ Every field of a fit is stored under its own name, so a new field needs no code 
 promised: a stored result is only taken up by the version of napari-aam that made it.
 """
 
+import base64
 import json
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from napari_aam.batch.job import Result, Task
+from napari_aam.batch.job import Result
 from napari_aam.engine.geometry.pose import Pose, Pose3D
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.engine.geometry.template import Template
@@ -32,13 +33,14 @@ def result_to_json(result: Result) -> str:
     return json.dumps(replace(result, source=""), default=_encoded, separators=(",", ":"))
 
 
-def result_from_json(text: str, task: Task) -> Result:
-    return replace(json.loads(text, object_hook=_decoded), source=task.file_or_name, plane=task.plane)
+def result_from_json(text: str) -> Result:
+    return json.loads(text, object_hook=_decoded)
 
 
 def _encoded(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return {_TAG: "array", "type": value.dtype.name, "shape": value.shape, "values": value.tolist()}
+        data = base64.b64encode(value.tobytes()).decode()
+        return {_TAG: "array", "type": value.dtype.str, "shape": value.shape, "bytes": data}
     if isinstance(value, LabelCrop):
         return {_TAG: "labels", "packed": packed(value, no_points())}
     if isinstance(value, complex):
@@ -58,7 +60,9 @@ def _decoded(stored: dict[str, Any]) -> Any:
     if tag is None:
         return stored
     if tag == "array":
-        return np.array(stored["values"], stored["type"]).reshape(stored["shape"])
+        return (
+            np.frombuffer(base64.b64decode(stored["bytes"]), stored["type"]).reshape(stored["shape"]).copy()
+        )
     if tag == "labels":
         return unpacked(stored["packed"])[0]
     kind: Any = complex if tag == "complex" else _TYPES[tag]

@@ -87,7 +87,7 @@ class VolumeOutput(Output):
     def _write_meshes(self, stem: str, times: volume_files.ByTime) -> None:
         """An earlier run's meshes are brought up to date, or they would be taken for this run's."""
         ours = re.compile(rf"meshes/{re.escape(stem)}(\.time\d+)?(\.object\d+)?\.label\d+\.(\w+)")
-        earlier = {name for name in self._folder.names_in("meshes/") if ours.fullmatch(name)}
+        earlier = {name for name in self._folder.names_in(f"meshes/{stem}.") if ours.fullmatch(name)}
         for format in MESH_FORMATS:
             if self._model and (format == self._meshes or any(name.endswith(format) for name in earlier)):
                 for name, data in volume_files.mesh_files(stem, times, self._model, format):

@@ -1,8 +1,9 @@
 """Runs tasks on this machine's cores: in threads, and in child processes once a job proves long.
 
-A search holds the GIL for part of its time, so only processes fill every core, but each takes a second
-or two to start. They are loky's, because `multiprocessing` would run the user's script again in each. Every
-child has an executor of its own, so that an image which kills one child costs no other image its result.
+Threads share one copy of the model and the network, but wait for each other at the GIL. A process does
+not wait, but takes seconds to start and has its own copy, so one starts only where threads do wait.
+The processes are loky's, because `multiprocessing` would run the user's script again in each. Every child
+has an executor of its own, so that an image which kills one child costs no other image its result.
 """
 
 import os
@@ -20,16 +21,19 @@ import loky
 import psutil
 
 from napari_aam.batch.job import Result, SearchJob, Task
-from napari_aam.engine.image.network.runner import network_threads, usable_cores
+from napari_aam.engine.image.network.runner import network_threads
 from napari_aam.engine.image.network.weights import FOLDER_VARIABLE, weights_file
 
 _SECONDS_FOR_PROCESSES = 5.0  # of work left, above which starting processes pays
+_BUSY_ENOUGH = 0.9  # share of its time that a thread computes, above which a process gains too little
 _THREADS_AT_ONCE = 3  # searching in this process; more only queue for the GIL
 _BYTES_A_WORKER, _BYTES_A_PIXEL = 300e6, 16  # a child's libraries and model; an image's working copies
 _BYTES_A_NETWORK = 400e6  # while a worker loads it
 _CHILD_ENVIRONMENT = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONSAFEPATH"), "1"
-)
+) | {
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"
+}  # loky would take the loaded model for a leak, and restart the child
 _CHILD_DIED = (BrokenExecutor, OSError, RuntimeError)  # the last, if its executor was shut down
 
 _child_job: SearchJob | None = None
@@ -38,11 +42,11 @@ _child_job: SearchJob | None = None
 def usable_workers(largest_image: int, is_deep: bool = False) -> int:
     """One for each core that we may use, as far as memory allows for images of this many pixels."""
     each = _BYTES_A_WORKER + _BYTES_A_NETWORK * is_deep + _BYTES_A_PIXEL * largest_image
-    return max(1, min(usable_cores(), int(psutil.virtual_memory().available / each)))
+    return max(1, min(loky.cpu_count(), int(psutil.virtual_memory().available / each)))
 
 
 class LocalWorkers:
-    """Each thread but the first hands its tasks to a child of its own when enough work is left."""
+    """Each thread but the first hands its tasks to a child of its own when that is worth its start."""
 
     def __init__(self, job: SearchJob, workers: int, tasks: int) -> None:
         self.capacity = 3 * workers
@@ -53,7 +57,7 @@ class LocalWorkers:
         self._environment = _CHILD_ENVIRONMENT | weights
         # Pickled before any search: a model fills its caches as it works, which would upset the pickler.
         self._pickled_job = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
-        self._costs: deque[float] = deque(maxlen=5)
+        self._costs: deque[tuple[float, float]] = deque(maxlen=5)  # seconds computing, and in all
         self._own, self._thread_numbers = threading.local(), count()
         self._in_process = threading.Semaphore(_THREADS_AT_ONCE)
         self._children: list[loky.ProcessPoolExecutor] = []
@@ -75,12 +79,17 @@ class LocalWorkers:
         self._threads.shutdown(cancel_futures=True)
 
     def _start_thread(self) -> None:
-        self._own.child, self._own.may_delegate = None, next(self._thread_numbers) > 0
+        number = next(self._thread_numbers)
+        self._own.child, self._own.may_delegate, self._own.is_extra = (
+            None,
+            number > 0,
+            number >= _THREADS_AT_ONCE,
+        )
 
     def _run(self, task: Task) -> Result:
         self._left -= 1
         own = self._own
-        if own.may_delegate and own.child is None and self._is_long():
+        if own.may_delegate and own.child is None and self._is_worth_a_child():
             self._start_child()
         if own.child is None:
             return self._run_here(task)
@@ -102,15 +111,18 @@ class LocalWorkers:
 
     def _run_here(self, task: Task) -> Result:
         with self._in_process, network_threads(self._cores_each):
-            start = time.thread_time()
+            computing, clock = time.thread_time(), time.perf_counter()
             result = self._job.run(task)
-            self._costs.append(time.thread_time() - start)
+            self._costs.append((time.thread_time() - computing, time.perf_counter() - clock))
         return result
 
-    def _is_long(self) -> bool:
+    def _is_worth_a_child(self) -> bool:
+        if len(costs := self._costs.copy()) != costs.maxlen:
+            return False
         # The median ignores the first tasks, which are slow because they load the kernels.
-        costs = self._costs.copy()
-        return len(costs) == costs.maxlen and statistics.median(costs) * self._left > _SECONDS_FOR_PROCESSES
+        computing, in_all = map(statistics.median, zip(*costs, strict=True))
+        is_waiting = self._own.is_extra or computing < _BUSY_ENOUGH * in_all
+        return is_waiting and computing * self._left > _SECONDS_FOR_PROCESSES
 
     def _start_child(self) -> None:
         """If no child can be started, this thread does the work itself from now on."""

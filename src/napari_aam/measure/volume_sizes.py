@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads ndimage, which is slow to import, only on use
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.pose import centroid_size
@@ -33,7 +33,7 @@ def measure_volume(
         raise AamError(f"its labels were made on {shape.crop.size} voxels, but it has {grid.size}.")
     row: Row = {"unit": unit}
     if shape.crop:
-        centre = shape.crop.corner + ndimage.center_of_mass(shape.crop.values > 0)
+        centre = shape.crop.corner + scipy.ndimage.center_of_mass(shape.crop.values > 0)
     else:
         centre = grid.to_voxels(np.nanmean(shape.landmarks, axis=0))
     row |= dict(zip(("centre_slice", "centre_row", "centre_column"), centre.tolist(), strict=True))
@@ -91,7 +91,7 @@ def surface_area(mask: np.ndarray, sides: np.ndarray) -> float:
     The faces' own areas would make a ball half as large again.
     """
     mask = np.pad(mask, _MARGIN)
-    smooth = ndimage.gaussian_filter(mask.astype(np.float32), _SMOOTHING)
+    smooth = scipy.ndimage.gaussian_filter(mask.astype(np.float32), _SMOOTHING)
     inverse, steps, area = np.linalg.inv(sides), np.eye(3, dtype=int), 0.0
     for axis, face in enumerate(abs(np.linalg.det(sides)) * inverse):
         before = np.argwhere(np.diff(mask, axis=axis))

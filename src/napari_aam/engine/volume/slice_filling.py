@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads ndimage, which is slow to import, only on use
 
 from napari_aam.engine.volume.volume_fit import LabelCrop
 
@@ -44,14 +44,14 @@ def _between(first: np.ndarray, last: np.ndarray, gap: int, steps: np.ndarray) -
     ends = [np.pad(first, 1), np.pad(last, 1)]
     labels = np.setdiff1d(ends, [0])
     # A single piece is shifted from one centre to the other, since blending it in place would thin it.
-    is_one_piece = all(ndimage.label(end > 0)[1] == 1 for end in ends)
-    travel = np.subtract(*(ndimage.center_of_mass(end > 0) for end in ends[::-1])) * is_one_piece
+    is_one_piece = all(scipy.ndimage.label(end > 0)[1] == 1 for end in ends)
+    travel = np.subtract(*(scipy.ndimage.center_of_mass(end > 0) for end in ends[::-1])) * is_one_piece
     distances = [_distances(ends[0] > 0, ends[1] > 0, steps)]
     distances += [_distances(ends[0] == label, ends[1] == label, steps) for label in labels]
 
     def blend(pair: tuple[np.ndarray, np.ndarray], share: float) -> np.ndarray:
-        before = ndimage.shift(pair[0], share * travel, order=1, mode="nearest")
-        after = ndimage.shift(pair[1], (share - 1) * travel, order=1, mode="nearest")
+        before = scipy.ndimage.shift(pair[0], share * travel, order=1, mode="nearest")
+        after = scipy.ndimage.shift(pair[1], (share - 1) * travel, order=1, mode="nearest")
         return ((1 - share) * before + share * after)[1:-1, 1:-1]
 
     slices = []
@@ -65,7 +65,9 @@ def _distances(first: np.ndarray, last: np.ndarray, steps: np.ndarray) -> tuple[
     """Negative inside. A label that one slice lacks shrinks to nothing halfway there."""
 
     def signed(mask: np.ndarray) -> np.ndarray:
-        return ndimage.distance_transform_edt(~mask, steps) - ndimage.distance_transform_edt(mask, steps)
+        return scipy.ndimage.distance_transform_edt(~mask, steps) - scipy.ndimage.distance_transform_edt(
+            mask, steps
+        )
 
     if first.any() and last.any():
         return signed(first), signed(last)

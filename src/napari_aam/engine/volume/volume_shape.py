@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads ndimage, which is slow to import, only on use
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.template import Template
@@ -123,7 +123,7 @@ def cropped(labels: np.ndarray) -> LabelCrop | None:
 
 def trimmed(crop: LabelCrop | None) -> LabelCrop | None:
     """A copy without its empty margins, or None if it is all empty."""
-    if crop is None or not (boxes := ndimage.find_objects((crop.values != 0).view(np.uint8))):
+    if crop is None or not (boxes := scipy.ndimage.find_objects((crop.values != 0).view(np.uint8))):
         return None
     values = crop.values[boxes[0]]
     is_whole = values.dtype.kind != "f" or (values == np.round(values)).all()
@@ -165,7 +165,7 @@ def separate_objects(shape: VolumeShape) -> list[VolumeShape]:
         return [shape]
     pieces, corner, size = connected_pieces(shape.crop.values), shape.crop.corner, shape.crop.size
     crops, values = [], []
-    for number, box in enumerate(ndimage.find_objects(pieces), 1):
+    for number, box in enumerate(scipy.ndimage.find_objects(pieces), 1):
         inside = pieces[box] == number
         crops.append(crop_at(inside.view(np.uint8), corner + window_start(box), size))
         values.append(shape.crop.values[box][inside][0])

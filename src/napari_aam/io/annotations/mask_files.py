@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import scipy  # loads ndimage, which is slow to import, only on use
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io.annotations.image_index import (
@@ -73,12 +74,10 @@ def filled_outline(mask: np.ndarray) -> np.ndarray:
     line = np.atleast_3d(mask).any(axis=2)
     if not 0 < line.mean() < _LINE_SHARE:
         return mask
-    from scipy import ndimage  # slow to import
-
-    whole = ndimage.binary_fill_holes(line)
+    whole = scipy.ndimage.binary_fill_holes(line)
     if line.sum() > _LINE_SHARE * whole.sum():
         return mask
-    to_outside, to_inside = (ndimage.distance_transform_edt(~side) for side in (~whole, whole & ~line))
+    to_outside, to_inside = (scipy.ndimage.distance_transform_edt(~side) for side in (~whole, whole & ~line))
     return mask if np.median((to_outside + to_inside)[line]) > _WIDEST_LINE + 1 else to_inside <= to_outside
 
 

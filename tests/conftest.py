@@ -46,6 +46,21 @@ def deep():
         yield
 
 
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture(scope="session")
+def rings():
+    return aam.sample("ring", 10)
+
+
+@pytest.fixture(scope="session")
+def model(rings):
+    return aam.train(rings[:6])
+
+
 @pytest.fixture(scope="session")
 def kidneys():
     return aam.sample("kidney", 5)

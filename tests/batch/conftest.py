@@ -3,18 +3,6 @@ import csv
 import pytest
 from PIL import Image
 
-from napari_aam import sample, train
-
-
-@pytest.fixture(scope="session")
-def rings():
-    return sample("ring", 10)
-
-
-@pytest.fixture(scope="session")
-def model(rings):
-    return train(rings[:6])
-
 
 @pytest.fixture
 def images(tmp_path, rings):
@@ -24,11 +12,6 @@ def images(tmp_path, rings):
     for example in rings[6:]:
         Image.fromarray(example.image).save(folder / f"{example.name}.png")
     return folder
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 @pytest.fixture

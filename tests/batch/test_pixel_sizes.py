@@ -43,6 +43,8 @@ def measured(tmp_path):
         ("id,spacing (cm)\n7,30", 100, "px"),
         ("image,x (px),y (px)\n007.tif,1,5,2,5", 100, "px"),
         ("image,dpi\n007.tif,254", 1, "mm"),
+        ("image;pixel size (mm)\n007.tif;0,5 µm", 25, "µm"),
+        ("image,pixel size\n007.tif,2 px/mm", 25, "mm"),
         ("image,pixel size\n007.tif,0.5", 25, "unit"),
         ("image,scale,area (px)\n007.tif,0.5,3", 100, "px"),
         ("image,pixel size (mm)\nother.tif,0.5", 100, "px"),

@@ -2,17 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from napari_aam import Origin, sample, train
-
-
-@pytest.fixture(scope="session")
-def rings():
-    return sample("ring", 10)
-
-
-@pytest.fixture(scope="session")
-def model(rings):
-    return train(rings[:6])
+from napari_aam import Origin
 
 
 @pytest.fixture
@@ -23,11 +13,6 @@ def images(tmp_path, rings):
     for example in rings[6:9]:
         Image.fromarray(example.image).save(folder / f"{example.name}.bmp")
     return folder
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 @pytest.fixture(scope="session")

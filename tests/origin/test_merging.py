@@ -164,3 +164,12 @@ def test_a_project_file_alone_brings_sizes_and_names_the_missing_table(both, out
     ben.save_copy(out / "ben.json")
     assert ["kinds.csv" in problem for problem in aam.merge(ana, out / "ben.json").problems] == [True]
     assert str(aam.pixel_sizes(ana)[SECOND.image]) == "0.25 mm"
+
+
+def test_a_name_whose_accents_are_stored_apart_is_the_same_image(images, rings, tmp_path):
+    (tmp_path / "mac").mkdir()
+    shutil.copy(images / FIRST.image, tmp_path / "mac/gro\u0308ße.bmp")
+    (images / FIRST.image).rename(images / "größe.bmp")
+    theirs = Project(tmp_path / "mac")
+    theirs.accept(theirs.keys[0], [rings[6].shape])
+    assert len(aam.merge(images, theirs.file).taken) == 1

@@ -18,7 +18,7 @@ from napari_aam.engine.volume.voxels import Volume
 from napari_aam.io.annotations.folders import images_within
 from napari_aam.io.annotations.known_sizes import KnownSizes, known_sizes
 from napari_aam.io.annotations.mask_files import masks_among
-from napari_aam.io.files import FileName, about, grouped, numbered
+from napari_aam.io.files import FileName, about, first_few, grouped, numbered
 from napari_aam.io.images.arrays import from_plane
 from napari_aam.io.images.image import Image, valid_spacing
 from napari_aam.io.images.pixel_sizes import ListedSizes, PixelSize, PixelSizes, listed_sizes
@@ -102,8 +102,9 @@ def gather(
         raise AamError("There are no images to work on. Name some files or a folder.")
     masks = masks_among([item for item in inputs if isinstance(item, Path)]) if on_mask else set()
     if on_mask and masks:
-        more = f" and {len(masks) - 1} more" * (len(masks) > 1)
-        on_mask(f"Passed over as masks of other images: {min(masks).name}{more}.")
+        on_mask(
+            f"Passed over as masks of other images: {first_few([mask.name for mask in sorted(masks)], 1)}."
+        )
         inputs = [item for item in inputs if not (isinstance(item, Path) and item in masks)]
     inputs = _as_volumes(inputs) if volumes else inputs
     files = [item.file if isinstance(item, Image) else item for item in inputs]
@@ -126,11 +127,7 @@ def gather(
 def doubts(sources: Iterable[Source]) -> list[str]:
     """Why images that seemed to have a pixel size are measured in pixels."""
     said = grouped(sources, _doubt)
-    return [
-        f"{group[0].name}{f' and {len(group) - 1} more' * (len(group) > 1)}: {note}"
-        for note, group in said.items()
-        if note
-    ]
+    return [f"{first_few([one.name for one in group], 1)}: {note}" for note, group in said.items() if note]
 
 
 def absolute(file: FileName) -> Path:
@@ -163,8 +160,7 @@ def _as_volumes(inputs: list[Any]) -> list[Any]:
         elif isinstance(item, Image):
             found.append(item)
         else:
-            given = item if isinstance(item, tuple) else (f"image{number}", item)
-            name, voxels, spacing, unit, *_ = *given, None, None
+            name, voxels, spacing, unit = _unpacked(item, number)
             with about(name):
                 volume = voxels if isinstance(voxels, Volume) else Volume(voxels, spacing=spacing)
             found.append(from_volume(volume, name, unit or UNNAMED))
@@ -214,13 +210,15 @@ def _source(item: Any, root: Path | None, number: int) -> Source:
             return Source(name_of(item), open_file(item))
         except AamError as error:
             return Source(name_of(item), Image(item.name, file=item), str(error))
-    name, pixels, spacing, unit, *_ = (
-        *(item if isinstance(item, tuple) else (f"image{number}", item)),
-        None,
-        None,
-    )
+    name, pixels, spacing, unit = _unpacked(item, number)
     spacing = None if spacing is None else valid_spacing(*np.broadcast_to(spacing, 2))
     return Source(name, from_plane(pixels, name, spacing, unit or "px"))
+
+
+def _unpacked(item: Any, number: int) -> tuple[Any, ...]:
+    """The name, pixels, spacing and unit of an image in memory, of which only the pixels need be given."""
+    given = item if isinstance(item, tuple) else (f"image{number}", item)
+    return (*given, None, None)[:4]
 
 
 def _with_known_size(image: Image, root: Path | None, sizes_in: Callable[[Path], KnownSizes]) -> Image:
@@ -236,8 +234,12 @@ def _with_stems(sources: list[Source]) -> list[Source]:
         texts = [bare.rpartition("/")[2], bare] if source.file else [source.name] * 2
         choices.append([_UNFIT_FOR_NAMES.sub("_", text) or "image" for text in [*texts, source.name]])
     uses = [Counter(options[level].casefold() for options in choices) for level in range(3)]
-    stems = [next((o for o, n in zip(options, uses, strict=True) if n[o.casefold()] == 1), options[2])
-             for options in choices]  # fmt: skip
+
+    def first_unique(options: list[str]) -> str:
+        unique = (one for one, counts in zip(options, uses, strict=True) if counts[one.casefold()] == 1)
+        return next(unique, options[-1])
+
+    stems = list(map(first_unique, choices))
 
     taken, supplies, named = set(_RESERVED_STEMS), {stem: numbered(stem) for stem in stems}, []
     for source, wish in zip(sources, stems, strict=True):

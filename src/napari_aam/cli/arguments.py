@@ -10,6 +10,9 @@ ExamplesFolder = Annotated[
     Path, Argument(help="Images with their annotations, or a folder annotated in napari.")
 ]
 ProjectFolder = Annotated[Path, Argument(help="The folder of the images.")]
+ResultsFolder = Annotated[Path, Option("--out", "-o", help="The folder for the results.")]
+Labels = Annotated[bool, Option("--labels", help="Also write label images.")]
+Procrustes = Annotated[bool, Option("--procrustes", help="Also write the shape statistics.")]
 Masks = Annotated[Path | None, Option(help="A folder of binary or label images to use instead.")]
 Annotations = Annotated[
     str | None, Option(help='Use only these annotations: a file, a folder or a pattern such as "*_left.txt".')

@@ -19,9 +19,12 @@ from napari_aam.cli.arguments import (
     GroupBy,
     Groups,
     InputFormat,
+    Labels,
     Masks,
     Meshes,
     PixelSizeOption,
+    Procrustes,
+    ResultsFolder,
     Separate,
     SliceSpacing,
     Unit,
@@ -31,7 +34,7 @@ from napari_aam.cli.arguments import (
 from napari_aam.cli.calibration_command import calibrate
 from napari_aam.cli.options import given, with_settings
 from napari_aam.cli.screen import why_no_window
-from napari_aam.cli.terminal import say, say_summary, warn, working
+from napari_aam.cli.terminal import exit_with, say, warn, working
 from napari_aam.cli.track_command import track
 from napari_aam.engine.errors import AamError, noting
 from napari_aam.engine.settings import SearchSettings, TrainSettings
@@ -137,7 +140,7 @@ def train(
 def segment(
     model: Annotated[Path, Argument(help="A model file.")],
     images: Annotated[list[Path], Argument(help="Image files, stacks or folders.")],
-    out: Annotated[Path, Option("--out", "-o", help="The folder for the results.")],
+    out: ResultsFolder,
     format: Annotated[str, Option(help=f"The format of the outlines. {FORMAT_NAMES}")] = "asf",
     all_objects: Annotated[
         bool, Option("--all", help="Find every object in an image, not only the best.")
@@ -148,8 +151,8 @@ def segment(
     slice_spacing: SliceSpacing = None,
     groups: Groups = None,
     group_by: GroupBy = None,
-    labels: Annotated[bool, Option("--labels", help="Also write label images.")] = False,
-    procrustes: Annotated[bool, Option("--procrustes", help="Also write the shape statistics.")] = False,
+    labels: Labels = False,
+    procrustes: Procrustes = False,
     contact_sheet: Annotated[
         bool, Option("--contact-sheet", help="Also draw the results, least confident first.")
     ] = False,
@@ -183,8 +186,7 @@ def segment(
             progress=progress,
             **given(options, SearchSettings),
         )
-    say_summary(summary)
-    raise typer.Exit(1 if summary.errors else 0)
+    exit_with(summary)
 
 
 @app.command()

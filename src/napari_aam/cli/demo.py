@@ -3,7 +3,8 @@
 from pathlib import Path
 from statistics import mean
 
-from napari_aam.batch.run import Result, segment
+from napari_aam.batch.job import Result
+from napari_aam.batch.run import segment
 from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.engine.progress import Progress
 from napari_aam.engine.training import train

@@ -3,16 +3,18 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Option, Typer
 
 from napari_aam.cli.arguments import (
     Annotations,
     FrameInterval,
     GroupBy,
     Groups,
+    Labels,
     Masks,
     Meshes,
     PixelSizeOption,
+    Procrustes,
     ProjectFolder,
     Separate,
     SliceSpacing,
@@ -20,7 +22,7 @@ from napari_aam.cli.arguments import (
     Volumes,
     YUp,
 )
-from napari_aam.cli.terminal import say, say_summary, warn, working
+from napari_aam.cli.terminal import exit_with, say, warn, working
 from napari_aam.engine.errors import AamError
 
 app = Typer()
@@ -50,8 +52,8 @@ def measure(
     format: Annotated[str | None, Option(help="Also write the outlines, in this format.")] = None,
     groups: Groups = None,
     group_by: GroupBy = None,
-    labels: Annotated[bool, Option("--labels", help="Also write label images.")] = False,
-    procrustes: Annotated[bool, Option("--procrustes", help="Also write the shape statistics.")] = False,
+    labels: Labels = False,
+    procrustes: Procrustes = False,
     contact_sheet: Annotated[bool, Option("--contact-sheet", help="Also draw the shapes.")] = False,
     volumes: Volumes = False,
     separate: Separate = False,
@@ -85,8 +87,7 @@ def measure(
             separate=separate,
             meshes=meshes,
         )
-    say_summary(summary)
-    raise Exit(1 if summary.errors else 0)
+    exit_with(summary)
 
 
 @app.command()

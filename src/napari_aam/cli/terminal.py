@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -26,12 +26,14 @@ def warn(text: object) -> None:
     say(f"Warning: {text}", aside=True)
 
 
-def say_summary(summary: "Summary") -> None:
+def exit_with(summary: "Summary") -> NoReturn:
+    """Print a batch's outcome. The exit status is 1 if any image failed."""
     for note in summary.notes:
         warn(note)
     for image, message in summary.errors:
         say(f"Error: {image}: {message}", aside=True)
     say(summary)
+    raise typer.Exit(1 if summary.errors else 0)
 
 
 @contextmanager

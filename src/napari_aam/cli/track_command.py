@@ -3,15 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
-from napari_aam.cli.arguments import FrameInterval, PixelSizeOption, SliceSpacing, Unit
-from napari_aam.cli.terminal import say, say_summary, working
+from napari_aam.cli.arguments import (
+    FrameInterval,
+    PixelSizeOption,
+    ResultsFolder,
+    SliceSpacing,
+    Unit,
+)
+from napari_aam.cli.terminal import exit_with, say, working
 
 
 def track(
     folder: Annotated[Path, Argument(help="A folder of stacks, or of the frames of one series.")],
-    out: Annotated[Path, Option("--out", "-o", help="The folder for the results.")],
+    out: ResultsFolder,
     model: Annotated[
         Path | None, Option(help="A model file.", show_default="trained on the folder's accepted shapes")
     ] = None,
@@ -45,5 +51,4 @@ def track(
             frame_interval=frame_interval,
             slice_spacing=slice_spacing,
         )
-    say_summary(summary)
-    raise Exit(1 if summary.errors else 0)
+    exit_with(summary)

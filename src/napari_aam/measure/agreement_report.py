@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from napari_aam.io.files import counted
 from napari_aam.measure.reliability import Reliability
 from napari_aam.measure.sizes import Row
 
@@ -50,7 +51,7 @@ class Agreement:
     @property
     def headline(self) -> str:
         first, second = self.raters
-        text = f"{second} against {first}, on {len(self.rows)} object{'s' * (len(self.rows) != 1)}."
+        text = f"{second} against {first}, on {counted(len(self.rows), 'object')}."
         if math.isfinite(self.variance_share):
             text += f" The shapes of {second} have {self.variance_share:.0%} of the Procrustes variance."
         return " ".join([text, *self.notes])

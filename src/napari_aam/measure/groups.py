@@ -14,6 +14,7 @@ from napari_aam.io.tables.sheet import column_key, read_rows
 GroupSource = FileName | Mapping[str, object] | None
 """A table's file, groups by image name, or None for the subfolders."""
 
+_NO_GROUP = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")  # "none" and "-" may name a control
 _GROUP_TITLES = ("group", "groups")
 
 
@@ -114,7 +115,7 @@ def _by_image(known: _ImageNames, rows: Iterable[tuple[str, str]]) -> dict[str, 
     spelling: dict[str, str] = {}
     groups: dict[str, str] = {}
     for name, cell in rows:
-        if (words := " ".join(cell.split())) in ("", "NA"):
+        if (words := " ".join(cell.split())) in _NO_GROUP:
             continue
         group = spelling.setdefault(folded(words), words)
         for image in known.find(name):

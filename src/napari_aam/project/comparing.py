@@ -166,7 +166,7 @@ def _work_of(project: Project, who: FileName | None, reference: Shape | None, pr
     outside = read_work(project, Path(who), progress, reference)
     found = outside.found
     if any(entry.is_users_work for entry in found.entries.values()):
-        # The second rater's copy of the project is no second opinion on the images that she left alone.
+        # Shapes that the second rater only inherited with a copy of the project are not her own work.
         own = {
             key: one for key, one in found.entries.items() if reference is None or key not in outside.copied
         }

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.progress import Progress, silent
+from napari_aam.io.files import counted, first_few
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
 from napari_aam.project.instances import not_among
@@ -33,9 +34,9 @@ def count_objects(project: Project, model: "Model", progress: Progress = silent)
 
 def not_outlined(project: Project, key: Key) -> int:
     """How many more objects the last count found on an image than the person has there now."""
-    counted, own = project.setting(SETTING, {}).get(str(key)), len(project.confidences(key))
-    is_compared = counted and own and project.is_users_work(key) and project.setting("all_objects", True)
-    return max(0, counted[0] - own) if is_compared else 0
+    count, own = project.setting(SETTING, {}).get(str(key)), len(project.confidences(key))
+    is_compared = count and own and project.is_users_work(key) and project.setting("all_objects", True)
+    return max(0, count[0] - own) if is_compared else 0
 
 
 def describe(project: Project) -> str:
@@ -53,8 +54,9 @@ def _lacking_parts(project: Project) -> str:
             drawn = [one.shape for one in project[key].specimens if one.drawn]
             if any(len(shape.paths) + len(shape.lone) < len(template.parts) for shape in drawn):
                 names.append(project.label(key))
-    shown = ", ".join(names[:3]) + ", …" * (len(names) > 3)
-    return f"Unfinished: the drawing on {shown} lacks some of the template's parts." if names else ""
+    return (
+        f"Unfinished: the drawing on {first_few(names)} lacks some of the template's parts." if names else ""
+    )
 
 
 def _lacking_objects(project: Project) -> str:
@@ -64,6 +66,6 @@ def _lacking_objects(project: Project) -> str:
     first, own = partial[0], len(project.confidences(partial[0]))
     others = f" So it does on {len(partial) - 1} more of your images." if len(partial) > 1 else ""
     return (
-        f"Partly outlined: {project.label(first)} has {own} object{'s' * (own != 1)}, but the model finds "
+        f"Partly outlined: {project.label(first)} has {counted(own, 'object')}, but the model finds "
         f"{missing[first]} more.{others} To add them, open the image, tick Add to image and press Search."
     )

@@ -20,7 +20,7 @@ from napari_aam.io.annotations.origins import left_out_message
 from napari_aam.io.annotations.pairing import pair_annotations
 from napari_aam.io.annotations.pairs import Pair, PairingResult
 from napari_aam.io.annotations.volumes.volume_pairing import VolumePairing, has_3d_landmarks, pair_volumes
-from napari_aam.io.files import PROJECT_FILES, VOLUME_PROJECT_FILE, FileName, grouped, summary
+from napari_aam.io.files import PROJECT_FILES, VOLUME_PROJECT_FILE, FileName, first_few, grouped, summary
 from napari_aam.project import completeness, grouping, importing
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
@@ -148,8 +148,9 @@ def _export(
     outcome = export(items, out, model, progress=progress, **options | vars(steps))
     outcome.notes += notes
     if held := [project.label(key) for key in project.having("held")]:
-        names = ", ".join(held[:3]) + ", …" * (len(held) > 3)
-        outcome.notes.append(f"Replaced or turned since it was accepted, so marked as held: {names}.")
+        outcome.notes.append(
+            f"Replaced or turned since it was accepted, so marked as held: {first_few(held)}."
+        )
     outcome.notes += filter(None, [completeness.describe(project)])
     return outcome
 

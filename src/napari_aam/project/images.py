@@ -20,7 +20,13 @@ from napari_aam.io.files import PROJECT_FILE, VOLUME_PROJECT_FILE, FileName, abo
 from napari_aam.io.images.axes import plane_axes, plane_of
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.pixels import plain_if_grey
-from napari_aam.io.images.reading import PHOTO_SUFFIXES, TIFF_SUFFIXES, may_be_stack, open_file
+from napari_aam.io.images.reading import (
+    DICOM_SUFFIXES,
+    PHOTO_SUFFIXES,
+    TIFF_SUFFIXES,
+    may_be_stack,
+    open_file,
+)
 from napari_aam.io.images.volume_images import with_series_joined, world_affine
 from napari_aam.io.images.volumes import time_points
 from napari_aam.io.places import spare_for_arrays, spare_for_folder
@@ -44,12 +50,7 @@ class _Stacks(ABC):
     @property
     def has_stacks(self) -> bool:
         """Whether any image is known to be a stack, or may be a slice of a DICOM series."""
-        is_slice = self.planes and Path(next(iter(self.planes))).suffix.lower() in (
-            "",
-            ".dcm",
-            ".dicom",
-            ".ima",
-        )
+        is_slice = self.planes and Path(next(iter(self.planes))).suffix.lower() in ("", *DICOM_SUFFIXES)
         return self.are_volumes or max(self.planes.values(), default=0) > 1 or bool(self.folder and is_slice)
 
     def taken_as(self, volumes: bool) -> Self:
@@ -99,7 +100,7 @@ class FolderImages(_Stacks):
         self._has_channel_planes = False
 
     def keep_planes(self, keys: Iterable[Key]) -> None:
-        """Version 1 gave each of five or more channels its own planes. With work on those, it stays so."""
+        """Keep version 1's numbering, a plane for each of five or more channels, if `keys` rely on it."""
         for name, last in dict(sorted(keys)).items():
             if last and not self.are_volumes and name in self.planes and name.lower().endswith(TIFF_SUFFIXES):
                 with suppress(AamError):  # reported when that image is shown
@@ -187,10 +188,10 @@ class ArrayImages(_Stacks):
         return plain_if_grey(self.info(key.image).read_channels(key.plane))
 
     def keep_planes(self, keys: Iterable[Key]) -> None:
-        """The spare folder tells how they are numbered."""
+        """Nothing to do: for arrays, the spare folder records how the planes are numbered."""
 
     def count_planes(self, progress: Progress = silent) -> None:
-        """They are known from the start."""
+        """Nothing to do: an array's planes are known from the start."""
 
     def series(self, key: Key, axis: int = 0) -> list[Key]:
         """The planes along one leading axis through `key`, or else the arrays as the frames of a stack."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
@@ -64,8 +65,14 @@ def _of_project(
     project.images.count_planes(progress)
     start = _subfolder_of(project, file)
 
+    spelling = {normalize("NFC", name): name for name in project.images.planes}
+
     def ours(key: Key) -> Key:
-        return Key(start + key.image, key.plane)
+        """macOS may store the accents of a file name in another way."""
+        name = start + key.image
+        return Key(
+            name if name in project.images.planes else spelling.get(normalize("NFC", name), name), key.plane
+        )
 
     def is_here(key: Key) -> bool:
         return key.plane < project.images.planes.get(key.image, 0)
@@ -100,20 +107,19 @@ def _of_project(
         OutsideSettings(
             file,
             lambda name: records.get(name, {}).get("value"),
-            _shared_images(project, file, start, keys, found),
+            _shared_images(project, file, start, {key.image: ours(key).image for key in keys}, found),
         ),
     )
 
 
 def _shared_images(
-    project: Project, file: Path, start: str, keys: list[Key], found: Import
+    project: Project, file: Path, start: str, worked_on: dict[str, str], found: Import
 ) -> dict[str, str]:
     """Our name for each image that they have too, unless their copy differs from ours."""
-    worked_on = {key.image for key in keys}
+    ours = {name.removeprefix(start): name for name in project.images.planes if name.startswith(start)}
+    names = {name: own for name, own in ours.items() if (file.parent / name).exists()} | worked_on
     differing = {key.image for key, entry in found.entries.items() if entry.status == "held"}
-    ours = (name for name in project.images.planes if name.startswith(start) and name not in differing)
-    names = {name.removeprefix(start): name for name in ours}
-    return {name: own for name, own in names.items() if name in worked_on or (file.parent / name).exists()}
+    return {name: own for name, own in names.items() if own in project.images.planes and own not in differing}
 
 
 def _subfolder_of(project: Project, file: Path) -> str:

@@ -62,7 +62,7 @@ class Store:
             self.revision += bool(contents)
 
     def amend(self, key: Key, record: Stored, fields: Stored) -> None:
-        """Add to a record that is still current. That is no edit, and is saved only along with the next."""
+        """Add to a record that is still current. This counts as no edit, and is saved with the next one."""
         with self.lock:
             if self.records.get(key) is record:
                 self.records[key] = record | fields

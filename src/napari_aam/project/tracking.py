@@ -13,6 +13,7 @@ from napari_aam.engine.geometry.pose import as_complex, as_points
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.fit import Fit
+from napari_aam.io.files import first_few
 from napari_aam.io.images.axes import TIME
 from napari_aam.project.conforming import conformed
 from napari_aam.project.document import Project
@@ -101,7 +102,7 @@ def describe(project: Project, tracks: Tracks) -> str:
     without = [key for key, found in tracks.items() if not found and not project[key].is_users_work]
     if not without:
         return f"Tracked through all {len(tracks) + 1} frames."
-    names = ", ".join(map(project.label, without[:3])) + ", …" * (len(without) > 3)
+    names = first_few([project.label(key) for key in without])
     return (
         f"Tracked through {len(tracks) + 1 - len(without)} of {len(tracks) + 1} frames. The object was not "
         f"found on {names}, and is not measured there. If it is there, track again from such a frame."

@@ -93,7 +93,7 @@ def chosen_files(folder: Path, contents: Contents, choice: FileName | None) -> l
 
 
 def _holds_masks(subfolder: str) -> bool:
-    """By its name. Among other words, "label" is as likely a group's, as in "label free"."""
+    """Judged by the folder's name. "label" counts only alone, since "label free" may name a group."""
     words = {word for word in words_of(subfolder) if not word.isdecimal()}
     return words in ({"label"}, {"label", "images"}) or bool(words & (MASK_WORDS - {"label"} | {"truth"}))
 

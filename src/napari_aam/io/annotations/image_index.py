@@ -92,7 +92,7 @@ class ImageIndex:
                 break
             for start in range(len(words) - length + 1):
                 rest = words[:start] + words[start + length :]
-                # A number next to the run makes it another name: bone_2 is not bone's.
+                # A number next to those words makes another name: bone_2.txt does not belong to bone.png.
                 if not rest or not (rest[start : start + 1] or rest[-1:])[0].isdecimal():
                     found = found + self._by_words.get(words[start : start + length], [])
         return _nearest(list(dict.fromkeys(found)), file, ())
@@ -208,7 +208,7 @@ def _common_start(one: Sequence[str], other: Sequence[str]) -> int:
 
 
 def _nearest(images: list[Path], file: Path, given: Sequence[str]) -> list[Path]:
-    """Of namesakes, those in the folders that the annotation gives, and then those closest to it."""
+    """Among images of one name, prefer the folders that the annotation names, and then the nearest."""
 
     named = words_of(file.stem)
 

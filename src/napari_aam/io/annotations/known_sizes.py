@@ -19,21 +19,22 @@ from napari_aam.io.images.units import positive
 from napari_aam.io.images.volume_images import with_slice_spacing
 from napari_aam.io.places import saved_project
 from napari_aam.io.tables.text import to_utf8
+from napari_aam.io.tables.workbook import WORKBOOK_SUFFIXES
 
 CHOSEN, IMPORTED, STEPS = "pixel_sizes", "imported_pixel_sizes", "steps"  # the project's settings
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _TITLE_BYTES = 1 << 13  # at the start of a table, within which its titles stand
 _SIZE_WORDS = re.compile(rb"pix|px|dpi", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class KnownSizes:
-    """Each beats those before it, and all beat the header, unless an annotation only repeats that.
+    """The pixel sizes that replace those of the headers. The first source that has one for an image counts:
 
-    `annotated` and `tabled` are from files in the folder. `imported` came into a project with annotations,
-    and `chosen` were set there by the user. `problem` says why a table could not be read.
-    What an image's own subfolder knows beats all but `chosen`.
+    `chosen`, which the user set in the project; whatever the image's own subfolder knows; `tabled` and
+    `annotated`, from the folder's files; and `imported`, which came into the project with annotations.
+    `problem` says why a table could not be read.
     """
 
     folder: Path | None = None
@@ -122,8 +123,8 @@ def _scales(file: Path) -> list[tuple[str, PixelSize]]:
 
 def _may_list_sizes(file: Path) -> bool:
     """A quick look, since a folder may hold thousands of tables of points."""
-    if file.suffix.lower() not in _TABLE_SUFFIXES:
-        return False
+    if file.suffix.lower() not in _TEXT_SUFFIXES:
+        return file.suffix.lower() in WORKBOOK_SUFFIXES
     with about(file), file.open("rb") as stream:
         start = stream.read(_TITLE_BYTES).replace(b"\0", b"")
-    return file.suffix.lower() in _TABLE_SUFFIXES[3:] or bool(_SIZE_WORDS.search(start))
+    return bool(_SIZE_WORDS.search(start))

@@ -119,7 +119,7 @@ def _claims(
             placed.append((image, file))
     for here in grouped(placed, lambda one: one[0].path).values():
         image, files = here[0][0], [file for _, file in here]
-        # A numbered mask is a part only among others. Otherwise bone_2.png is another image's.
+        # bone_2.png is a part of bone.png only if all that image's masks are numbered, and it has several.
         if len(files) == 1 or not all(file in numbered_files for file in files):
             result.problems += [f"{file}: {numbered_files[file]}" for file in files if file in numbered_files]
             files = [file for file in files if file not in numbered_files]

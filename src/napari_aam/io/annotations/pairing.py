@@ -47,7 +47,7 @@ def pair_annotations(
         return pair_masks(*images_and_masks(folder, contents, Path(masks)), accept, progress)
     index = ImageIndex(contents.images, fallback=contents.masks_of_others)
     result = PairingResult()
-    # Deeper files are often results or old copies, so they count only if nobody's work above them does.
+    # Subfolders often hold results or old copies, so they are read only if no accepted work lies above.
     for files in annotation_levels(folder, contents, annotations, format):
         for file, records in read_files(files, index, format, y_up, result, progress):
             result.pairs += _pairs_of(file, records, index, accept, result.problems)

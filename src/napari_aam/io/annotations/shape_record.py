@@ -141,7 +141,7 @@ class ShapeRecord:
         return scaled if share_inside(scaled, size) > _MOSTLY else plain, "stored"
 
     def _without_tiff_turn(self, image: Image | None) -> "ShapeRecord":
-        """We leave a TIFF unturned. If the file states the unturned size, so did the other program."""
+        """Undo a TIFF's Orientation tag, unless the annotation's image size shows that it was not applied."""
         turn = max(self.image.ignored_orientation, image.ignored_orientation if image else 1)
         shown = turned_size(image.size, turn) if image and image.size else self.image.size
         if turn == 1 or shown is None or self.image.size not in (None, shown):

@@ -181,7 +181,7 @@ class Image:
         factor = conversion_factor(self.unit, unit) if self.depths else None
         depths = tuple(depth * factor for depth in self.depths) if factor else ()
         parts = tuple(part.with_spacing(spacing, unit, source) for part in self.parts)
-        note = self.geometry_note if self.spacing or not spacing else ""  # a new size settles a doubt
+        note = self.geometry_note if self.spacing or not spacing else ""  # the note is about the missing size
         sizes: dict[str, Any] = {"spacing": spacing, "unit": unit, "spacing_source": source, "depths": depths}
         return replace(self, **sizes, geometry_note=note, parts=parts)
 
@@ -198,7 +198,10 @@ class Image:
         return replace(self, axes=axes, channel_names=(), parts=parts)
 
     def completed_by(self, other: "Image") -> "Image":
-        """With the name, size and turn of `other` where this has none, and a pixel size that adds to ours."""
+        """With the name, size and turn of `other` where this has none.
+
+        It takes the other's pixel size if it has none, or if that one was measured and corrects its header.
+        """
         known = replace(self, name=self.name or other.name, size=self.size or other.size)
         if not self.name and known.size == other.size:  # bare pixels do not show that they were turned
             known = replace(known, orientation=max(self.orientation, other.orientation))

@@ -25,6 +25,7 @@ _PIXEL, _PER = r"(?:px|pix|pixels?)", r" ?(?:/|per|a) ?"
 _PER_PIXEL = re.compile(rf"\b{_LENGTH}{_PER}{_PIXEL}\b")
 _PIXELS_PER = re.compile(rf"\b{_PIXEL}{_PER}{_LENGTH}\b")
 _SIZE = re.compile(rf"{_PIXEL} ?(?:size|width|height|spacing)(?: [xy])?(?: in)?(?: {_LENGTH})*(?: [xy])?")
+_WITH_UNIT = re.compile(r"(?P<number>[\d.,]+) ?(?P<words>[^\d.,]+)")
 _SIZES_IF_UNIT_SAYS = ("scale", "calibration", "resolution", "size")  # as in "scale (px/mm)"
 _DOWN = re.compile(r"height|\by\b")
 
@@ -156,17 +157,18 @@ def read_size_table(file: FileName, unit: str = UNNAMED) -> ListedSizes | None:
     across = next((at for at, title in columns.items() if not _DOWN.search(title)), next(iter(columns)))
     down = next((at for at, title in columns.items() if _DOWN.search(title)), across)
     entries, row_units = [], sheet.texts("unit", "units")
+    cell_units = {at: _take_units(sheet, at) for at in {down, across}}
     with about(file):
         sizes = sheet.numbers([down, across])
-        for name, size, row_unit, line in zip(
-            sheet.texts(*_IMAGE_TITLES), sizes, row_units, sheet.lines, strict=True
-        ):
+        for number, (name, size) in enumerate(zip(sheet.texts(*_IMAGE_TITLES), sizes, strict=True)):
             if np.isnan(size).all():
                 continue
             if not (size > 0).all():
-                raise AamError(f"line {line} has a pixel size that is not above 0. Correct or empty it.")
+                raise AamError(
+                    f"line {sheet.lines[number]} has a pixel size that is not above 0. Correct or empty it."
+                )
             (row, row_length), (column, length) = (
-                _per_pixel(columns[at], value, row_unit or unit)
+                _per_pixel(cell_units[at][number] or columns[at], value, row_units[number] or unit)
                 for at, value in zip((down, across), size, strict=True)
             )
             spacing = convert(row, row_length, length), column
@@ -188,6 +190,20 @@ def _size_columns(sheet: Sheet) -> dict[int, str]:
     units = (*sheet.units, *[""] * len(sheet.titles))
     titles = [_words(f"{title} {unit}") for title, unit in zip(sheet.titles, units, strict=False)]
     return {at: title for at, title in enumerate(titles) if _is_size(title)}
+
+
+def _take_units(sheet: Sheet, column: int) -> list[str]:
+    """Cut cells such as "0.05 mm" down to their number. Returns each one's unit as a title: "mm/px"."""
+    titles = []
+    for row in sheet.rows:
+        found = _WITH_UNIT.fullmatch(folded(row[column]))
+        unit = found["words"] if found else ""
+        title = f"{unit}/px" if re.fullmatch(_LENGTH, unit) else unit
+        is_known = bool(found) and _is_size(title)
+        if found and is_known:
+            row[column] = found["number"]
+        titles.append(title if is_known else "")
+    return titles
 
 
 def _is_size(title: str) -> bool:

@@ -16,12 +16,13 @@ from napari_aam.io.images.pixels import as_picture, decoding
 from napari_aam.io.images.planes import read_planes
 
 PHOTO_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")  # one plane each, but for an animated PNG
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm")
 # The suffixes that each module reads. Module `x` has the function `open_x`.
 _SUFFIXES_OF = {
     "photo": (*PHOTO_SUFFIXES, ".gif", ".webp", ".pgm", ".ppm", ".jp2"),
     "tiff": TIFF_SUFFIXES,
-    "dicom": (".dcm", ".dicom", ".ima"),
+    "dicom": DICOM_SUFFIXES,
     "nifti": (".nii", ".nii.gz"),
     "itk": (".nrrd", ".nhdr", ".mha", ".mhd"),
     "zeiss": (".czi",),
@@ -31,7 +32,7 @@ _SUFFIXES_OF = {
 }
 _MODULE_OF = {suffix: module for module, suffixes in _SUFFIXES_OF.items() for suffix in suffixes}
 IMAGE_SUFFIXES = tuple(_MODULE_OF)
-_MICROSCOPES = ("zeiss", "nikon", "leica", "ome_zarr")  # their libraries come with that extra
+_MICROSCOPES = ("zeiss", "nikon", "leica", "ome_zarr")  # need the extra "microscopes"
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
@@ -89,7 +90,7 @@ def read_image(file: FileName) -> np.ndarray:
     image = open_image(file)
     first = image.read()
     with about(Path(file)):
-        if image.planes == 1 or image.is_lazy:  # which the limit then refuses
+        if image.planes == 1 or image.is_lazy:  # a lazy plane is past the limit, so this refuses it
             return np.asarray(first)
         remedy = "Read one plane at a time with open_image, or split the stack."
         limits.check_limit(first.nbytes * image.planes, limits.IMAGE_BYTES, "bytes of pixels", remedy)

@@ -19,7 +19,7 @@ from napari_aam.io.images.pixels import Index
 class WholeFilePixels:
     """`load` gives the file's array, slowest axis first, and `image` says which shape it has.
 
-    A .nii file is mapped, not unpacked. It is not remembered, which on Windows would keep it locked.
+    A .nii file is mapped, not unpacked. The map is not cached, since Windows would keep the file locked.
     """
 
     file: Path

@@ -98,7 +98,7 @@ def _runs(block: np.ndarray, start: int) -> list[np.ndarray]:
 
 
 def _together(signatures: dict[int, Signature]) -> Signature:
-    """Its negative count keeps it from fitting a single label."""
+    """One signature for all labels. Its count is negative, so that no single label has the same."""
     weighted = [np.multiply(signature, rank) for rank, signature in enumerate(signatures.values(), 1)]
     count, *sums = np.sum(weighted, axis=0).tolist() if weighted else (0, 0, 0)
     return -count, *sums

@@ -1,13 +1,14 @@
 """What the table formats share: cells for numbers, and the columns that say which path a point lies on."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.io.annotations.shape_record import ShapeRecord
-from napari_aam.io.files import csv_text, grouped
+from napari_aam.io.files import csv_text, folded, grouped
 from napari_aam.io.tables import text
 from napari_aam.io.tables.sheet import Sheet
 
@@ -48,7 +49,7 @@ def shapes_of(sheet: Sheet, points: np.ndarray, names: list[str], groups: Iterab
         paths = []
         on_path = [numbers[row] for row in rows]
         for number, indices in grouped(range(len(rows)), on_path.__getitem__).items():
-            words, name = kinds[rows[indices[0]]].lower().split(), path_names[rows[indices[0]]]
+            words, name = re.findall(r"\w+", folded(kinds[rows[indices[0]]])), path_names[rows[indices[0]]]
             if number and ("closed" in words or "open" in words):
                 flags = "closed" in words, "inner" not in words, "hole" in words, "artificial" in words
                 paths.append(Path(tuple(indices), *flags, name))

@@ -4,6 +4,7 @@ In a plane, points are handled as complex numbers, row + i column, so that a pos
 one sum. In space, a pose holds a matrix.
 """
 
+import cmath
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,8 +102,10 @@ class Pose3D:
 def fit_pose(source: np.ndarray, target: np.ndarray, mirrored: bool = False) -> Pose:
     """The least-squares pose that takes `source` (n, 2) to `target`, over the points that both have."""
     start, end = as_complex(source), as_complex(target)
-    shared = ~np.isnan(start + end)
-    start, end = start[shared].conj() if mirrored else start[shared], end[shared]
+    if cmath.isnan(np.vdot(start, end)):
+        shared = ~np.isnan(start + end)
+        start, end = start[shared], end[shared]
+    start = start.conj() if mirrored else start
     start_centre, end_centre = start.sum() / len(start), end.sum() / len(end)
     start = start - start_centre
     factor = np.vdot(start, end) / max(np.vdot(start, start).real, 1e-300)

@@ -86,7 +86,7 @@ class Pyramid:
 
     def octave(self, distance: float, channels: int = 1) -> Octave:
         """The reduction, in grey or in colour, that suits samples `distance` image pixels apart."""
-        step = max(2 ** int(np.log2(max(distance, 1.0)) + 0.4), self._stride)
+        step = max(2 ** int(math.log2(max(distance, 1.0)) + 0.4), self._stride)
         if self._source is None:
             kept = [key for key in self._octaves if key[1] == channels]
             return self._octaves[min(kept, key=lambda key: abs(np.log2(key[0] / step)))]
@@ -109,7 +109,10 @@ class Pyramid:
 
     def holds(self, points: np.ndarray) -> np.ndarray:
         """Which points lie in the image, or on its border. Missing ones do not."""
-        return np.asarray(((points >= -1) & (points <= self.size)).all(axis=-1))
+        rows, columns = points[..., 0], points[..., 1]
+        return np.asarray(
+            (np.minimum(rows, columns) >= -1) & (rows <= self.size[0]) & (columns <= self.size[1])
+        )
 
     def keep_around(self, points: np.ndarray, finest: dict[int, float]) -> None:
         """Let go of the image, but for a margin around `points`, at each channel count's finest distance."""

@@ -1,6 +1,7 @@
 """Sampling an image under a shape: the piecewise affine warp (paper, 2.3), and warps given by a grid."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy import float32, int32, uint64
@@ -112,6 +113,14 @@ def _sample_mesh(
             columns[i] = weights[i, 0] * mesh[a, 1] + weights[i, 1] * mesh[b, 1] + weights[i, 2] * mesh[c, 1]
         _interpolate(pixels, rows, columns, textures[k])
     return textures
+
+
+@lru_cache(maxsize=64)
+def grid_points(rows: int, columns: int) -> np.ndarray:
+    """(rows, columns, 2): each point's own row and column."""
+    points = np.stack(np.indices((rows, columns), float), axis=-1)
+    points.flags.writeable = False
+    return points
 
 
 def sample_points(octave: Octave, points: np.ndarray) -> np.ndarray:

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.spline import Spline
 from napari_aam.engine.image.edge_features import describe
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.image.warp import CELL, sample_grids
+from napari_aam.engine.image.warp import CELL, grid_points, sample_grids
 
 MARGIN = 16  # canvas pixels around each landmark
+_SLACK = 3  # of those, by which a landmark may lie off its place in a shared view
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,49 +30,69 @@ class WarpedFeatures:
 class FeatureWarp:
     """One view of the whole shape or, if that takes fewer pixels, a small view of each chosen landmark."""
 
-    def __init__(self, mean: np.ndarray, chosen: np.ndarray, step: float, margin: int = MARGIN) -> None:
+    def __init__(self, mean: np.ndarray, chosen: np.ndarray, step: float) -> None:
         self.mean, self.chosen, self.step = mean, chosen, step
         landmarks = mean[chosen]
-        cells = np.ceil((np.ptp(landmarks, axis=0) / step + 2 * margin) / CELL).astype(int)
-        if margin < MARGIN or cells.prod() * CELL**2 <= len(chosen) * (2 * MARGIN) ** 2:
+        cells = np.ceil((np.ptp(landmarks, axis=0) / step + 2 * MARGIN) / CELL).astype(int)
+        if cells.prod() * CELL**2 <= len(chosen) * (2 * MARGIN) ** 2:
             middles = (landmarks.min(axis=0) + landmarks.max(axis=0))[None] / 2
             self.view_of = np.zeros(len(chosen), np.int64)
         else:
             middles, cells = landmarks, np.full(2, 2 * MARGIN // CELL)
             self.view_of = np.arange(len(chosen), dtype=np.int64)
-        self.size = cells * CELL
-        self.corners = middles - self.size / 2 * step
-        self._nodes = self.corners[:, None, None] + np.moveaxis(np.indices(cells + 1), 0, -1) * CELL * step
-        self._anchors = (landmarks - self.corners[self.view_of]) / step
+        corners = middles - cells * CELL / 2 * step
+        self._nodes = corners[:, None, None] + grid_points(*(cells + 1)) * CELL * step
+        self._anchors = (landmarks - corners[self.view_of]) / step
 
-        self.spline = Spline(mean)
-        self._at_nodes = self.spline.basis(self._nodes.reshape(-1, 2)).astype(np.float32)
-        self._unstretched = step * np.eye(2)
-        self._at_landmarks = self.spline.basis(landmarks)
-        steps = np.eye(2) * 3 * step
-        self._slopes = (
-            np.stack([self.spline.basis(landmarks + s) - self.spline.basis(landmarks - s) for s in steps]) / 6
-        )
-
-    def features(self, pyramid: Pyramid, pose: Pose, aligned: np.ndarray) -> np.ndarray:
-        return self._describe(pyramid, pose, self.spline.weights @ (aligned - self.mean), 0.0)
+        spline, steps = Spline(mean), np.eye(2) * 3 * step
+        self._weights = spline.weights
+        self._at_nodes = spline.basis(self._nodes.reshape(-1, 2)).T.astype(np.float32, order="C")
+        slopes = [(spline.basis(landmarks + each) - spline.basis(landmarks - each)) / 6 for each in steps]
+        self._at_landmarks = np.vstack([spline.basis(landmarks), *slopes])
 
     def look(self, pyramid: Pyramid, pose: Pose, aligned: np.ndarray) -> WarpedFeatures:
-        departures = aligned - self.mean
-        bend = self.spline.weights @ departures
-        stretch = np.ascontiguousarray((self._slopes @ bend).transpose(1, 2, 0)) + self._unstretched
+        departures, octave = aligned - self.mean, pyramid.octave(self.step * pose.scale)
+        bend = self._weights @ departures
+        missed, stretch = _around_landmarks(self._at_landmarks @ bend, departures, self.chosen, self.step)
+        nodes = _bent(self._nodes, self._at_nodes, bend)
         # The spline is smooth, so it misses each landmark a little.
-        missed = departures[self.chosen] - self._at_landmarks @ bend
-        if len(self.corners) > 1:
-            return WarpedFeatures(
-                self._describe(pyramid, pose, bend, missed[:, None, None]), self._anchors, stretch
-            )
-        positions = self._anchors + (missed / self.step).clip(-3, 3)
-        return WarpedFeatures(self._describe(pyramid, pose, bend, 0.0), positions, stretch)
+        if len(nodes) > 1:
+            nodes, positions = nodes + missed[:, None, None], self._anchors
+        else:
+            positions = self._anchors + np.minimum(np.maximum(missed / self.step, -_SLACK), _SLACK)
+        views = sample_grids(octave.pixels, octave.locate(pose.apply(nodes)))
+        return WarpedFeatures(describe(views), positions, stretch)
 
-    def _describe(
-        self, pyramid: Pyramid, pose: Pose, bend: np.ndarray, shifts: np.ndarray | float
-    ) -> np.ndarray:
-        nodes = self._nodes + (self._at_nodes @ bend.astype(np.float32)).reshape(self._nodes.shape) + shifts
-        octave = pyramid.octave(self.step * pose.scale)
-        return describe(sample_grids(octave.pixels, octave.locate(pose.apply(nodes))))
+
+@kernel
+def _bent(nodes: np.ndarray, basis: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """The m `nodes` (..., 2), moved by a spline's `basis` (c, m) times its coefficients `bend` (c, 2)."""
+    moves = np.zeros((2, basis.shape[1]), np.float32)
+    for c in range(len(basis)):
+        down, right = np.float32(bend[c, 0]), np.float32(bend[c, 1])
+        for i in range(basis.shape[1]):
+            moves[0, i] += down * basis[c, i]
+            moves[1, i] += right * basis[c, i]
+    bent = nodes.copy()
+    flat = bent.reshape(-1)
+    for i in range(len(flat)):
+        flat[i] += moves[i % 2, i // 2]
+    return bent
+
+
+@kernel
+def _around_landmarks(
+    moves: np.ndarray, departures: np.ndarray, chosen: np.ndarray, step: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """By how much the spline misses k landmarks (k, 2), and its stretch there (k, 2, 2).
+
+    `moves` (3k, 2) are its displacements at them, then its slopes down, then those to the right.
+    """
+    count = len(chosen)
+    missed, stretch = np.empty((count, 2)), np.empty((count, 2, 2))
+    for k in range(count):
+        for axis in range(2):
+            missed[k, axis] = departures[chosen[k], axis] - moves[k, axis]
+            for along in range(2):
+                stretch[k, axis, along] = moves[(1 + along) * count + k, axis] + step * (axis == along)
+    return missed, stretch

@@ -1,12 +1,16 @@
 """One search: the image, the model's shared parts, and what the user knows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
 from napari_aam.engine.appearance.combined import CombinedModel
+from napari_aam.engine.geometry.distances import extent
+from napari_aam.engine.geometry.pose import as_complex, as_points
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.search.ranges import PoseRanges, Turns
@@ -36,6 +40,15 @@ class Request:
     pins: Pins = field(default_factory=dict)
     use_position_prior: bool = True
 
+    @cached_property
+    def extent(self) -> float:
+        """Of the mean shape."""
+        return extent(self.prior.mean)
+
+    def around(self, centre: ArrayLike, reach: float) -> "Request":
+        """The same search, for centres within `reach` of this one."""
+        return replace(self, box=np.clip(centre + np.array([[-reach], [reach]]), *self.box))
+
     def poses(self, angles: int, ratio: float, wide: bool = False) -> tuple[Turns, np.ndarray]:
         """The turns to try, out of so many `angles` round the circle, and scales this `ratio` apart."""
         return self.ranges.turns(self.settings, angles, wide), self.ranges.sizes(self.settings, ratio, wide)
@@ -48,12 +61,14 @@ class Request:
 
     def constraint_penalty(self, points: np.ndarray) -> np.ndarray:
         """(k,): how far each of (k, n, 2) is from the user's box, click and pins, in tenths of its size."""
-        centres = points.mean(axis=1)
-        distances = np.linalg.norm(centres - np.clip(centres, *self.box), axis=1)
+        centres = as_points(as_complex(points).sum(axis=1) / points.shape[1])
+        distances = np.hypot(*np.maximum(np.maximum(self.box[0] - centres, centres - self.box[1]), 0).T)
         if self.click is not None:
             hulls = shapely.convex_hull(shapely.multipoints(points))
             distances += shapely.distance(hulls, shapely.Point(self.click))
         if self.pins:
             misses = points[:, list(self.pins)] - list(self.pins.values())
             distances += np.linalg.norm(misses, axis=2).mean(axis=1)
+        if not distances.any():
+            return distances
         return 10 * distances / np.linalg.norm(np.ptp(points, axis=1), axis=1)

@@ -74,10 +74,7 @@ class ElasticPrior:
         """The most likely shape (n, d), using only the first `modes` if given."""
         factor, target, precision, information = self._system(evidence, modes)
         weights = lapack.dpotrs(factor, target)[0]
-        smooth = (self.basis.reshape(self.mean.size, -1)[:, : len(weights)] @ weights).reshape(
-            self.mean.shape
-        )
-        return self.mean + smooth + self.jitter * (information - np.einsum("nij,nj->ni", precision, smooth))
+        return self.mean + _departures(self.basis, weights, self.jitter, precision, information)
 
     def deviations(self, evidence: Evidence) -> np.ndarray:
         """(n,): the root of each landmark's expected squared distance from the most likely shape."""
@@ -101,7 +98,8 @@ class ElasticPrior:
             self.mean, self.jitter, evidence.precision, evidence.information
         )
         rows, target = _design_matrix(self.basis, modes, precision, information)
-        normal = blas.dsyrk(1.0, rows.T, 1.0, np.eye(modes, order="F"), overwrite_c=True)
+        normal = blas.dsyrk(1.0, rows.T)
+        normal.flat[:: modes + 1] += 1
         return lapack.dpotrf(normal, overwrite_a=True)[0], target, precision, information
 
 
@@ -163,6 +161,26 @@ def _design_matrix(
                     rest[b, c] -= rest[a, b] * rest[a, c] / rest[a, a]
             used += 1
     return rows[: max(used, 1)], target
+
+
+@kernel
+def _departures(
+    basis: np.ndarray, weights: np.ndarray, jitter: float, precision: np.ndarray, information: np.ndarray
+) -> np.ndarray:
+    """(n, d): the first modes times their `weights`, plus the likeliest jitter of each landmark."""
+    count, d = information.shape
+    departures, smooth = np.empty((count, d)), np.empty(d)
+    for i in range(count):
+        for a in range(d):
+            total = 0.0
+            for k in range(len(weights)):
+                total += basis[i, a, k] * weights[k]
+            smooth[a] = total
+        for a in range(d):
+            departures[i, a] = smooth[a] + jitter * information[i, a]
+            for b in range(d):
+                departures[i, a] -= jitter * precision[i, a, b] * smooth[b]
+    return departures
 
 
 def learn_prior(mean: np.ndarray, aligned: np.ndarray) -> ElasticPrior:

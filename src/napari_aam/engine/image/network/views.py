@@ -9,7 +9,7 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, as_complex
 from napari_aam.engine.image.network.runner import PATCH, network
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.image.warp import sample_points
+from napari_aam.engine.image.warp import grid_points, sample_points
 
 CLOSE_TOKENS = 784  # in a close view; with 484, errors were about 3% higher
 MARGIN = 0.18  # of the mean shape's diagonal, around it in a close view
@@ -31,7 +31,7 @@ class View:
 
     def tokens(self) -> np.ndarray:
         """(rows, columns, 2): the tokens' centres in the image."""
-        return self.frame.apply(np.moveaxis(np.indices(self.size), 0, -1))
+        return self.frame.apply(grid_points(*self.size))
 
     def features(self, pyramid: Pyramid, keep: bool = False) -> np.ndarray:
         """(rows, columns, features)."""

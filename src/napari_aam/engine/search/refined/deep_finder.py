@@ -25,8 +25,8 @@ def find_deep_peaks(deep: DeepMaps, request: Request, turns: Turns, scales: np.n
         offsets = np.rint([pose.apply(landmarks) for pose in poses]).astype(np.int64)
         rows = local_maxima(_votes(maps, offsets), *low, *(high - low + 1))
         rows[:, 2:] = frame.apply(rows[:, 2:] + low)
-        found.append(Peaks.of(rows, turns, scale))
-    return Peaks.joined(found)
+        found.append(rows)
+    return Peaks.of(found, turns, scales)
 
 
 @kernel

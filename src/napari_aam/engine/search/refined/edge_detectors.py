@@ -53,8 +53,7 @@ class EdgeDetectors:
     def respond(self, pyramid: Pyramid, pose: Pose, aligned: np.ndarray) -> Responses:
         warped = self.warp.look(pyramid, pose, aligned)
         maps = respond(warped.features, self.warp.view_of, warped.positions, self.filters)
-        maps -= maps.mean(axis=1, keepdims=True)
-        visible = pyramid.holds(pose.apply(aligned[self.chosen])).astype(float)
+        visible = pyramid.holds(pose.apply(aligned.take(self.chosen, 0))).astype(float)
         return Responses(self.chosen, maps, aligned, warped.stretch, self.strength**POWER, visible)
 
 

@@ -1,7 +1,9 @@
 """Finds poses by correlating the edge pattern with the whole image, by FFT, at each turn and size."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import product
+from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft
@@ -13,44 +15,54 @@ from napari_aam.engine.search.refined.pattern import EdgePattern, cell_features
 from napari_aam.engine.search.refined.peaks import Peaks, local_maxima
 from napari_aam.engine.search.request import Request
 
-_SIZES = np.array([24, 32, 40, 48, 64, 80, 96, 128, 160])  # few transform sizes, so their spectra can be kept
+_SIZES = (24, 32, 40, 48, 64, 80, 96, 128, 160)  # few transform sizes, so their spectra can be kept
 _PEAKS_A_TILE = 150
 
 
 def find_edge_peaks(pattern: EdgePattern, request: Request, turns: Turns, scales: np.ndarray) -> Peaks:
     """A score of 1 is as good as the pattern itself."""
-    return Peaks.joined(
-        [
-            Peaks.of(rows, turns, scale)
-            for scale in scales
-            for rows in _correlate(pattern, request, turns, scale)
-        ]
-    )
+    found = [np.vstack(list(_correlate(pattern, request, turns, scale))) for scale in scales.tolist()]
+    return Peaks.of(found, turns, scales)
 
 
 def _correlate(pattern: EdgePattern, request: Request, turns: Turns, scale: float) -> Iterator[np.ndarray]:
     """For each tile of the image, rows of (score, turn, row, column)."""
     step, radius = pattern.cell * scale, pattern.radius
-    last = np.floor((request.pyramid.size - 1) / step + 0.5).astype(int)
-    low, high = np.clip(np.rint(request.box / step).astype(int), 0, last)
-    tiles = -(-(high - low + 1) // max(_SIZES[-2] - 2 * radius, 32))
-    edges = [np.linspace(low[axis], high[axis] + 1, tiles[axis] + 1).astype(int) for axis in (0, 1)]
-    for tile in product(*map(range, tiles)):
+    sides = zip(request.pyramid.size.tolist(), *request.box.tolist(), strict=True)
+    for tile in product(*(_spans(*side, step, radius) for side in sides)):
         request.watcher.keep_alive()
-        start, stop = (np.array([edges[axis][tile[axis] + end] for axis in (0, 1)]) for end in (0, 1))
-        first, beyond = np.maximum(start - radius, 0), np.minimum(stop + radius, last + 1)
-        features = cell_features(request.pyramid, Pose(step), first, beyond - first)
-        features -= features.mean(axis=(1, 2), keepdims=True)
-        # Beyond the image all is zero, so the wrap-around of the transform may be shared by both sides.
-        needed = np.maximum(np.maximum(stop + radius - first, beyond - start + radius), 2 * radius + 1)
-        size = tuple(int(_SIZES[min(np.searchsorted(_SIZES, side), len(_SIZES) - 1)]) for side in needed)
+        start, count, first, read, size = zip(*tile, strict=True)
+        features = cell_features(request.pyramid, Pose(step), first, np.ones(read, bool))
         maps = fft.irfft2(
             _mix(fft.rfft2(features, size), pattern.spectra(turns, size)), size, overwrite_x=True
         )
-        peaks = local_maxima(maps, *(start - first - radius), *(stop - start))
-        peaks = peaks[np.argsort(-peaks[:, 0], kind="stable")[: _PEAKS_A_TILE + 4 * len(turns)]]
+        peaks = local_maxima(maps, start[0] - first[0] - radius, start[1] - first[1] - radius, *count)
+        peaks = peaks[(-peaks[:, 0]).argsort(kind="stable")[: _PEAKS_A_TILE + 4 * len(turns)]]
         peaks[:, 2:] = (peaks[:, 2:] + start) * step
         yield peaks
+
+
+class _Span(NamedTuple):
+    """A tile along one axis, in cells: those to score, those to read for that, and the transform's size."""
+
+    start: int
+    scored: int
+    first: int
+    read: int
+    size: int
+
+
+def _spans(pixels: int, low: float, high: float, step: float, radius: int) -> Iterator[_Span]:
+    """The tiles for centres from `low` to `high`, along an image's side of so many `pixels`."""
+    cells = int((pixels - 1) / step + 0.5) + 1
+    begin, last = (min(max(round(each / step), 0), cells - 1) for each in (low, high))
+    tiles = -(-(last + 1 - begin) // max(_SIZES[-2] - 2 * radius, 32))
+    for start, stop in pairwise(begin + (last + 1 - begin) * index // tiles for index in range(tiles + 1)):
+        first, beyond = max(start - radius, 0), min(stop + radius, cells)
+        # Beyond the image all is zero, so the wrap-around of the transform may be shared by both sides.
+        needed = max(stop + radius - first, beyond - start + radius, 2 * radius + 1)
+        size = _SIZES[min(bisect_left(_SIZES, needed), len(_SIZES) - 1)]
+        yield _Span(start, stop - start, first, beyond - first, size)
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_aam.engine.geometry.distances import diagonal, extent
+from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import as_points
 from napari_aam.engine.search.refined.peaks import Peaks
 from napari_aam.engine.search.refined.placement import Placement
@@ -74,7 +74,7 @@ def _without_look_alikes(ranking: Ranking, objects: list[list[Placement]]) -> li
         [each[0].pose for each in objects],
         np.array([ranking.match(each[0]) for each in objects]),
     )
-    centres, reach = [pose.centre for pose in poses], BESIDE * extent(ranking.request.prior.mean)
+    centres, reach = [pose.centre for pose in poses], BESIDE * ranking.request.extent
     beside = KDTree(centres).query_ball_point(centres, [reach * pose.scale for pose in poses])
     least = np.maximum(OF_BEST * matches.max(), [OF_NEIGHBOUR * matches[each].max() for each in beside])
     return [each for each, kept in zip(objects, matches >= least, strict=True) if kept]

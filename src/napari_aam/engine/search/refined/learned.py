@@ -42,12 +42,16 @@ class Learned:
             cues["pattern"] = self.pattern.correlation(request.pyramid, placement.pose)
         if self.surroundings and "surroundings" not in placement.cues:
             cues["surroundings"] = self.surroundings.cue(request.pyramid, placement.pose)
-        if (deep := placement.deep) is not None:
-            cues[view] = float(np.mean(deep.values(placement.points).clip(-0.3, 1.2)))
-            if len(deep.outlines) and len(placement.level_scores) >= COARSE_LEVELS:
-                cues["overlap"] = deep.overlap(request.mean_shape.with_points(placement.points))
-        placement = replace(placement, cues=placement.cues | cues)
+        placement = self.with_deep_cues(request, replace(placement, cues=placement.cues | cues), view)
         return self.with_weakest_part(placement) if parts else placement
+
+    def with_deep_cues(self, request: Request, placement: Placement, view: str) -> Placement:
+        if (deep := placement.deep) is None:
+            return placement
+        cues = {view: float(np.mean(deep.values(placement.points).clip(-0.3, 1.2)))}
+        if len(deep.outlines) and len(placement.level_scores) >= COARSE_LEVELS:
+            cues["overlap"] = deep.overlap(request.mean_shape.with_points(placement.points))
+        return replace(placement, cues=placement.cues | cues)
 
     def with_weakest_part(self, placement: Placement) -> Placement:
         return replace(

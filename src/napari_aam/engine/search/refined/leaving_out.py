@@ -176,5 +176,4 @@ def _search(searcher: RefinedSearcher, request: Request, annotated: np.ndarray) 
     centre = annotated.mean(axis=0)
     if found.match < REVIEW_BELOW or np.linalg.norm(found.points.mean(axis=0) - centre) < OTHER_OBJECT * size:
         return found
-    box = (centre + np.array([[-0.25], [0.25]]) * size).clip(*request.box)
-    return searcher.find(replace(request, box=box, use_position_prior=False))
+    return searcher.find(replace(request.around(centre, size / 4), use_position_prior=False))

@@ -1,13 +1,19 @@
 """The search for one object: at the examples' poses first, and then at all others."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.search.refined.placement import Placement
-from napari_aam.engine.search.refined.propose import ANGLES, SCALE_RATIO, WIDE_ANGLES, Proposer, how_many
+from napari_aam.engine.search.refined.propose import (
+    ANGLES,
+    SCALE_RATIO,
+    WIDE_ANGLES,
+    Proposer,
+    how_many,
+    turns_around,
+)
 from napari_aam.engine.search.refined.ranking import LEADS, Ranking
+from napari_aam.engine.search.request import Request
 
 # The better the usual poses match at the coarse levels, the fewer others are tried.
 LIKELY = 0.6  # from this match on, no other sizes
@@ -15,6 +21,7 @@ SURE = 0.8  # other turns only at the same place
 FLAWLESS = 0.92  # none at all, unless deep features make the saving pointless
 NEARBY = 3  # cells of the pattern around that place
 OTHER_TURNS = 6  # proposals there
+OTHER_STARTS = 3  # proposals beside a given shape
 
 
 def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
@@ -31,11 +38,10 @@ def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
     if match >= FLAWLESS and proposer.wide is None:
         return ranking.finish(pool)
     if match >= SURE:
-        reach = NEARBY * proposer.pattern.cell * leader.pose.scale
-        nearby = replace(
-            request, box=np.clip(leader.pose.centre + np.array([[-reach], [reach]]), *request.box)
+        peaks, most = (
+            proposer.peaks(_near(request, proposer, leader.pose), all_turns, np.array([leader.pose.scale])),
+            OTHER_TURNS,
         )
-        peaks, most = proposer.peaks(nearby, all_turns, np.array([leader.pose.scale])), OTHER_TURNS
     else:
         peaks = proposer.peaks(request, all_turns, scales if match >= LIKELY else all_scales)
         most = how_many(request, all_turns)
@@ -44,6 +50,24 @@ def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
         proposer.placements(request, peaks, most), ranking.score(leader) - LEADS[0], show=match < LIKELY
     )
     return ranking.finish(ranking.survivors(pool + others) if others else pool)
+
+
+def find_from(ranking: Ranking, proposer: Proposer, start: Placement) -> list[Placement]:
+    """The same from a given shape. If that matches poorly, the poses right beside it are tried too."""
+    request, pose = ranking.request, start.pose
+    if ranking.learned.close is not None or request.pins:  # both of these reach far by themselves
+        return ranking.finish([start])
+    pool = ranking.coarse([start])
+    if ranking.match(pool[0]) < SURE:
+        turns = turns_around(pose)
+        nearby = _near(request, proposer, pose)
+        peaks = proposer.peaks(nearby, turns, pose.scale * SCALE_RATIO ** np.arange(-1, 2))
+        pool = ranking.survivors(pool + ranking.coarse(proposer.placements(nearby, peaks, OTHER_STARTS)))
+    return ranking.finish(pool)
+
+
+def _near(request: Request, proposer: Proposer, pose: Pose) -> Request:
+    return request.around(pose.centre, NEARBY * proposer.pattern.cell * pose.scale)
 
 
 def _in_the_middle(ranking: Ranking) -> Placement:

@@ -47,7 +47,7 @@ def windows(features: np.ndarray, view_of: np.ndarray, positions: np.ndarray) ->
 def respond(
     features: np.ndarray, view_of: np.ndarray, positions: np.ndarray, filters: np.ndarray
 ) -> np.ndarray:
-    """(k, SHIFTS * SHIFTS) responses of `filters` (k, channels, TAPS, TAPS) around the positions."""
+    """(k, SHIFTS * SHIFTS) responses of `filters` (k, channels, TAPS, TAPS), less their mean."""
     responses = np.empty((len(positions), SHIFTS * SHIFTS), np.float32)
     window = np.zeros((CHANNELS * WINDOW + 2) * _PITCH, np.float32)
     sums = np.empty(SHIFTS * _PITCH, np.float32)
@@ -69,7 +69,11 @@ def respond(
                         + w5 * window[at + j + 10]
                         + w6 * window[at + j + 12]
                     )
+        total = float32(0)
         for i in range(SHIFTS):
             for j in range(SHIFTS):
-                responses[k, i * SHIFTS + j] = sums[i * _PITCH + j]
+                total += sums[i * _PITCH + j]
+        for i in range(SHIFTS):
+            for j in range(SHIFTS):
+                responses[k, i * SHIFTS + j] = sums[i * _PITCH + j] - total / float32(SHIFTS * SHIFTS)
     return responses

@@ -1,6 +1,7 @@
 """The mean feature pattern that the finder looks for, and how much context it takes in."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,11 +10,12 @@ import shapely
 from scipy import fft, ndimage
 
 from napari_aam.engine.appearance.weighting import PaintedWeights
+from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.distances import extent
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.edge_features import CHANNELS, DIRECTIONS, describe
 from napari_aam.engine.image.pyramid import Octave, Pyramid
-from napari_aam.engine.image.warp import CELL, sample_grids, sample_points
+from napari_aam.engine.image.warp import CELL, grid_points, sample_grids, sample_points
 from napari_aam.engine.search.ranges import Turns
 from napari_aam.engine.training_set import TrainingSet
 
@@ -21,6 +23,7 @@ ACROSS = 40  # pixels over the object's extent; patterns are matched on cells of
 CONTEXTS = (0.25, 0.12, 0.5)  # margins around the object, over its extent; the first is the default
 CLEAR_GAIN = 0.03  # in lead, by which another margin must beat the default
 _CLEAR_LEAD = 0.5  # of the right place's score: the most that counts, and assumed of too few examples
+_BORDER = 2  # cells that the filters spoil
 _CACHE_BYTES = 2**27
 
 
@@ -38,12 +41,11 @@ class EdgePattern:
 
     def correlation(self, pyramid: Pyramid, pose: Pose) -> float:
         """Of the pattern with the image's features under a pose. Beyond the image they count as blank."""
-        seen = view_around(pyramid, replace(pose, factor=pose.factor * self.cell), self.radius).reshape(
-            CHANNELS, -1
-        )
-        weights, unit = self._unit
-        seen -= (seen @ weights)[:, None]
-        return float(np.vdot(unit, seen) / np.sqrt(np.square(seen).sum(axis=0) @ weights + 1e-9))
+        on_cells = Pose(pose.factor * self.cell, pose.shift, pose.mirrored)
+        seen, (weights, unit) = view_around(pyramid, on_cells, self.radius).reshape(CHANNELS, -1), self._unit
+        means = seen @ weights
+        variance = float(np.vdot(seen * weights, seen) - means @ means)
+        return float(np.vdot(unit, seen)) / math.sqrt(max(variance, 0) + 1e-9)
 
     @cached_property
     def _unit(self) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +82,7 @@ class EdgePattern:
         return {name: value for name, value in vars(self).items() if name != "_cache"}
 
     def _turn(self, turns: Turns) -> np.ndarray:
-        cells = np.moveaxis(np.indices(self.weights.shape), 0, -1).reshape(-1, 2) - self.radius
+        cells = grid_points(*self.weights.shape).reshape(-1, 2) - self.radius
         layers = Octave(np.dstack([self.features, self.weights]), np.full(2, -self.radius), 1)
         turned = np.empty((len(turns), CHANNELS, len(cells)), np.float32)
         for index, (angle, mirrored) in enumerate(turns):
@@ -108,24 +110,41 @@ def _matched_filter(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weighted / max(np.vdot(weighted, centred), np.float32(1e-9))
 
 
-def cell_features(pyramid: Pyramid, pose: Pose, first: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(9, *counts): features on unit cells from `first` on, which `pose` lays over the image."""
-    border = 2  # cells that the filters spoil
-    grid = np.moveaxis(np.indices(-(-2 * (counts + 2 * border) // CELL) + 1), 0, -1) * CELL / 2
+def cell_features(pyramid: Pyramid, pose: Pose, first: Sequence[int], seen: np.ndarray) -> np.ndarray:
+    """(9, *seen.shape): features on unit cells from `first` on, which `pose` lays over the image.
+
+    Their mean is zero, and so are the cells that are not `seen`.
+    """
+    grid = grid_points(*(-(-2 * (count + 2 * _BORDER) // CELL) + 1 for count in seen.shape))
     octave = pyramid.octave(pose.scale / 2)
-    nodes = octave.locate(pose.apply(grid + first - border - 0.25))
-    fine = describe(sample_grids(octave.pixels, nodes[None]))[0]
-    rows = fine[:, 2 * border : 2 * (border + counts[0]), 2 * border : 2 * (border + counts[1])]
-    rows = rows[:, ::2] + rows[:, 1::2]
-    return (rows[..., ::2] + rows[..., 1::2]) * np.float32(0.25)
+    nodes = octave.locate(pose.apply(grid * (CELL / 2) + [each - _BORDER - 0.25 for each in first]))
+    return _pooled(describe(sample_grids(octave.pixels, nodes[None]))[0], seen)
+
+
+@kernel
+def _pooled(fine: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The means of two by two pixels within the border, less their own mean."""
+    rows, columns = seen.shape
+    cells = np.empty((len(fine), rows, columns), np.float32)
+    for channel in range(len(fine)):
+        total = count = np.float32(0)
+        for y in range(rows):
+            upper, lower = fine[channel, 2 * (y + _BORDER)], fine[channel, 2 * (y + _BORDER) + 1]
+            for x in range(columns):
+                at, counts = 2 * (x + _BORDER), np.float32(seen[y, x])
+                value = (upper[at] + upper[at + 1] + lower[at] + lower[at + 1]) * np.float32(0.25)
+                cells[channel, y, x], total, count = value, total + counts * value, count + counts
+        mean = total / max(count, np.float32(1))
+        for y in range(rows):
+            for x in range(columns):
+                cells[channel, y, x] = (cells[channel, y, x] - mean) * np.float32(seen[y, x])
+    return cells
 
 
 def view_around(pyramid: Pyramid, pose: Pose, radius: int) -> np.ndarray:
     """(9, s, s): the cell features around a pose's centre, with zero mean, and zero outside the image."""
-    cells = np.moveaxis(np.indices((2 * radius + 1,) * 2), 0, -1) - radius
-    seen = pyramid.holds(pose.apply(cells))
-    view = cell_features(pyramid, pose, cells[0, 0], np.array(seen.shape))
-    return (view - (view * seen).sum(axis=(1, 2), keepdims=True) / np.float32(max(seen.sum(), 1))) * seen
+    cells = grid_points(2 * radius + 1, 2 * radius + 1) - radius
+    return cell_features(pyramid, pose, (-radius, -radius), pyramid.holds(pose.apply(cells)))
 
 
 class PatternTraining:
@@ -137,7 +156,7 @@ class PatternTraining:
         cell = 2 * size / ACROSS
         radius = int((np.linalg.norm(mean, axis=1).max() + max(CONTEXTS) * size) / cell) + 3
         reach = radius + ACROSS // 2
-        cells = np.moveaxis(np.indices((2 * reach + 1,) * 2), 0, -1) - reach
+        cells = grid_points(2 * reach + 1, 2 * reach + 1) - reach
         poses = {index: examples.poses[index] for index in examples.spread()}
         views = [
             view_around(examples.pyramids[index], replace(pose, factor=pose.factor * cell), reach)

@@ -21,10 +21,11 @@ class Peaks:
     mirrored: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, turns: Turns, scale: float) -> "Peaks":
-        """From rows of (score, index of the turn, row, column)."""
-        angles, sides = np.array(turns)[rows[:, 1].astype(int)].T
-        return cls(rows[:, 0], scale * np.exp(1j * angles), as_complex(rows[:, 2:]), sides > 0)
+    def of(cls, found: list[np.ndarray], turns: Turns, scales: np.ndarray) -> "Peaks":
+        """From rows of (score, index of the turn, row, column), for each of the scales."""
+        rows, (angles, sides) = np.vstack(found), np.array(turns).T
+        turn, scale = rows[:, 1].astype(int), scales.repeat([len(each) for each in found])
+        return cls(rows[:, 0], scale * np.exp(1j * angles)[turn], as_complex(rows[:, 2:]), sides[turn] > 0)
 
     @classmethod
     def joined(cls, parts: Sequence["Peaks"]) -> "Peaks":
@@ -48,10 +49,10 @@ class Peaks:
 
     def near(self, turns: Turns, scales: np.ndarray) -> np.ndarray:
         """(k,) bool: which poses a search of these turns and scales has covered."""
-        angles, sides = np.array(turns).T
-        away = np.abs(np.angle(self.factors[:, None] * np.exp(-1j * angles)))
-        sized = (np.abs(self.factors) > 0.9 * scales.min()) & (np.abs(self.factors) < 1.1 * scales.max())
-        return sized & ((away < 0.1) & (self.mirrored[:, None] == sides)).any(axis=1)
+        (angles, sides), sizes = np.array(turns).T, np.abs(self.factors)
+        turned_alike = (self.factors[:, None] * np.exp(-1j * angles)).real > np.cos(0.1) * sizes[:, None]
+        sized = (sizes > 0.9 * scales.min()) & (sizes < 1.1 * scales.max())
+        return sized & (turned_alike & (self.mirrored[:, None] == sides)).any(axis=1)
 
     def distinct(self, ranks: np.ndarray, radius: float, gap: float, most: int) -> "Peaks":
         """The highest in `ranks` that move a shape of this `radius` by more than `gap` from one another."""

@@ -1,6 +1,7 @@
 """A shape on its way through the search."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,6 @@ class Placement:
     evidence: Evidence | None = None
     edge_evidence: Evidence | None = None
 
-    @property
+    @cached_property
     def points(self) -> np.ndarray:
         return self.pose.apply(self.aligned)

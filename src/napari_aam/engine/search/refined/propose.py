@@ -1,11 +1,10 @@
 """Step 1, propose: likely poses of the mean shape, from the edge pattern and from the deep maps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from napari_aam.engine.geometry.distances import extent
-from napari_aam.engine.geometry.pose import as_points
+from napari_aam.engine.geometry.pose import Pose, as_points
 from napari_aam.engine.search.ranges import Turns
 from napari_aam.engine.search.refined.deep_finder import find_deep_peaks
 from napari_aam.engine.search.refined.deep_maps import DeepMaps
@@ -69,15 +68,20 @@ class Proposer:
                 and (each.pose.factor / pose.factor).real > 0
             ):
                 return []
-        box = np.clip(pose.centre + np.array([[-1], [1]]) * surroundings.cell, *request.box)
-        turns = tuple((float(np.radians(pose.angle + off)), pose.mirrored) for off in (-15, 0, 15))
-        nearby, scales = replace(request, box=box), request.ranges.sizes(request.settings, SCALE_RATIO)
-        return self.placements(
-            nearby, [find_edge_peaks(self.pattern, nearby, turns, scales)], OTHER_PLACES + 1
-        )
+        nearby = request.around(pose.centre, surroundings.cell)
+        scales = request.ranges.sizes(request.settings, SCALE_RATIO)
+        peaks = find_edge_peaks(self.pattern, nearby, turns_around(pose), scales)
+        return self.placements(nearby, [peaks], OTHER_PLACES + 1)
+
+
+def turns_around(pose: Pose) -> Turns:
+    """The nearest of the usual angles and its two neighbours, whose patterns can so be used again."""
+    step = 2 * np.pi / ANGLES
+    nearest = round(np.radians(pose.angle) / step)
+    return tuple((step * (nearest + off), pose.mirrored) for off in (-1, 0, 1))
 
 
 def how_many(request: Request, turns: Turns) -> int:
     """The setting `candidates`, and up to eight times that in a roomy image, which holds more look-alikes."""
-    room = np.prod(request.box[1] - request.box[0]) / extent(request.prior.mean) ** 2
+    room = np.prod(request.box[1] - request.box[0]) / request.extent**2
     return int(request.settings.candidates * np.clip(np.sqrt(room * len(turns) / 100), 1, 8))

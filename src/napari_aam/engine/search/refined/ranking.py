@@ -1,10 +1,12 @@
 """Refines placements level by level, and drops those that fall behind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from napari_aam.engine.geometry.distances import curve_distances, diagonal, extent
+from napari_aam.engine.geometry.distances import curve_distances, diagonal
 from napari_aam.engine.image.network.views import View, close_view
 from napari_aam.engine.search.found import apart
 from napari_aam.engine.search.refined import score as scoring
@@ -13,11 +15,15 @@ from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.refine import (
     CLOSE_WINDOWS,
     COARSE_LEVELS,
+    ROUNDS,
+    has_settled,
     refine_on_deep,
     refine_on_level,
 )
 from napari_aam.engine.search.request import Request
 
+FIRST_LEAD = 0.3  # by which a proposal may trail, in score and in match, after its very first solve
+FIRST_GAIN = 0.1  # of score, that the level's further solves can be hoped to add
 LEADS = (0.25, 0.2, 0.16, 0.12)  # of score, by which a placement may trail after each level; then the last
 MOST_FINALISTS = 3  # each costs a pass of the network
 SAME_OUTLINE = (
@@ -37,29 +43,34 @@ SUPPLE = 6.0  # and once more with the image counting this many times as much ag
 class Ranking:
     learned: Learned
     request: Request
+    _scores: WeakKeyDictionary[Placement, float] = field(default_factory=WeakKeyDictionary, init=False)
 
     def match(self, placement: Placement) -> float:
         return scoring.match(placement, self.learned.calibration)
 
     def score(self, placement: Placement) -> float:
-        return scoring.score(placement, self.request, self.learned.calibration)
+        if placement not in self._scores:
+            self._scores[placement] = scoring.score(placement, self.request, self.learned.calibration)
+        return self._scores[placement]
 
     def coarse(
         self, proposals: list[Placement], floor: float = -np.inf, show: bool = False
     ) -> list[Placement]:
         """The proposals that survive the coarse levels, best first. None if the best scores under `floor`."""
         watcher = self.request.watcher
-        for index in range(COARSE_LEVELS):
+        watcher.keep_alive()
+        refined, dropped = self._on_coarsest_level(proposals, floor)
+        proposals = self.survivors(refined, floor)
+        if show and proposals:
+            scores = np.array([self.score(each) for each in refined + dropped])
+            points = np.array([each.points for each in refined + dropped])
+            watcher.show_candidates("Proposals", points, scores / max(scores.max(), 1))
+        for index in range(1, COARSE_LEVELS):
             watcher.keep_alive()
-            refined = [
-                self.learned.measured(self.request, self._on_level(each, index), "wide") for each in proposals
-            ]
-            proposals = self.survivors(refined, floor)
-            if show and proposals and index == 0:
-                scores = np.array([self.score(each) for each in refined])
-                points = np.array([each.points for each in refined])
-                watcher.show_candidates("Proposals", points, scores / max(scores.max(), 1))
-            elif show and proposals:
+            proposals = self.survivors(
+                [self._measured(self._on_level(each, index)) for each in proposals], floor
+            )
+            if show and proposals:
                 watcher.show(f"Refinement, level {index + 1}", proposals[0].points)
         return proposals
 
@@ -102,6 +113,8 @@ class Ranking:
         scores = np.array([self.score(each) for each in placements])
         if not placements or scores.max() < floor:
             return []
+        if len(placements) == 1:
+            return placements
         level, points = len(placements[0].level_scores) - 1, np.array([each.points for each in placements])
         order, step = np.argsort(-scores, kind="stable"), self.learned.levels[level].step
 
@@ -119,7 +132,7 @@ class Ranking:
         """What must stay beside the leader though it trails: usual poses, a better mirror image, a twin."""
         other_side = [each for each in ranked if each.pose.mirrored != ranked[0].pose.mirrored][:1]
         better = [each for each in other_side if self.match(each) > self.match(ranked[0]) + MIRROR_AHEAD]
-        reach = extent(self.request.prior.mean) * ranked[0].pose.scale / 2
+        reach = self.request.extent * ranked[0].pose.scale / 2
         elsewhere = [each for each in ranked if abs(each.pose.shift - ranked[0].pose.shift) > reach][:1]
         twin = [each for each in elsewhere if self.score(each) > self.score(ranked[0]) - LEADS[-1]]
         return list(dict.fromkeys(self.more_usual(ranked) + better + twin))
@@ -175,5 +188,30 @@ class Ranking:
             placement = self._on_level(placement, index)
         return self.learned.measured(self.request, placement, "close", parts=True)
 
-    def _on_level(self, placement: Placement, index: int) -> Placement:
-        return refine_on_level(self.request, placement, self.learned.levels, index, self.learned.weights)
+    def _on_coarsest_level(
+        self, proposals: list[Placement], floor: float
+    ) -> tuple[list[Placement], list[Placement]]:
+        """Those that were refined there, and those that were given up after the first solve."""
+        if not proposals:
+            return [], []
+        first = [self._on_level(each, 0, rounds=1) for each in proposals]
+        first = [self.learned.with_deep_cues(self.request, each, "wide") for each in first]
+        scores, matches = (np.array(list(map(measure, first))) for measure in (self.score, self.match))
+        hopeful = (scores >= scores.max() - FIRST_LEAD) | (matches >= matches.max() - FIRST_LEAD)
+        hopeful &= scores >= floor - FIRST_GAIN
+        refined = [self._measured(self._to_the_end(each)) for each in compress(first, hopeful)]
+        return refined, list(compress(first, ~hopeful))
+
+    def _to_the_end(self, placement: Placement) -> Placement:
+        """The rest of the coarsest level's solves, after the first."""
+        assert placement.responses is not None
+        if has_settled(placement.aligned, placement.responses, self.learned.levels[0]):
+            return placement
+        return self._on_level(replace(placement, level_scores=(), supports=()), 0, ROUNDS[0] - 1)
+
+    def _measured(self, placement: Placement) -> Placement:
+        return self.learned.measured(self.request, placement, "wide")
+
+    def _on_level(self, placement: Placement, index: int, rounds: int = 0) -> Placement:
+        learned = self.learned
+        return refine_on_level(self.request, placement, learned.levels, index, learned.weights, rounds)

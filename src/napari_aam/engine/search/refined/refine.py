@@ -8,6 +8,7 @@ from napari_aam.engine.geometry.pose import Pose, fit_pose
 from napari_aam.engine.search.refined.deep_maps import DeepMaps
 from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors
 from napari_aam.engine.search.refined.placement import Placement
+from napari_aam.engine.search.refined.responses import Responses
 from napari_aam.engine.search.request import Request
 from napari_aam.engine.statistics.elastic import Evidence
 
@@ -76,7 +77,7 @@ def refine_on_level(
             evidence += deep.outline_evidence(pose, aligned, 1.0) * (weights.outline if fine else 1.0)
         evidence = _with_pins(request, pose, evidence * (start.suppleness if index < COARSE_LEVELS else 1.0))
         aligned = request.prior.posterior(evidence, request.prior.pose_modes + int(MODES * level.across))
-        if np.abs(aligned - responses.seen_at).max() < SETTLED * level.step:
+        if has_settled(aligned, responses, level):
             break
     values = responses.values(aligned)
     return replace(
@@ -89,6 +90,10 @@ def refine_on_level(
         evidence=evidence,
         edge_evidence=edge_evidence,
     )
+
+
+def has_settled(aligned: np.ndarray, responses: Responses, level: EdgeDetectors) -> bool:
+    return bool(np.abs(aligned - responses.seen_at).max() < SETTLED * level.step)
 
 
 def _realigned(request: Request, pose: Pose, aligned: np.ndarray) -> tuple[Pose, np.ndarray]:

@@ -49,11 +49,11 @@ class Responses:
 
     def score(self, values: np.ndarray) -> float:
         """The mean of `values`. Landmarks outside the image count as half a miss."""
-        values = values.clip(-0.3, 1.2)
+        values = np.minimum(np.maximum(values, -0.3), 1.2)
         return float((self.strength * self.weights) @ values / (self.strength @ (1 + self.weights) / 2))
 
     def _offsets(self, aligned: np.ndarray) -> np.ndarray:
-        return _in_view(self.stretch, (aligned - self.seen_at)[self.chosen])
+        return _in_view(self.stretch, (aligned - self.seen_at).take(self.chosen, 0))
 
 
 @kernel

@@ -14,7 +14,7 @@ from napari_aam.engine.search.found import Found
 from napari_aam.engine.search.refined.confidence import is_object, judge, usual_first
 from napari_aam.engine.search.refined.every_object import find_every
 from napari_aam.engine.search.refined.learned import Learned
-from napari_aam.engine.search.refined.one_object import find_one
+from napari_aam.engine.search.refined.one_object import find_from, find_one
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.propose import Proposer
 from napari_aam.engine.search.refined.ranking import Ranking
@@ -50,8 +50,8 @@ class RefinedSearcher:
 
     def fit(self, request: Request, pose: Pose, aligned: np.ndarray) -> Found:
         """Search from a given shape."""
-        ranking = Ranking(self.learned, request)
-        return self._found(ranking, ranking.finish([Placement(pose, aligned)]))
+        ranking, proposer = Ranking(self.learned, request), Proposer(self.learned.pattern, None)
+        return self._found(ranking, find_from(ranking, proposer, Placement(pose, aligned)))
 
     def follower(
         self, request: Request, pose: Pose, aligned: np.ndarray

@@ -15,6 +15,7 @@ from napari_aam.engine.image.gaps import bridged
 
 KERNEL_TYPES = (np.uint8, np.uint16, np.float32)
 MOST_PIXELS = 170_000_000  # a larger window is read with a stride, so that memory stays bounded
+_CHEAP_PIXELS = 500_000  # a finer octave of at most this size is made on the way to a coarser one
 _FEW_PIXELS = 0.002  # the share of an image that may be taken for hot or dead pixels
 _KEPT_PIXELS = 80  # of each octave around a training shape: as far as the edge features look
 _KEPT_SHARE = 0.45  # of the shape's diagonal around it: as far as the network's close view looks
@@ -91,6 +92,8 @@ class Pyramid:
             kept = [key for key in self._octaves if key[1] == channels]
             return self._octaves[min(kept, key=lambda key: abs(np.log2(key[0] / step)))]
         if (step, channels) not in self._octaves:
+            if step > self._stride and np.prod(self.high - self.low) <= _CHEAP_PIXELS * (step / 2) ** 2:
+                self.octave(step / 2, channels)  # the search will want it next, and this one follows from it
             finer = max((s for s, c in self._octaves if s < step and c == channels), default=0)
             frozen = (self._octaves[finer, channels].pixels if finer else self._source).view()
             frozen.flags.writeable = False  # one compiled version for both kinds of array

@@ -44,7 +44,7 @@ class TextureLevel:
 
     def sample(self, pyramid: Pyramid, meshes: np.ndarray, scale: float) -> np.ndarray:
         """(k, m): the image under (k, mesh points, 2), which are about `scale` times the mean's size."""
-        return self.frame.sample(pyramid.octave(self.frame.step * scale, self.channels), meshes)
+        return self.frame.sample(pyramid.octave(self.frame.step * scale, self.channels, meshes), meshes)
 
 
 @dataclass(frozen=True, eq=False)

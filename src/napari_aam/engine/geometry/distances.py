@@ -19,7 +19,10 @@ def curve_distances(found: Shape, true: Shape) -> np.ndarray:
         if len(corners) > 1:
             line = shapely.LineString(np.vstack([corners, corners[:1]]) if path.closed else corners)
             members = [index for index in path.indices if np.isfinite(distances[index])]
-            distances[members] = shapely.distance(shapely.points(found.points[members]), line)
+            shapely.prepare(line)  # which indexes its segments, for `shortest_line` only
+            distances[members] = shapely.length(
+                shapely.shortest_line(line, shapely.points(found.points[members]))
+            )
     return distances
 
 

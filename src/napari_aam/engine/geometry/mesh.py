@@ -54,9 +54,10 @@ def build_mesh(shape: Shape, region: str = "object", region_width: float = 0.1) 
     usable = np.flatnonzero(~np.isnan(points[:, 0]))
     triangles = usable[Delaunay(points[usable]).simplices].astype(np.int64)
     centres = shapely.points(points[triangles].mean(axis=1))
+    shapely.prepare([area, boundary := area.boundary])
     inside = shapely.contains(area, centres)
     # A triangle of artificial points alone spans a gap between two bands, and would fold as it closes.
-    in_band = shapely.dwithin(area.boundary, centres, width) & (triangles < on_object).any(axis=1)
+    in_band = shapely.dwithin(boundary, centres, width) & (triangles < on_object).any(axis=1)
     kept = {"object": inside, "neighborhood": inside | in_band, "border": in_band}[region]
     return Mesh(points, triangles[kept if kept.any() else inside], _extension(shape, artificial, width))
 
@@ -95,17 +96,16 @@ def _extension(shape: Shape, artificial: list[np.ndarray], width: float) -> np.n
     points, targets = as_complex(np.nan_to_num(shape.points)), as_complex(np.vstack(artificial))
     absent = np.where(shape.present, 0, np.inf)
     anchors = (np.abs(targets[:, None] - points) + absent).argmin(axis=1)
-    apart = np.abs(points[:, None] - points)
+    apart = np.abs(points[anchors, None] - points)
     for path in shape.paths:
         members = np.array(path.indices)[shape.present[list(path.indices)]]
         if len(members) > 2:  # along the path, so that a finger does not follow the next finger
             arc = np.cumsum(np.abs(points[members] - np.roll(points[members], 1)))
-            between = np.abs(arc[:, None] - arc)
-            apart[members] = np.inf
-            apart[np.ix_(members, members)] = (
-                np.minimum(between, arc[-1] - between) if path.closed else between
-            )
-    apart = (apart + absent)[anchors]
+            rows, places = np.nonzero(anchors[:, None] == members)
+            between = np.abs(arc[places, None] - arc)
+            apart[rows] = np.inf
+            apart[np.ix_(rows, members)] = np.minimum(between, arc[-1] - between) if path.closed else between
+    apart += absent
     scale = np.maximum(2 * width, np.sort(apart, axis=1)[:, 2:3])
     weights = np.exp(-((apart / scale) ** 2))
     spokes = points - (weights @ points / weights.sum(axis=1))[:, None]

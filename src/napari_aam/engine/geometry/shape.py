@@ -15,7 +15,7 @@ from napari_aam.engine.origin import Origin
 if TYPE_CHECKING:
     from napari_aam.engine.geometry.template import Template
 
-MAX_POINTS = 2_000  # in a shape that is trained on, since time and memory grow with their number squared
+MAX_POINTS = 2_000  # in a shape that is trained on: far more than an outline's detail needs
 
 
 @dataclass(frozen=True, init=False)

@@ -16,6 +16,8 @@ from napari_aam.engine.image.gaps import bridged
 KERNEL_TYPES = (np.uint8, np.uint16, np.float32)
 MOST_PIXELS = 170_000_000  # a larger window is read with a stride, so that memory stays bounded
 _CHEAP_PIXELS = 500_000  # a finer octave of at most this size is made on the way to a coarser one
+_COSTLY_PIXELS = 2_000_000  # a larger octave is made only where it is needed
+_PART_MARGIN = 0.15  # of that part's size, around it
 _FEW_PIXELS = 0.002  # the share of an image that may be taken for hot or dead pixels
 _KEPT_PIXELS = 80  # of each octave around a training shape: as far as the edge features look
 _KEPT_SHARE = 0.45  # of the shape's diagonal around it: as far as the network's close view looks
@@ -72,7 +74,8 @@ class Pyramid:
             3: np.ascontiguousarray(shown[:, used] / shown.sum(axis=1, keepdims=True)),
             1: _equal_gain(source, grey[:, used].sum(axis=0) > 0),
         }
-        self._octaves: dict[tuple[int, int], Octave] = {}
+        self._octaves: dict[tuple[int, int], Octave] = {}  # by step and channel count
+        self._parts: dict[tuple[int, int], Octave] = {}
 
     @classmethod
     def around(cls, image: ArrayLike, points: np.ndarray, margin: float, choice: ChannelChoice) -> "Pyramid":
@@ -85,29 +88,57 @@ class Pyramid:
         """3 if its texture is in colour, else 1."""
         return len(self.choice.shown)
 
-    def octave(self, distance: float, channels: int = 1) -> Octave:
-        """The reduction, in grey or in colour, that suits samples `distance` image pixels apart."""
+    def octave(self, distance: float, channels: int = 1, places: np.ndarray | None = None) -> Octave:
+        """The reduction, in grey or in colour, that suits samples `distance` image pixels apart.
+
+        Given the `places` (..., 2) that will be sampled, it may hold only their part of a large image.
+        """
         step = max(2 ** int(math.log2(max(distance, 1.0)) + 0.4), self._stride)
+        if (step, channels) in self._octaves:
+            return self._octaves[step, channels]
         if self._source is None:
             kept = [key for key in self._octaves if key[1] == channels]
             return self._octaves[min(kept, key=lambda key: abs(np.log2(key[0] / step)))]
-        if (step, channels) not in self._octaves:
-            if step > self._stride and np.prod(self.high - self.low) <= _CHEAP_PIXELS * (step / 2) ** 2:
-                self.octave(step / 2, channels)  # the search will want it next, and this one follows from it
-            finer = max((s for s, c in self._octaves if s < step and c == channels), default=0)
-            frozen = (self._octaves[finer, channels].pixels if finer else self._source).view()
-            frozen.flags.writeable = False  # one compiled version for both kinds of array
-            if finer:
-                pixels = _reduce(frozen, step // finer, np.eye(channels), 0.0, 1.0)
-            else:
-                pixels = _reduce(frozen, step // self._stride, self._mixes[channels], *self._bounds)
-            self._octaves[step, channels] = Octave(pixels, self.low + (step - self._stride) / 2, step)
-        return self._octaves[step, channels]
+        pixels = math.prod((self.high - self.low).tolist()) / step**2
+        if places is not None and pixels > _COSTLY_PIXELS:
+            return self._part(step, channels, np.nan_to_num(places.reshape(-1, 2)))
+        if step > self._stride and 4 * pixels <= _CHEAP_PIXELS:
+            self.octave(step / 2, channels)  # the search will want it next, and this one follows from it
+        if finer := max((s for s, c in self._octaves if s < step and c == channels), default=0):
+            reduced = _reduced(
+                self._octaves[finer, channels].pixels, step // finer, np.eye(channels), 0.0, 1.0
+            )
+            octave = Octave(reduced, self.low + (step - self._stride) / 2, step)
+        else:
+            octave = self._from_source(step, channels, self.low, self.high)
+        self._octaves[step, channels] = octave
+        return octave
+
+    def _part(self, step: int, channels: int, places: np.ndarray) -> Octave:
+        """The octave around these places. The last such part is kept, since a fit hardly moves."""
+        needed = np.clip(
+            [places.min(axis=0) - 2 * step, places.max(axis=0) + 2 * step], self.low, self.high - 1
+        )
+        if (last := self._parts.get((step, channels))) is not None:
+            inside = last.locate(needed)
+            if inside.min() >= -0.5 and (inside[1] <= np.array(last.pixels.shape[:2]) - 0.5).all():
+                return last
+        margin = _PART_MARGIN * np.ptp(needed, axis=0) + 2 * step
+        first, beyond = (np.array([needed[0] - margin, needed[1] + margin + step]) - self.low) // step
+        window = np.clip(self.low + step * np.array([first, beyond], int), self.low, self.high)
+        part = self._parts[step, channels] = self._from_source(step, channels, *window)
+        return part
+
+    def _from_source(self, step: int, channels: int, low: np.ndarray, high: np.ndarray) -> Octave:
+        assert self._source is not None
+        window = tuple(map(slice, (low - self.low) // self._stride, -((self.low - high) // self._stride)))
+        pixels = _reduced(self._source[window], step // self._stride, self._mixes[channels], *self._bounds)
+        return Octave(pixels, low + (step - self._stride) / 2, step)
 
     def negative(self) -> "Pyramid":
         """Light and dark exchanged, which leaves the same clutter but none of the objects."""
         other = copy(self)
-        other._bounds, other._octaves = self._bounds[::-1], {}
+        other._bounds, other._octaves, other._parts = self._bounds[::-1], {}, {}
         return other
 
     def holds(self, points: np.ndarray) -> np.ndarray:
@@ -164,6 +195,12 @@ def _value_range(source: np.ndarray) -> tuple[float, float]:
             if len(gaps):
                 bounds[end] = float(typical[end] + sign * tail[gaps[0]])
     return bounds[0], bounds[1]
+
+
+def _reduced(source: np.ndarray, factor: int, mix: np.ndarray, low: float, high: float) -> np.ndarray:
+    frozen = np.ascontiguousarray(source).view()
+    frozen.flags.writeable = False  # one compiled version for both kinds of array
+    return _reduce(frozen, factor, mix, low, high)
 
 
 @kernel

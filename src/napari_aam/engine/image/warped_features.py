@@ -51,7 +51,7 @@ class FeatureWarp:
         self._at_landmarks = np.vstack([spline.basis(landmarks), *slopes])
 
     def look(self, pyramid: Pyramid, pose: Pose, aligned: np.ndarray) -> WarpedFeatures:
-        departures, octave = aligned - self.mean, pyramid.octave(self.step * pose.scale)
+        departures = aligned - self.mean
         bend = self._weights @ departures
         missed, stretch = _around_landmarks(self._at_landmarks @ bend, departures, self.chosen, self.step)
         nodes = _bent(self._nodes, self._at_nodes, bend)
@@ -60,8 +60,8 @@ class FeatureWarp:
             nodes, positions = nodes + missed[:, None, None], self._anchors
         else:
             positions = self._anchors + np.minimum(np.maximum(missed / self.step, -_SLACK), _SLACK)
-        views = sample_grids(octave.pixels, octave.locate(pose.apply(nodes)))
-        return WarpedFeatures(describe(views), positions, stretch)
+        octave = pyramid.octave(self.step * pose.scale, places=(nodes := pose.apply(nodes)))
+        return WarpedFeatures(describe(sample_grids(octave.pixels, octave.locate(nodes))), positions, stretch)
 
 
 @kernel

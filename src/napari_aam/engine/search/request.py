@@ -45,9 +45,10 @@ class Request:
         """Of the mean shape."""
         return extent(self.prior.mean)
 
-    def around(self, centre: ArrayLike, reach: float) -> "Request":
-        """The same search, for centres within `reach` of this one."""
-        return replace(self, box=np.clip(centre + np.array([[-reach], [reach]]), *self.box))
+    def around(self, places: ArrayLike, reach: float) -> "Request":
+        """The same search, for centres within `reach` of a (row, column), or of the box around several."""
+        places = np.reshape(places, (-1, 2))
+        return replace(self, box=np.clip([places.min(axis=0) - reach, places.max(axis=0) + reach], *self.box))
 
     def poses(self, angles: int, ratio: float, wide: bool = False) -> tuple[Turns, np.ndarray]:
         """The turns to try, out of so many `angles` round the circle, and scales this `ratio` apart."""

@@ -3,6 +3,7 @@
 Shapes are (n, d) arrays of n landmarks, in any dimension d.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -13,9 +14,11 @@ from scipy.spatial.distance import cdist
 
 from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.distances import diagonal
+from napari_aam.engine.geometry.spline import spread_out
 
 # Lengths are shares of the mean shape's diagonal. Variances are shares of the average landmark's.
 MOST_MODES = 128  # a solve costs their square, and further ones are finer than the detectors can see
+MOST_EXACT, ANCHORS = 700, 300  # landmarks: past the first, the covariance is interpolated from the second
 TAPERED_SHARE = 0.4  # of the examples' covariance fades with distance: few examples link far parts by chance
 TAPER_WIDTH = 0.25  # length over which it fades
 SMOOTH_KERNELS = ((1 / 4, 1.0), (1 / 16, 0.1))  # (length, variance): bends and bumps that no example showed
@@ -186,19 +189,36 @@ def _departures(
 def learn_prior(mean: np.ndarray, aligned: np.ndarray) -> ElasticPrior:
     """The covariance of `aligned` (examples, n, d), partly tapered with distance, plus smooth kernels."""
     count, size, dimensions = len(aligned), diagonal(mean), mean.shape[1]
-    departures = (aligned - mean).reshape(count, -1)
+    departures = aligned - mean
     variance = (np.square(departures).sum() / mean.size + (ASSUMED_DEVIATION[dimensions] * size) ** 2) / count
-    squared = cdist(mean, mean, "sqeuclidean") / size**2
-    taper = 1 - TAPERED_SHARE + TAPERED_SHARE * np.exp(-squared / (2 * TAPER_WIDTH**2))
-    smooth = sum(share * np.exp(-squared / (2 * width**2)) for width, share in SMOOTH_KERNELS)
-    covariance = departures.T @ departures / max(count - 1, 1) * np.kron(taper, np.ones((dimensions,) * 2))
-    covariance += variance * np.kron(smooth, np.eye(dimensions))
-
-    variances, vectors = _largest_modes(covariance)
+    anchors = np.arange(len(mean)) if len(mean) <= MOST_EXACT else spread_out(mean, size / 1000, ANCHORS)
+    departures = departures / np.sqrt(max(count - 1, 1))
+    covariance = _covariance(mean, departures, variance, anchors)
+    if len(anchors) == len(mean):
+        variances, vectors = _largest_modes(lambda span: covariance @ span, mean.size)
+    else:  # Nyström's approximation, whose cost grows only in step with the landmarks
+        among = covariance.reshape(*mean.shape, -1)[anchors].reshape(-1, covariance.shape[1])
+        factor = linalg.cho_factor(among + 1e-6 * variance * np.eye(len(among)))
+        variances, vectors = _largest_modes(
+            lambda span: covariance @ linalg.cho_solve(factor, covariance.T @ span), mean.size
+        )
     modes = (vectors * np.sqrt(np.maximum(variances, 0))).reshape(*mean.shape, -1)
-    dropped = (np.trace(covariance) - variances.sum()) / mean.size
+    total = np.square(departures).sum() + variance * sum(share for _, share in SMOOTH_KERNELS) * mean.size
+    dropped = (total - variances.sum()) / mean.size
     basis = np.concatenate([POSE_DEVIATION * _pose_basis(mean, size), modes], axis=2)
     return ElasticPrior(mean, np.ascontiguousarray(basis), float(JITTER * variance + max(dropped, 0)))
+
+
+def _covariance(mean: np.ndarray, departures: np.ndarray, variance: float, anchors: np.ndarray) -> np.ndarray:
+    """(nd, md): between all n landmarks and m `anchors`. `departures` (examples, n, d) are scaled for it."""
+    squared = cdist(mean, mean[anchors], "sqeuclidean") / diagonal(mean) ** 2
+    taper = 1 - TAPERED_SHARE + TAPERED_SHARE * np.exp(-squared / (2 * TAPER_WIDTH**2))
+    smooth = sum(share * np.exp(-squared / (2 * width**2)) for width, share in SMOOTH_KERNELS)
+    covariance = np.tensordot(departures, departures[:, anchors], (0, 0))
+    covariance *= taper[:, None, :, None]
+    for axis in range(mean.shape[1]):
+        covariance[:, axis, :, axis] += variance * smooth
+    return covariance.reshape(mean.size, -1)
 
 
 def _pose_basis(mean: np.ndarray, size: float) -> np.ndarray:
@@ -211,10 +231,10 @@ def _pose_basis(mean: np.ndarray, size: float) -> np.ndarray:
     return np.stack([*shifts, mean, *turns], axis=2)
 
 
-def _largest_modes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalues and vectors, largest first, by subspace iteration: many landmarks stay quick."""
-    span = np.random.default_rng(0).standard_normal((len(covariance), min(len(covariance), MOST_MODES + 32)))
+def _largest_modes(times: Callable[[np.ndarray], np.ndarray], size: int) -> tuple[np.ndarray, np.ndarray]:
+    """A covariance's eigenvalues and vectors, largest first, by subspace iteration. `times` applies it."""
+    span = np.random.default_rng(0).standard_normal((size, min(size, MOST_MODES + 32)))
     for _ in range(2):
-        span = linalg.qr(covariance @ span, mode="economic", check_finite=False)[0]
-    variances, vectors = np.linalg.eigh(span.T @ covariance @ span)
+        span = linalg.qr(times(span), mode="economic", check_finite=False)[0]
+    variances, vectors = np.linalg.eigh(span.T @ times(span))
     return variances[: -MOST_MODES - 1 : -1], span @ vectors[:, : -MOST_MODES - 1 : -1]

@@ -14,7 +14,7 @@ from napari_aam.engine.search.classic.classic_searcher import ClassicSearcher
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.deep_detectors import DeepDetectors
 from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors
-from napari_aam.engine.search.refined.learned import Learned
+from napari_aam.engine.search.refined.learned import EdgesAlone, Learned
 from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.refine import CueWeights
 from napari_aam.engine.search.refined.score import Calibration
@@ -128,23 +128,26 @@ def _pattern(side: str) -> Object:
     return Object(EdgePattern, features=features, weights=weights, cell=SampleStep())
 
 
+CUE_WEIGHTS = Object(CueWeights, sharpness=Number(low=0), outline=Number(low=0), carries=Number(low=0))
+CALIBRATION = Object(
+    Calibration,
+    level_scores=Array("f8 levels"),
+    cues=Array("f8 3"),
+    supports=Array("f8 points"),
+    error_ratios=Array("f8 points"),
+    evenness=Number(),
+)
 LEARNED = Object(
     Learned,
     pattern=_pattern("cells"),
     levels=Levels(EDGE_DETECTORS, least=3),
-    weights=Object(CueWeights, sharpness=Number(low=0), outline=Number(low=0), carries=Number(low=0)),
-    calibration=Object(
-        Calibration,
-        level_scores=Array("f8 levels"),
-        cues=Array("f8 3"),
-        supports=Array("f8 points"),
-        error_ratios=Array("f8 points"),
-        evenness=Number(),
-    ),
+    weights=CUE_WEIGHTS,
+    calibration=CALIBRATION,
     close=_deep_detectors("close"),
     wide=_deep_detectors("wide"),
     wide_step=Maybe(SampleStep()),
     surroundings=Maybe(Object(Surroundings, pattern=_pattern("wide_cells"), trust=Number())),
+    edges_alone=Maybe(Object(EdgesAlone, weights=CUE_WEIGHTS, calibration=CALIBRATION)),
 )
 VALIDATION = Object(
     Validation,

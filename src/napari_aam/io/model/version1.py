@@ -67,6 +67,7 @@ def _refined(old: dict[str, Any], examples: int, mean_shape: Shape, arrays: Arra
         "close": None,
         "wide": None,
         "wide_step": None,
+        "edges_alone": None,
         "surroundings": {"pattern": wide["picture"], "trust": wide["trust"]} if wide["trust"] > 0 else None,
     }
     return {"learned": learned, "validation": None}

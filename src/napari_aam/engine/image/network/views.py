@@ -12,6 +12,10 @@ from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.image.warp import grid_points, sample_points
 
 CLOSE_TOKENS = 784  # in a close view; with 484, errors were about 3% higher
+FEWEST_TOKENS, SMALLEST_TOKEN = (
+    400,
+    5,
+)  # a small object gets fewer, since a token under 5 pixels shows no more
 MARGIN = 0.18  # of the mean shape's diagonal, around it in a close view
 WIDE_TOKENS = 576  # in a wide view of a typical image, if the object then has a size within WIDE_ACROSS
 WIDE_ACROSS = (7, 20)  # tokens over the shape's diagonal: with fewer, its parts cannot be told apart
@@ -41,7 +45,9 @@ class View:
         """8-bit RGB. Each channel is stretched by itself. One of no use becomes the others' mean."""
         rows, columns = ((np.arange(count * PATCH) - (PATCH - 1) / 2) / PATCH for count in self.size)
         places = self.frame.apply((rows[:, None] + 1j * columns).reshape(-1, 1).view(float))
-        values = sample_points(pyramid.octave(self.frame.scale / PATCH, pyramid.channels), places).T.copy()
+        values = sample_points(
+            pyramid.octave(self.frame.scale / PATCH, pyramid.channels, places), places
+        ).T.copy()
         useful = np.isin(pyramid.choice.shown, pyramid.choice.useful)
         low, high = np.percentile(values[:, ::31], _CLIPPED, axis=1, keepdims=True).astype(np.float32)
         values = ((values - low) * (255 / (high - low + np.float32(1e-9)))).clip(0, 255)
@@ -53,7 +59,8 @@ class View:
 
 def close_step(mean: np.ndarray) -> float:
     """A token's side in a close view, in the mean shape's pixels."""
-    return float(np.sqrt(np.prod(np.ptp(mean, axis=0) + 2 * MARGIN * diagonal(mean)) / CLOSE_TOKENS))
+    area = np.prod(np.ptp(mean, axis=0) + 2 * MARGIN * diagonal(mean))
+    return float(np.sqrt(area / np.clip(area / SMALLEST_TOKEN**2, FEWEST_TOKENS, CLOSE_TOKENS)))
 
 
 def close_view(mean: np.ndarray, pose: Pose, aligned: np.ndarray) -> View:

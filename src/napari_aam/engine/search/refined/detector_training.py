@@ -1,5 +1,6 @@
 """Learns the refined method's detectors, with all examples or with one fold of them left out."""
 
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -68,6 +69,11 @@ class DetectorTraining:
             self._surroundings,
         )
 
+    def without_network(self) -> "DetectorTraining":
+        edges = copy(self)
+        edges._close = edges._wide = edges._wide_step = None
+        return edges
+
     def request(self, without: int | None = None) -> Request:
         """For a search with what the other folds know. Give it the image with `for_image`."""
         examples, kept = self.examples, self.examples.folds != without
@@ -92,8 +98,8 @@ class DetectorTraining:
         )
         for done, index in enumerate(chosen := examples.spread(MOST_CLOSE)):
             progress(done, len(chosen), "Passing the examples through the network")
-            for copy in range(-(-FEWEST_VIEWS // len(chosen))):
-                pose = _jittered(examples.poses[index], diagonal(mean), index, copy)
+            for repeat in range(-(-FEWEST_VIEWS // len(chosen))):
+                pose = _jittered(examples.poses[index], diagonal(mean), index, repeat)
                 view = close_view(mean, pose, pose.undo(examples.points(index)))
                 self.close_views.setdefault(index, view)
                 training.add(
@@ -128,9 +134,9 @@ def for_image(request: Request, pyramid: Pyramid) -> Request:
     return replace(request, pyramid=pyramid, box=np.array([pyramid.low, pyramid.high - 1], float))
 
 
-def _jittered(pose: Pose, size: float, example: int, copy: int) -> Pose:
-    if not copy:
+def _jittered(pose: Pose, size: float, example: int, repeat: int) -> Pose:
+    if not repeat:
         return pose
-    scale, angle, *shift = np.random.default_rng([example, copy]).standard_normal(4) * (*JITTER, JITTER[-1])
+    scale, angle, *shift = np.random.default_rng([example, repeat]).standard_normal(4) * (*JITTER, JITTER[-1])
     moved = pose.shift + size * pose.scale * complex(as_complex(np.array(shift)))
     return Pose(pose.factor * np.exp(scale + 1j * angle), moved, pose.mirrored)

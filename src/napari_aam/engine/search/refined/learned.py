@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.search.refined.deep_detectors import DeepDetectors
-from napari_aam.engine.search.refined.edge_detectors import EdgeDetectors
+from napari_aam.engine.search.refined.edge_detectors import MOST_DETECTORS, EdgeDetectors
 from napari_aam.engine.search.refined.pattern import EdgePattern
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.refine import COARSE_LEVELS, CueWeights
@@ -20,10 +20,18 @@ PART_SIZE = 0.06  # of the diagonal: landmarks this close to each other count as
 
 
 @dataclass(frozen=True, eq=False)
+class EdgesAlone:
+    """How a model with deep features weighs and scores its edge detectors when it does without them."""
+
+    weights: CueWeights
+    calibration: Calibration
+
+
+@dataclass(frozen=True, eq=False)
 class Learned:
     """`levels` run from coarse to fine. With deep features there are detectors for a `close` view of the
     object, and for a `wide` view of the image whose tokens are `wide_step` pixels apart. Without them
-    there may be `surroundings`.
+    there may be `surroundings`. `edges_alone` is there if left-out examples fitted as well without them.
     """
 
     pattern: EdgePattern
@@ -34,6 +42,12 @@ class Learned:
     wide: DeepDetectors | None = None
     wide_step: float | None = None
     surroundings: Surroundings | None = None
+    edges_alone: EdgesAlone | None = None
+
+    @cached_property
+    def without_network(self) -> "Learned | None":
+        alone = self.edges_alone
+        return Learned(self.pattern, self.levels, alone.weights, alone.calibration) if alone else None
 
     def measured(self, request: Request, placement: Placement, view: str, parts: bool = False) -> Placement:
         """With the cues at its present points. `view` says whether its deep maps are "wide" or "close"."""
@@ -63,7 +77,8 @@ class Learned:
         return self.by_part(self.support(placement), self.calibration.supports)
 
     def by_part(self, support: np.ndarray, expected: np.ndarray) -> np.ndarray:
-        return self._neighbours @ support / (self._neighbours @ expected)
+        voters, nearness = self._neighbours
+        return nearness @ support[voters] / (nearness @ expected[voters])
 
     def support(self, placement: Placement) -> np.ndarray:
         """(n,): each landmark's own response, in equal parts from the edge and the deep detectors."""
@@ -71,9 +86,13 @@ class Learned:
         return edges if deep is None else (edges + deep.values(placement.points)[self._nearest_deep]) / 2
 
     @cached_property
-    def _neighbours(self) -> np.ndarray:
+    def _neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """The k landmarks that speak for the parts, and how near each landmark is to them (n, k)."""
         mean = self.levels[0].landmarks
-        return np.exp(-cdist(mean, mean, "sqeuclidean") / (2 * (PART_SIZE * diagonal(mean)) ** 2))
+        voters = np.arange(len(mean)) if len(mean) <= MOST_DETECTORS else self.levels[-1].chosen
+        return voters, np.exp(
+            -cdist(mean, mean[voters], "sqeuclidean") / (2 * (PART_SIZE * diagonal(mean)) ** 2)
+        )
 
     @cached_property
     def _nearest_deep(self) -> np.ndarray:

@@ -5,15 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_aam.engine.geometry.distances import diagonal, extent, failure_limit, point_to_curve
-from napari_aam.engine.progress import Progress
+from napari_aam.engine.progress import Progress, silent
 from napari_aam.engine.search.found import REVIEW_BELOW, Found
 from napari_aam.engine.search.refined.deep_maps import enclosing_paths
 from napari_aam.engine.search.refined.detector_training import DetectorTraining, for_image
-from napari_aam.engine.search.refined.learned import Learned
+from napari_aam.engine.search.refined.learned import EdgesAlone, Learned
 from napari_aam.engine.search.refined.misfits import misfits
 from napari_aam.engine.search.refined.placement import Placement
-from napari_aam.engine.search.refined.ranking import Ranking
-from napari_aam.engine.search.refined.refine import FINE_LEVELS, CueWeights, refine_on_level
+from napari_aam.engine.search.refined.refine import (
+    CLOSE_WINDOWS,
+    FINE_LEVELS,
+    CueWeights,
+    refine_on_deep,
+    refine_on_level,
+)
 from napari_aam.engine.search.refined.score import CUES, Calibration, default_calibration
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
 from napari_aam.engine.search.request import Request
@@ -30,6 +35,8 @@ MOST_REFINED, MOST_SEARCHED = 20, 8  # left-out examples
 ROUGH = 0.01  # of the diagonal: how far a left-out example's start is off, like a coarse fit
 OTHER_OBJECT = 0.35  # of the extent: a good match this far from the annotation is a second object
 NEGATIVES = 2  # images in which the search shows what clutter can score
+EXACT = 0.35  # pixels: an error that leaves the network nothing to gain, however few the examples
+MOST_CLUTTER = 0.5  # clutter's match, up to which edges alone may decide what is an object
 DEFAULT_WEIGHT = 2  # examples that the default calibration counts for
 
 
@@ -61,7 +68,7 @@ class LeavingOut:
                 )
             self._trials.append(self._trial(index, *self._folds[fold]))
         self._misfits = misfits(examples, lambda index: self._folds[examples.folds[index]][0].levels)
-        self._option = self._best_option()
+        self._option, self._cost = self._best_option()
         self.searcher = RefinedSearcher(
             learning.learned(self._options[self._option], self._calibration(len(examples)))
         )
@@ -81,7 +88,17 @@ class LeavingOut:
             errors.append(point_to_curve(truth.with_points(found.points), truth))
             failed.append(not errors[-1] <= failure_limit(truth))
         validation = Validation(np.array(errors), np.array(failed, bool), self._clutter(), self._misfits)
-        return replace(self.searcher, validation=validation)
+        return RefinedSearcher(replace(self.searcher.learned, edges_alone=self._edges_alone()), validation)
+
+    def _edges_alone(self) -> EdgesAlone | None:
+        """None unless the network adds no accuracy here, and edges tell the object from its clutter."""
+        if self.searcher.learned.close is None or not self._trials:
+            return None
+        edges = LeavingOut(self._learning.without_network(), silent)
+        better = len(self._trials) >= FEWEST_TO_CHOOSE and edges._cost <= self._cost - CLEAR_GAIN
+        if not (better or edges._cost < np.log(EXACT)) or edges._clutter() > MOST_CLUTTER:
+            return None
+        return EdgesAlone(edges.searcher.learned.weights, edges.searcher.learned.calibration)
 
     def _clutter(self) -> float:
         """The best match in negatives of the examples' images, which hold the same clutter but no object.
@@ -103,8 +120,9 @@ class LeavingOut:
         request = for_image(request, examples.pyramids[index])
         rough = Evidence.at(examples.aligned[index], ROUGH * diagonal(mean) * np.sqrt(len(mean)))
         start = Placement(examples.poses[index], request.prior.posterior(rough))
-        if index in self._learning.close_views:
-            start = Ranking(learned, request).look_closely(start, self._learning.close_views[index])
+        if learned.close is not None and index in self._learning.close_views:
+            deep = learned.close.maps(request.pyramid, self._learning.close_views[index])
+            start = refine_on_deep(request, start, deep, CLOSE_WINDOWS)
         split = max(len(learned.levels) - FINE_LEVELS, 1)
         for level in range(split):
             start = refine_on_level(request, start, learned.levels, level, self._options[0], rounds=1)
@@ -127,7 +145,8 @@ class LeavingOut:
             learned.support(placements[0]),
         )
 
-    def _best_option(self) -> int:
+    def _best_option(self) -> tuple[int, float]:
+        """Its index, and the mean logarithm of its errors."""
         errors = []
         for trial in self._trials:
             truth = self._examples.truth(trial.index)
@@ -135,7 +154,8 @@ class LeavingOut:
                 [point_to_curve(truth.with_points(each.points), truth) for each in trial.placements]
             )
         costs = np.log(np.array(errors or [[1]]) + 1e-3).mean(axis=0)
-        return int(costs.argmin()) if costs.min() < costs[0] - CLEAR_GAIN else 0
+        best = int(costs.argmin()) if costs.min() < costs[0] - CLEAR_GAIN else 0
+        return best, float(costs[best])
 
     def _calibration(self, count: int) -> Calibration:
         """For a model of `count` examples."""

@@ -110,15 +110,18 @@ def _matched_filter(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weighted / max(np.vdot(weighted, centred), np.float32(1e-9))
 
 
-def cell_features(pyramid: Pyramid, pose: Pose, first: Sequence[int], seen: np.ndarray) -> np.ndarray:
+def cell_features(
+    pyramid: Pyramid, pose: Pose, first: Sequence[int], seen: np.ndarray, local: bool = False
+) -> np.ndarray:
     """(9, *seen.shape): features on unit cells from `first` on, which `pose` lays over the image.
 
-    Their mean is zero, and so are the cells that are not `seen`.
+    Their mean is zero, and so are the cells that are not `seen`. A `local` look is not one of many
+    that will cover the whole image.
     """
     grid = grid_points(*(-(-2 * (count + 2 * _BORDER) // CELL) + 1 for count in seen.shape))
-    octave = pyramid.octave(pose.scale / 2)
-    nodes = octave.locate(pose.apply(grid * (CELL / 2) + [each - _BORDER - 0.25 for each in first]))
-    return _pooled(describe(sample_grids(octave.pixels, nodes[None]))[0], seen)
+    nodes = pose.apply(grid * (CELL / 2) + [each - _BORDER - 0.25 for each in first])
+    octave = pyramid.octave(pose.scale / 2, places=nodes if local else None)
+    return _pooled(describe(sample_grids(octave.pixels, octave.locate(nodes[None])))[0], seen)
 
 
 @kernel
@@ -144,7 +147,7 @@ def _pooled(fine: np.ndarray, seen: np.ndarray) -> np.ndarray:
 def view_around(pyramid: Pyramid, pose: Pose, radius: int) -> np.ndarray:
     """(9, s, s): the cell features around a pose's centre, with zero mean, and zero outside the image."""
     cells = grid_points(2 * radius + 1, 2 * radius + 1) - radius
-    return cell_features(pyramid, pose, (-radius, -radius), pyramid.holds(pose.apply(cells)))
+    return cell_features(pyramid, pose, (-radius, -radius), pyramid.holds(pose.apply(cells)), local=True)
 
 
 class PatternTraining:

@@ -20,6 +20,8 @@ SCALE_RATIO = 1.17  # between one size that is tried and the next
 EDGE_GAP, DEEP_GAP = 2.0, 3.0  # cells of the pattern between two proposals' points, on average
 OTHER_PLACES = 3  # best peaks at different places, which are always among the proposals
 WEAKEST = 0.6  # of the best peak's score
+CLEAR_PEAK = 0.5  # a deep peak's score
+DEEP_ERROR = 0.3  # of the extent, by which such a peak may be off
 POSITION_WEIGHT, CONSTRAINT_WEIGHT = 0.15, 0.2  # of those penalties, against the best peak's score
 
 
@@ -30,10 +32,18 @@ class Proposer:
     pattern: EdgePattern
     wide: DeepMaps | None
 
-    def peaks(self, request: Request, turns: Turns, scales: np.ndarray) -> list[Peaks]:
-        """The edge finder's, then the deep finder's if there is one."""
-        edges = find_edge_peaks(self.pattern, request, turns, scales)
-        return [edges] if self.wide is None else [edges, find_deep_peaks(self.wide, request, turns, scales)]
+    def peaks(self, request: Request, turns: Turns, scales: np.ndarray, narrow: bool = True) -> list[Peaks]:
+        """The edge finder's, then the deep finder's if there is one.
+
+        Where the second sees an object clearly, it may `narrow` the first one's work to its own places.
+        """
+        if self.wide is None:
+            return [find_edge_peaks(self.pattern, request, turns, scales)]
+        deep = find_deep_peaks(self.wide, request, turns, scales)
+        if narrow and (best := deep.scores.max(initial=0)) >= CLEAR_PEAK:
+            places = as_points(deep.shifts[deep.scores >= WEAKEST * best])
+            request = request.around(places, DEEP_ERROR * request.extent * scales.max())
+        return [find_edge_peaks(self.pattern, request, turns, scales), deep]
 
     def placements(self, request: Request, peaks: list[Peaks], most: int) -> list[Placement]:
         """The `most` best distinct peaks of the edge finder, and half as many of the deep one."""

@@ -65,6 +65,10 @@ def pose_penalty(placement: Placement, request: Request) -> float:
     return MIRROR_PENALTY * side + ANGLE_PENALTY * angle + SCALE_PENALTY * size
 
 
+def overlap_penalty(placement: Placement) -> float:
+    return OVERLAP_PENALTY * (1 - placement.cues.get("overlap", 1))
+
+
 def score(placement: Placement, request: Request, calibration: Calibration) -> float:
     """What placements are ranked by."""
     penalty = (
@@ -72,7 +76,7 @@ def score(placement: Placement, request: Request, calibration: Calibration) -> f
         + POSITION_PENALTY * request.position_penalty(np.array(placement.pose.centre))
         + request.constraint_penalty(placement.points[None])[0]
         + PART_PENALTY * (1 - min(placement.cues.get("weakest", 1), 1))
-        + OVERLAP_PENALTY * (1 - placement.cues.get("overlap", 1))
+        + overlap_penalty(placement)
     )
     value = match(placement, calibration)
     # Surroundings only choose among plausible placements: the object may have left its usual place.

@@ -10,11 +10,11 @@ from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.network.views import close_view, wide_view
 from napari_aam.engine.search.fine_tune import fine_tune
-from napari_aam.engine.search.found import Found
+from napari_aam.engine.search.found import REVIEW_BELOW, Found
 from napari_aam.engine.search.refined.confidence import is_object, judge, usual_first
 from napari_aam.engine.search.refined.every_object import find_every
 from napari_aam.engine.search.refined.learned import Learned
-from napari_aam.engine.search.refined.one_object import find_from, find_one
+from napari_aam.engine.search.refined.one_object import SURE, find_from, find_one
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.propose import Proposer
 from napari_aam.engine.search.refined.ranking import Ranking
@@ -24,6 +24,7 @@ from napari_aam.engine.search.request import Pins, Request
 from napari_aam.engine.search.validation import Validation
 
 MOST_WIDE_TOKENS = 12_000  # about a dozen passes; in a roomier image only the edge pattern proposes
+ABSENT = 0.45  # a match of edges alone, under which the network is not asked
 FINE_TUNED_MODES = 12
 
 
@@ -43,10 +44,19 @@ class RefinedSearcher:
         return ranking.match(find_one(ranking, self._proposer(request))[0])
 
     def find_all(self, request: Request) -> list[Found]:
+        """A pass of the network for each object is slow, so it is spared where edges do as well."""
         ranking = Ranking(self.learned, request)
-
-        counts = partial(is_object, ranking, validation=self.validation)
-        return [self._found(ranking, each) for each in find_every(ranking, self._proposer(request), counts)]
+        if (alone := self.learned.without_network) is None:
+            counts = partial(is_object, ranking, validation=self.validation)
+            objects = next(find_every(ranking, self._proposer(request), counts), [])
+            return [self._found(ranking, each) for each in objects]
+        edges = Ranking(alone, request)
+        for objects in find_every(
+            edges, Proposer(alone.pattern, None), lambda one: edges.match(one) >= ABSENT
+        ):
+            if found := list(filter(None, (self._confirmed(edges, ranking, each) for each in objects))):
+                return found
+        return []
 
     def fit(self, request: Request, pose: Pose, aligned: np.ndarray) -> Found:
         """Search from a given shape."""
@@ -90,6 +100,15 @@ class RefinedSearcher:
             if view.size[0] * view.size[1] <= MOST_WIDE_TOKENS:
                 wide = learned.wide.tiled_maps(request.pyramid, view, request.watcher.keep_alive)
         return Proposer(learned.pattern, wide)
+
+    def _confirmed(self, edges: Ranking, deep: Ranking, finalists: list[Placement]) -> Found | None:
+        """What `edges` found if they leave no doubt, or else what the network makes of it, if anything."""
+        if edges.match(finalists[0]) >= SURE:
+            found = self._found(edges, finalists)
+            if min(found.checks.values()) >= REVIEW_BELOW:
+                return found
+        finalists = deep.finish([Placement(each.pose, each.aligned) for each in finalists])
+        return self._found(deep, finalists) if is_object(deep, finalists[0], self.validation) else None
 
     def _found(self, ranking: Ranking, finalists: list[Placement]) -> Found:
         finalists = usual_first(ranking, finalists, self.validation)

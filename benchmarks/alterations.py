@@ -87,3 +87,14 @@ def unevenly_lit(example):
 def halved(example):
     """Cut off through the object's middle."""
     return _altered(example, example.image[:, : int(example.shape.points[:, 1].mean())], example.shape.points)
+
+
+def in_rough_box(model, example, rng):
+    """The mean shape in the box that the peers get: the true one, shifted and scaled by up to 5%."""
+    mean, true = model.mean_shape.points, example.shape.points
+    size = np.ptp(true, axis=0)
+    centred = mean - (mean.min(axis=0) + mean.max(axis=0)) / 2
+    scale = np.linalg.norm(size) / np.linalg.norm(np.ptp(mean, axis=0)) * rng.uniform(0.95, 1.05)
+    return model.mean_shape.with_points(
+        centred * scale + true.min(axis=0) + size * rng.uniform(0.45, 0.55, 2)
+    )

@@ -11,6 +11,7 @@ import sys
 import time
 
 import numpy as np
+from alterations import in_rough_box
 from common import DATA, SETS, SHARED, folds, head, row, score
 
 import napari_aam as aam
@@ -23,17 +24,6 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 def peer(python, tool, name, *arguments):
     command = [python, "-B", "-W", "ignore", SHARED / "tools" / tool, DATA / name, *arguments]
     return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
-
-
-def in_rough_box(model, example, rng):
-    """The mean shape in the box that the peers get: the true one, shifted and scaled by up to 5%."""
-    mean, true = model.mean_shape.points, example.shape.points
-    size = np.ptp(true, axis=0)
-    centred = mean - (mean.min(axis=0) + mean.max(axis=0)) / 2
-    scale = np.linalg.norm(size) / np.linalg.norm(np.ptp(mean, axis=0)) * rng.uniform(0.95, 1.05)
-    return model.mean_shape.with_points(
-        centred * scale + true.min(axis=0) + size * rng.uniform(0.45, 0.55, 2)
-    )
 
 
 def ours(name, given=False, **settings):

@@ -64,18 +64,16 @@ def test_six_specimens_in_a_mosaic(read, name):
     assert all(min(point_to_curve(fit.shape, shape) for fit in fits) < 5 for shape in shapes)
 
 
-@pytest.mark.parametrize(
-    ("points", "within", "upside_down"), [(range(120, 143), 4, 0.9), (range(128, 136), 15, 0.7)]
-)
-def test_a_faint_clavicle_or_only_its_end_is_found_among_the_ribs(read, points, within, upside_down):
+@pytest.mark.parametrize(("points", "within"), [(range(120, 143), 4), (range(128, 136), 15)])
+def test_a_faint_clavicle_or_only_its_end_is_found_among_the_ribs(read, points, within):
     train, test = (
         [alterations.part(e, points, closed=False) for e in read(f"chest/{half}")]
         for half in ("train", "test")
     )
     model = build_model(train, aam.TrainSettings(), validate=False)
-    for examples, share in ((test, 0.9), (map(alterations.upside_down, test), upside_down)):
+    for examples in (test, map(alterations.upside_down, test)):
         errors = np.array([point_to_curve(model.search(e.image).shape, e.shape) for e in examples])
-        assert np.mean(errors < within) >= share
+        assert np.mean(errors < within) >= 0.9
 
 
 @pytest.mark.parametrize(("name", "missed"), [("metacarpals", 0), ("chest", 1)])
@@ -85,6 +83,14 @@ def test_a_good_object_hides_its_look_alike_but_not_the_next_specimen(read, name
     counts = [len(model.search_all(image)) for image in mosaics]
     assert max(counts) == 6
     assert sum(counts) >= 6 * len(mosaics) - missed
+
+
+def test_a_bone_is_found_from_a_rough_box(read):
+    model, rng = aam.train(read("metacarpals/train")), np.random.default_rng(0)
+    fits = [
+        (model.search(e.image, alterations.in_rough_box(model, e, rng)), e) for e in read("metacarpals/test")
+    ]
+    assert max(point_to_curve(fit.shape, example.shape) for fit, example in fits) < 2
 
 
 def test_points_keep_their_spacing_along_a_bone(read):

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scipy import ndimage
 
 from napari_aam import Path, Shape
 from napari_aam.engine.geometry.mesh import build_mesh
+from napari_aam.engine.image import pyramid as pyramid_module
 from napari_aam.engine.image.edge_features import describe
 from napari_aam.engine.image.gaps import bridged
 from napari_aam.engine.image.pyramid import Octave, Pyramid
@@ -32,6 +35,20 @@ def test_every_octave_keeps_pixel_centres_in_place(step):
     pyramid, places = Pyramid(RAMP), np.array([(20.0, 31.5), (40.25, 12.0)])
     values = sample_points(pyramid.octave(step), places)[:, 0] * pyramid.span + pyramid.offset
     assert values == pytest.approx(places @ (2, 1), abs=1e-3)
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 2, 8]), st.sampled_from([1, 3]))
+def test_a_part_of_an_octave_gives_the_same_samples_as_the_whole(seed, step, channels):
+    rng = np.random.default_rng(seed)
+    image, window = rng.integers(0, 255, (304, 416, 3), np.uint8), (np.array([70, 0]), np.array([287, 500]))
+    whole, parts = Pyramid(image, window), Pyramid(image, window)
+    for corner in rng.uniform(-40, 420, (3, 2)):
+        for places in corner + rng.uniform(0, 30, (2, 20, 2)):
+            with patch.object(pyramid_module, "_COSTLY_PIXELS", 0):
+                part = parts.octave(step, channels, places)
+            expected = sample_points(whole.octave(step, channels), places)
+            assert sample_points(part, places) == pytest.approx(expected, abs=1e-4)
+            assert part.pixels.size < whole.octave(step, channels).pixels.size / 4
 
 
 def test_gaps_in_a_ramp_are_filled_with_the_ramp():

@@ -82,13 +82,21 @@ def test_it_finds_each_object_and_none_that_is_absent(model, unseen):
     assert max(map(point_to_curve, [fit.shape for fit in fits], shapes[::2])) < 0.6
 
 
+def test_clear_objects_are_all_found_without_a_pass_of_the_network(model, unseen):
+    image, shapes = alterations.mosaic(unseen("ring")[:2], columns=2)
+    with patch.object(type(network()), "features", side_effect=AssertionError("a pass")):
+        fits = sorted(model.search_all(image), key=lambda fit: fit.pose.centre[1])
+    assert max(map(point_to_curve, [fit.shape for fit in fits], shapes)) < 0.5
+    assert [fit.needs_review for fit in fits] == [False, False]
+
+
 def test_training_again_passes_no_example_again(model, seen):
     with patch.object(type(network()), "run", side_effect=AssertionError("a new pass")):
         again = build_model(seen("ring")[:2], model.settings, validate=False)
     assert (again.searcher.learned.close.weights == model.searcher.learned.close.weights).all()
 
 
-def test_bending_worms_need_the_wide_view_and_the_insides_map(deep, shared):
+def test_bending_worms_need_the_insides_map(deep, shared):
     folder = shared / "data" / "worms" / "train"
     examples = aam.read_examples(folder / "images", folder / "masks")
     model = build_model(examples[:2], aam.TrainSettings(), validate=False)
@@ -105,5 +113,17 @@ def test_bending_worms_need_the_wide_view_and_the_insides_map(deep, shared):
     assert whole > 0.8
     with patch.object(deep_maps.DeepMaps, "outline_evidence", silent):
         assert overlap() < whole - 0.05
+
+
+def test_a_small_ventricle_needs_the_wide_view_and_is_not_left_to_edges(deep, shared):
+    folder = shared / "data" / "ventricle_masks" / "train"
+    examples = aam.read_examples(folder / "images", folder / "masks")
+    model = aam.train(examples[:2])
+
+    def worst():
+        return max(point_to_curve(model.search(each.image).shape, each.shape) for each in examples[14:18])
+
+    assert model.searcher.learned.edges_alone is None
+    assert worst() < 2
     with patch.object(searcher, "MOST_WIDE_TOKENS", 0):
-        assert overlap() < whole - 0.02
+        assert worst() > 5

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_aam.engine.geometry.spline import Spline
+from napari_aam.engine.statistics import elastic
 from napari_aam.engine.statistics.elastic import Evidence, learn_prior
 
 
@@ -51,3 +52,17 @@ def test_the_spline_carries_an_affine_move_past_the_outline():
     mean, shear = np.random.default_rng(0).normal(0, 30, (20, 2)), np.array([(0.1, 0.05), (0, -0.1)])
     spline, places = Spline(mean), np.array([(90.0, 0), (0, 0)])
     assert spline.basis(places) @ spline.weights @ (mean @ shear) == pytest.approx(places @ shear, abs=0.05)
+
+
+def test_the_interpolated_prior_of_many_points_fits_as_the_exact_one_does(monkeypatch):
+    rng, turns = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 400, endpoint=False)
+    waves = np.column_stack([wave(k * turns) for k in range(1, 7) for wave in (np.sin, np.cos)])
+    mean = waves[:, :2] * (100, 60)
+    *aligned, new = mean + waves @ rng.normal(0, 2, (9, 12, 2))
+    seen = Evidence.at(np.where(np.arange(400)[:, None] % 20, np.nan, new), 0.3)
+    exact = learn_prior(mean, np.array(aligned))
+    monkeypatch.setattr(elastic, "MOST_EXACT", 100)
+    monkeypatch.setattr(elastic, "ANCHORS", 100)
+    interpolated = learn_prior(mean, np.array(aligned))
+    assert 0 < np.abs(interpolated.posterior(seen) - exact.posterior(seen)).max() < 0.05
+    assert interpolated.jitter == pytest.approx(exact.jitter, rel=0.05)

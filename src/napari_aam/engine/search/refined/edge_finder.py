@@ -29,7 +29,7 @@ def _correlate(pattern: EdgePattern, request: Request, turns: Turns, scale: floa
     """For each tile of the image, rows of (score, turn, row, column)."""
     step, radius = pattern.cell * scale, pattern.radius
     sides = zip(request.pyramid.size.tolist(), *request.box.tolist(), strict=True)
-    for tile in product(*(_spans(*side, step, radius) for side in sides)):
+    for tile in product(*(_spans(pixels, low, high, step, radius) for pixels, low, high in sides)):
         request.watcher.keep_alive()
         start, count, first, read, size = zip(*tile, strict=True)
         features = cell_features(request.pyramid, Pose(step), first, np.ones(read, bool))

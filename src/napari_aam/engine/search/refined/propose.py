@@ -20,6 +20,7 @@ SCALE_RATIO = 1.17  # between one size that is tried and the next
 EDGE_GAP, DEEP_GAP = 2.0, 3.0  # cells of the pattern between two proposals' points, on average
 OTHER_PLACES = 3  # best peaks at different places, which are always among the proposals
 WEAKEST = 0.6  # of the best peak's score
+MIRRORED_PEAK = 0.8  # of its score counts, since surroundings such as a chest are nearly symmetric
 CLEAR_PEAK = 0.5  # a deep peak's score
 DEEP_ERROR = 0.3  # of the extent, by which such a peak may be off
 POSITION_WEIGHT, CONSTRAINT_WEIGHT = 0.15, 0.2  # of those penalties, against the best peak's score
@@ -71,7 +72,8 @@ class Proposer:
         peaks = find_edge_peaks(surroundings, request, turns, scales)
         if not len(peaks):
             return []
-        [pose] = peaks[peaks.scores.argsort()[-1:]].poses()
+        unusual = peaks.mirrored & ~request.ranges.mirrored.any()
+        [pose] = peaks[np.where(unusual, MIRRORED_PEAK * peaks.scores, peaks.scores).argsort()[-1:]].poses()
         for each in known:
             if (
                 abs(each.pose.shift - pose.shift) < surroundings.cell

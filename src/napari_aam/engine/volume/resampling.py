@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -88,7 +89,7 @@ def _read_reduced(
     for start in range(window[axis].start, window[axis].stop, thickness):
         part = list(window)
         part[axis] = slice(start, min(start + thickness, window[axis].stop))
-        keys = [(*part, channel) for channel in channels] if len(volume.data.shape) == 4 else [tuple(part)]
+        keys: list[Any] = [(*part, one) for one in channels] if len(volume.data.shape) == 4 else [tuple(part)]
         each = (_block_means(np.ascontiguousarray(volume.data[key], np.float32), factors) for key in keys)
         slabs.append(sum(each) / np.float32(len(keys)))
     values = np.concatenate(slabs, axis)

@@ -1,5 +1,6 @@
 """A stack's voxels, of which only the slices and channels that are asked for get read."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -33,7 +34,7 @@ class LazyVoxels:
         self._image, self._planes = image, volume_planes(image, time)
         self._kept: dict[tuple[int, int], np.ndarray] = {}
         self.shape = (len(self._planes), *image.known_size, *[image.channels] * (image.channels > 1))
-        self.ndim = len(self.shape)
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
 
     @property
     def dtype(self) -> np.dtype:

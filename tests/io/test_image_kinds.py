@@ -260,3 +260,20 @@ def test_dicom_real_world_values(tmp_path, is_enhanced, modality, expected):
     ]
     data.save_as(tmp_path / "a.dcm", enforce_file_format=True)
     np.testing.assert_array_equal(open_file(tmp_path / "a.dcm").read_values()[0, :4, 0], expected)
+
+
+@pytest.mark.parametrize(
+    "syntax", ["ImplicitVRLittleEndian", "DeflatedExplicitVRLittleEndian", "RLELossless"]
+)
+def test_frames_are_read_in_any_order_and_again_after_a_change(tmp_path, syntax):
+    for frames in (numbered(3, 6, 8), numbered(4, 6, 8) + 1):
+        data = pydicom.Dataset()
+        data.SOPClassUID = pydicom.uid.MRImageStorage
+        data.set_pixel_data(frames, "MONOCHROME2", 16)
+        if syntax == "RLELossless":
+            data.compress(pydicom.uid.RLELossless)
+        data.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
+        data.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+        image = open_file(tmp_path / "a.dcm")
+        np.testing.assert_array_equal([image.read(2), image.read(0)], frames[[2, 0]])
+        np.testing.assert_array_equal(aam.read_image(image.file), frames)

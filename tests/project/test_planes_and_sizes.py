@@ -11,6 +11,7 @@ import napari_aam as aam
 from napari_aam.batch.inputs import gather
 from napari_aam.cli import app
 from napari_aam.io.images.arrays import from_array
+from napari_aam.project import images
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key
 from napari_aam.project.images import ArrayImages
@@ -111,3 +112,15 @@ def test_the_dock_and_a_batch_agree_on_the_sizes_in_subfolders(make_folder, tmp_
     aam.calibrate(tmp_path / "study", 7, image="b/img2.png")
     assert [size.spacing[0] for size in aam.pixel_sizes(tmp_path / "study").values()] == [1, 2, 5, 7]
     assert [source.image.spacing[0] for source in gather(tmp_path / "study")] == [1, 2, 5, 7]
+
+
+def test_a_stack_is_opened_once_until_its_file_changes(tmp_path, monkeypatch):
+    opened_files, open_file = [], images.open_file
+    monkeypatch.setattr(images, "open_file", lambda file: opened_files.append(file) or open_file(file))
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((20, 6, 8), np.uint8))
+    stack = images.FolderImages(tmp_path)
+    for plane in range(20):
+        stack.read(Key("a.tif", plane))
+    assert len(opened_files) <= 2
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((30, 6, 8), np.uint8))
+    assert (stack.read(Key("a.tif", 25)).min(), stack.planes) == (1, {"a.tif": 30})

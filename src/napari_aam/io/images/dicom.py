@@ -1,18 +1,18 @@
 """DICOM files and series: their pixels and pixel size. No tag about the patient is kept."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.encaps import generate_frames, get_frame
-from pydicom.pixels import convert_color_space, iter_pixels
+from pydicom.pixels import as_pixel_options, convert_color_space, get_decoder, iter_pixels
 
 from napari_aam.engine.errors import AamError
 from napari_aam.io import limits
@@ -27,7 +27,8 @@ from napari_aam.io.images.pixels import Index, decoding
 _CODECS = dict.fromkeys([uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit], "jpeg_decode")
 _CODECS |= dict.fromkeys([uid.JPEGLSLossless, uid.JPEGLSNearLossless], "jpegls_decode")
 _CODECS |= dict.fromkeys([uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K], "jpeg2k_decode")
-_ELEMENT_HEAD = 12  # bytes of tag, type and length before the pixel data
+_READ_WHOLE = (None, uid.DeflatedExplicitVRLittleEndian, uid.ExplicitVRBigEndian)  # not frame by frame
+_EXPLICIT_HEAD, _IMPLICIT_HEAD = 12, 8  # bytes of tag, type and length before the pixel data
 _CENTIMETRES, _TISSUE = 3, 1  # an ultrasound region's codes for its unit, and for a 2D picture of tissue
 
 
@@ -45,8 +46,8 @@ class _DicomPixels:
         wanted = (self.frames[self.numbers[index]] for index in indices)
         for file, run in groupby(wanted, lambda frame: frame[0]):
             with decoding(file):
-                header, frames = _recent_header(file, file_stamp(file)), [frame for _, frame in run]
-                for frame, pixels in zip(frames, _stored(file, header, frames), strict=True):
+                (header, start), frames = _recent_header(file, file_stamp(file)), [frame for _, frame in run]
+                for frame, pixels in zip(frames, _stored(file, header, start, frames), strict=True):
                     yield calibrated(pixels, header, frame)
 
 
@@ -83,7 +84,7 @@ def _stack(image: Image, frames: list[tuple[Path, int]], places: list[FramePlace
     return replace(image, pixels=_DicomPixels(tuple(frames), numbers))
 
 
-def _header(file: Path) -> pydicom.Dataset:
+def _header(file: Path | BinaryIO) -> pydicom.Dataset:
     header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
     if not header.get("Rows") or not header.get("Columns"):
         raise AamError(
@@ -93,9 +94,19 @@ def _header(file: Path) -> pydicom.Dataset:
 
 
 @lru_cache(maxsize=1)
-def _recent_header(file: Path, _stamp: object) -> pydicom.Dataset:
-    """That of a multi-frame file describes every frame, so it is not parsed again for each."""
-    return _header(file)
+def _recent_header(file: Path, _stamp: object) -> tuple[pydicom.Dataset, int]:
+    """The header, and where the pixels start. It may describe thousands of frames, so it is parsed once."""
+    with file.open("rb") as stream:
+        header = _header(stream)
+        is_implicit = header.original_encoding[0]
+        return header, stream.tell() + (_IMPLICIT_HEAD if is_implicit else _EXPLICIT_HEAD)
+
+
+@lru_cache(maxsize=1)
+def _recent_dataset(file: Path, _stamp: object) -> pydicom.Dataset:
+    whole = pydicom.dcmread(file, force=True)
+    whole.file_meta.TransferSyntaxUID = whole.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
+    return whole
 
 
 def _described(header: pydicom.Dataset) -> Image:
@@ -135,34 +146,37 @@ def _ultrasound_spacing(header: pydicom.Dataset) -> tuple[float, float] | None:
     return sizes.pop() if len(sizes) == 1 else None
 
 
-def _stored(file: Path, header: pydicom.Dataset, frames: list[int]) -> Iterator[np.ndarray]:
+def _stored(file: Path, header: pydicom.Dataset, start: int, frames: list[int]) -> Iterator[np.ndarray]:
     syntax = header.file_meta.get("TransferSyntaxUID")
-    if syntax in _CODECS:
-        return _decoded(file, _CODECS[syntax], frames)
-    # pydicom cannot seek in these, nor to pixels that are floats.
-    if syntax in (None, uid.DeflatedExplicitVRLittleEndian) or "BitsStored" not in header:
-        whole = pydicom.dcmread(file, force=True)
-        whole.file_meta.TransferSyntaxUID = syntax or uid.ImplicitVRLittleEndian
-        return iter_pixels(whole, indices=frames)
-    return iter_pixels(file, indices=frames)
-
-
-def _decoded(file: Path, codec: str, frames: list[int]) -> Iterator[np.ndarray]:
+    if syntax in _READ_WHOLE or "BitsStored" not in header:  # the second are floats
+        yield from iter_pixels(_recent_dataset(file, file_stamp(file)), indices=frames)
+        return
     with file.open("rb") as stream:
-        header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
-        stream.seek(_ELEMENT_HEAD, os.SEEK_CUR)
-        count, meaning = int(header.get("NumberOfFrames") or 1), header.get("PhotometricInterpretation")
-        encoded = (get_frame(stream, frame, number_of_frames=count) for frame in frames)
-        if frames == list(range(count)):
-            encoded = generate_frames(stream, number_of_frames=count)  # type: ignore[assignment]
-        # The JPEG decoder would guess the colour space, which only the DICOM header knows.
-        as_stored = {"colorspace": "RGB", "outcolorspace": "RGB"} if codec == "jpeg_decode" else {}
-        for frame in encoded:
-            pixels = getattr(imagecodecs, codec)(frame, **as_stored if header.SamplesPerPixel == 3 else {})
-            if header.get("PixelRepresentation") == 1:
-                spare_bits = 8 * pixels.itemsize - header.BitsStored
-                pixels = (pixels << spare_bits).view(f"i{pixels.itemsize}") >> spare_bits
-            if pixels.ndim == 3 and pixels.shape[2] != 3:  # stored colour by colour
-                pixels = np.moveaxis(pixels, 0, -1)
-            is_ybr = meaning in ("YBR_FULL", "YBR_FULL_422")
-            yield convert_color_space(pixels, "YBR_FULL", "RGB") if is_ybr else pixels
+        stream.seek(start)
+        if syntax in _CODECS:
+            yield from _decoded(stream, header, _CODECS[syntax], frames)
+        else:
+            options = as_pixel_options(header, pixel_keyword="PixelData", transfer_syntax_uid=syntax)
+            yield from (
+                pixels for pixels, _ in get_decoder(syntax).iter_array(stream, indices=frames, **options)
+            )
+
+
+def _decoded(
+    stream: BinaryIO, header: pydicom.Dataset, codec: str, frames: list[int]
+) -> Iterator[np.ndarray]:
+    count, meaning = int(header.get("NumberOfFrames") or 1), header.get("PhotometricInterpretation")
+    encoded = (get_frame(stream, frame, number_of_frames=count) for frame in frames)
+    if frames == list(range(count)):
+        encoded = generate_frames(stream, number_of_frames=count)  # type: ignore[assignment]
+    # The JPEG decoder would guess the colour space, which only the DICOM header knows.
+    as_stored = {"colorspace": "RGB", "outcolorspace": "RGB"} if codec == "jpeg_decode" else {}
+    for frame in encoded:
+        pixels = getattr(imagecodecs, codec)(frame, **as_stored if header.SamplesPerPixel == 3 else {})
+        if header.get("PixelRepresentation") == 1:
+            spare_bits = 8 * pixels.itemsize - header.BitsStored
+            pixels = (pixels << spare_bits).view(f"i{pixels.itemsize}") >> spare_bits
+        if pixels.ndim == 3 and pixels.shape[2] != 3:  # stored colour by colour
+            pixels = np.moveaxis(pixels, 0, -1)
+        is_ybr = meaning in ("YBR_FULL", "YBR_FULL_422")
+        yield convert_color_space(pixels, "YBR_FULL", "RGB") if is_ybr else pixels

@@ -1,6 +1,7 @@
 """How batches grow with their size and with the cores, and the memory of training on large photos.
 
 Each job is the real command in a process of its own. Memory is the peak sum over it and its children.
+The model has edge features unless a row says otherwise: its search is so quick that the rest shows most.
 """
 
 import os
@@ -19,7 +20,7 @@ from PIL import Image
 import napari_aam as aam
 from napari_aam.engine.warm_up import warm_up
 
-FEW, MANY, PHOTOS, PHOTO_SIZE = 200, 2000, 50, (6000, 4000)
+TINY, DEEP, FEW, MANY, PHOTOS, PHOTO_SIZE = 6, 100, 150, 1500, 50, (6000, 4000)
 
 
 def run(*arguments):
@@ -65,22 +66,53 @@ def write_photos(folder):
     return folder
 
 
+def processor_seconds(job):
+    start = time.process_time()
+    job()
+    return time.process_time() - start
+
+
+def overhead(model, folder, out):
+    """The processor seconds of a batch with its files, and of the bare searches in it."""
+    images = [aam.read_image(file) for file in folder.iterdir()]
+    aam.segment(model, images[:2], out / "warm-up")
+    bare = processor_seconds(lambda: [model.search(image) for image in images])
+    return processor_seconds(lambda: aam.segment(model, folder, out / "results", workers=1)), bare
+
+
 def main(root):
     warm_up()
-    examples, model = aam.sample("bone", 32), root / "bone.aam"
-    aam.train(examples[:12]).save(model)
-    few, many = (write_scans(root / f"scans{count}", examples[12:], count) for count in (FEW, MANY))
+    examples = aam.sample("bone", 32)
+    models = {features: aam.train(examples[:12], features=features) for features in ("edges", "deep")}
+    for features, model in models.items():
+        model.save(root / f"{features}.aam")
+    scans = {
+        count: write_scans(root / f"scans{count}", examples[12:], count) for count in (TINY, DEEP, FEW, MANY)
+    }
 
-    def segment(folder, workers):
-        return run("segment", model, folder, "-o", root / f"{folder.name}-{workers}", "--workers", workers)
+    def segment(count, workers, features="edges"):
+        out = root / f"{features}-{count}-{workers}"
+        return run("segment", root / f"{features}.aam", scans[count], "-o", out, "--workers", workers)
 
-    small, large, two = segment(few, 1), segment(many, 1), segment(many, 2)
-    resumed = segment(many, 2)
+    whole, bare = overhead(models["edges"], scans[FEW], root / "overhead")
+    small, large, two = segment(FEW, 1), segment(MANY, 1), segment(MANY, 2)
+    resumed = segment(MANY, 2)
+    tiny, deep = ([segment(count, workers, "deep") for workers in (1, 2)] for count in (TINY, DEEP))
     photos = run("train", write_photos(root / "photos"), "-o", root / "photos.aam")
     rows = [
         (f"Time of {MANY} images against {FEW}", large[0], small[0], "s", "at most 10"),
         (f"Memory of {MANY} images against {FEW}", large[1], small[1], "MB", "about 1"),
         (f"One core against two, {MANY} images", large[0], two[0], "s", "at least 1.7"),
+        (f"One core against two, {DEEP} images, with the network", deep[0][0], deep[1][0], "s", ""),
+        (
+            f"Memory of two cores against one, {DEEP} images, with the network",
+            deep[1][1],
+            deep[0][1],
+            "MB",
+            "",
+        ),
+        (f"Two cores against one, {TINY} images, with the network", tiny[1][0], tiny[0][0], "s", "at most 1"),
+        ("A batch that reads, measures and writes, against its bare searches", whole, bare, "s", ""),
         ("A finished job run again, against its first run", resumed[0], two[0], "s", ""),
         (f"Memory of training on {PHOTOS} photos of 24 megapixels", photos[1], 2000, "MB", "under 1"),
     ]

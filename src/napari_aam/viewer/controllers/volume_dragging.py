@@ -78,8 +78,11 @@ class VolumeDragging:
         self.pins = self.pins | {index: np.asarray(place, float)}
         self.is_live, self.points = True, self.points.copy()
         self.points[index] = place
-        self._follow_pins()
-        self.changed.emit()
+        if (follower := self._follower) and self.others_follow:
+            pins = self.pins
+            self._fitting.queue(lambda _: follower.follow(pins), self._show)
+        else:
+            self.changed.emit()
 
     def drop(self, index: int) -> None:
         specimen, follower, pins, before = self.volumes.specimen, self._follower, self.pins, self._dropped
@@ -104,14 +107,9 @@ class VolumeDragging:
     def _moves_others(self, index: int) -> bool:
         return self.others_follow or index >= len(self.volumes.specimen.shape.landmarks)
 
-    def _follow_pins(self) -> None:
-        def take(points: np.ndarray) -> None:
-            self.points = points
-            self.changed.emit()
-
-        follower, pins = self._follower, self.pins
-        if follower and self.others_follow:
-            self._fitting.queue(lambda _: follower.follow(pins), take)
+    def _show(self, points: np.ndarray) -> None:
+        self.points = points
+        self.changed.emit()
 
     def _finish_now(self) -> None:
         """Before accepting, undoing or moving on: a drag that was dropped must not be lost."""

@@ -18,6 +18,7 @@ from napari_aam.viewer.controllers.dragging import Dragging
 from napari_aam.viewer.layers import annotation_style as style
 from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
+from napari_aam.viewer.layers.updating import forget_look
 
 POINT_SIZE, ARROW_SIZE = 7, 14  # screen pixels
 LABEL_SIZE = 9, 6  # screen pixels: the width of a number's dark disc, and what each character adds
@@ -30,7 +31,6 @@ class AnnotationLayers:
         self.show_numbers, self.show_mesh = False, False
         self._key: Key | None = None  # whose shapes the layers hold
         self._rows: list[int] = []  # the selected object's point in each row of the Points layer
-        self._drawn: dict[str, tuple] = {}  # what each layer was last given
         self._others: tuple[object, list[Shape], np.ndarray] = None, [], lines.NO_LINES
         self._meshing = self.session.job()
         # napari is still at work when it reports an edit, so the layers are rewritten a moment later.
@@ -66,14 +66,14 @@ class AnnotationLayers:
         )
         self._rows = np.flatnonzero(shape.present).tolist()
         with self.canvas.writing():
-            self._fill("shadow", np.concatenate(edged), edge_color=shades)
-            self._fill("others", others, edge_color=colour)
-            self._fill("outline", np.concatenate([outline, selected]), edge_color=inks)
+            self.canvas.draw("shadow", np.concatenate(edged), edge_color=shades)
+            self.canvas.draw("others", others, edge_color=colour)
+            self.canvas.draw("outline", np.concatenate([outline, selected]), edge_color=inks)
             self.canvas.layer("points")  # which holds the keys and the landmark tool, even while empty
             colours = style.point_colours(editing, specimen)
-            self._fill("points", shape.points[self._rows], face_color=colours, size=POINT_SIZE * pixel)
+            self.canvas.draw("points", shape.points[self._rows], face_color=colours, size=POINT_SIZE * pixel)
             if is_dragged:
-                self._fill("numbers", np.empty((0, 2)))
+                self.canvas.draw("numbers", np.empty((0, 2)))
             else:
                 self._draw_numbers(specimens, specimen)
 
@@ -102,23 +102,7 @@ class AnnotationLayers:
             "size": 8,
             "color": "white",
         }
-        self._fill("numbers", places[shown], size=widths[shown], text=text)
-
-    def _fill(self, role: str, data: np.ndarray, **look: Any) -> None:
-        """Assign only what changed, since each assignment costs a refresh."""
-        if not len(data) and self.canvas.existing(role) is None:
-            return
-        layer = self.canvas.layer(role)
-        drawn_in, old_data, old_look = self._drawn.get(role, (None, None, {}))
-        is_kept = drawn_in is layer and len(layer.data) == len(data)
-        if not (is_kept and np.array_equal(data, old_data)):
-            if not is_kept and role == "points":
-                layer.selected_data = set()
-            layer.data = data.copy()  # napari's own tools change it in place
-        for name, value in look.items() if len(data) else ():
-            if not (is_kept and np.array_equal(value, old_look.get(name))):
-                setattr(layer, name, value)
-        self._drawn[role] = layer, data, look
+        self.canvas.draw("numbers", places[shown], size=widths[shown], text=text)
 
     def _on_setting(self, name: str) -> None:
         if name == "train" and self.show_mesh:
@@ -163,7 +147,7 @@ class AnnotationLayers:
                 self.session.attempt(read, layer, action, event.data_indices)
             else:
                 self.paths.forget()
-            self._drawn.pop("points", None)
+            forget_look(layer)
             self.redraw_soon()
 
     def _read_points(self, layer: Any, action: str, rows: Sequence[int]) -> None:

@@ -14,6 +14,7 @@ from napari_aam.viewer.controllers.session import Session
 from napari_aam.viewer.layers.cursor_status import CursorStatus
 from napari_aam.viewer.layers.layer_data import OURS
 from napari_aam.viewer.layers.layer_images import placement
+from napari_aam.viewer.layers.updating import assign, fill
 
 _LINES = {"data": np.empty((0, 2, 2)), "vector_style": "line", "opacity": 1.0}
 _NO_PIXELS = np.zeros((2, 2, 4), np.uint8)
@@ -136,12 +137,12 @@ class NapariCanvas:
         return self._layers[role]
 
     def draw_lines(self, role: str, lines: np.ndarray, colours: Any = None) -> None:
+        self.draw(role, lines, **{} if colours is None else {"edge_color": colours})
+
+    def draw(self, role: str, data: np.ndarray, **look: Any) -> None:
         """Overlays are emptied, not hidden, so that the eye in the layer list stays the user's."""
-        if len(lines) or (role in self._layers and len(self._layers[role].data)):
-            layer = self.layer(role)
-            layer.data = lines
-            if colours is not None and len(lines):
-                layer.edge_color = colours
+        if len(data) or role in self._layers:
+            fill(self.layer(role), data, **look)
 
     def draw_picture(
         self, role: str, pixels: np.ndarray | None, origin: Any = (0, 0), step: float = 1
@@ -234,10 +235,3 @@ class NapariCanvas:
             self.session.say("A layer was deleted, but no annotation: open any image to see it again.")
         if event.value is self.image_layer:
             self.lay_over(None)
-
-
-def assign(layer: Layer, **attributes: Any) -> None:
-    """Set those attributes that differ, since each assignment costs a refresh."""
-    for name, value in attributes.items():
-        if not np.array_equal(getattr(layer, name), value):
-            setattr(layer, name, value)

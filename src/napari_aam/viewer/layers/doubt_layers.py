@@ -14,14 +14,13 @@ DASH = 0.6  # of each segment
 class DoubtLayers:
     def __init__(self, canvas: NapariCanvas, searching: PlaneSearching) -> None:
         self.canvas, self.searching, self.editing = canvas, searching, searching.editing
-        self._drawn: dict[str, np.ndarray] = {}
         self._timer = canvas.session.jobs.delayed(self._redraw, self.editing.changed, canvas.zoomed)
         self.editing.dragged.connect(self._put_away)
 
     def _put_away(self) -> None:
         """Rings would be left behind by points that follow a drag."""
         self._timer.stop()
-        self._draw("doubtful", lines.NO_LINES)
+        self.canvas.draw_lines("doubtful", lines.NO_LINES)
 
     def _redraw(self) -> None:
         rings = dashes = lines.NO_LINES
@@ -31,10 +30,5 @@ class DoubtLayers:
                 rings = lines.rings(specimen.shape.points[doubtful], RING * pixel)
             if (other := self.searching.alternative) is not None:
                 dashes = lines.shape_lines([other], MARK * pixel) * np.array([[1], [DASH]])
-        self._draw("doubtful", rings)
-        self._draw("other placement", dashes)
-
-    def _draw(self, role: str, data: np.ndarray) -> None:
-        if self.canvas.existing(role) is None or not np.array_equal(data, self._drawn.get(role, ())):
-            self.canvas.draw_lines(role, data)
-            self._drawn[role] = data
+        self.canvas.draw_lines("doubtful", rings)
+        self.canvas.draw_lines("other placement", dashes)

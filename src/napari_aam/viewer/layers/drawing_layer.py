@@ -7,8 +7,9 @@ from napari_aam.project.entry import Specimen
 from napari_aam.viewer.controllers.editing import PATH_TOOLS
 from napari_aam.viewer.controllers.outlining import Outlining
 from napari_aam.viewer.layers import unfinished_path
-from napari_aam.viewer.layers.canvas import NapariCanvas, assign
+from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.layer_data import from_layer_data, path_layer_data
+from napari_aam.viewer.layers.updating import assign
 
 _MODES = {"outline": "add_polygon", "hole": "add_polygon", "open path": "add_polyline", "landmarks": "add"}
 

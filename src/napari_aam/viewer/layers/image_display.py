@@ -9,8 +9,9 @@ from napari.layers import Image
 from napari_aam.io.images.lazy import LazyPlane
 from napari_aam.project.images import ArrayImages
 from napari_aam.viewer.controllers.shown_plane import ShownPlane, contrast_limits
-from napari_aam.viewer.layers.canvas import NapariCanvas, assign
+from napari_aam.viewer.layers.canvas import NapariCanvas
 from napari_aam.viewer.layers.layer_data import OURS
+from napari_aam.viewer.layers.updating import assign, set_contrast
 
 # The first channel is often bright field or nuclei. Green and magenta differ for the colour-blind too.
 COLORMAPS = ("gray", "green", "magenta", "cyan", "yellow", "red", "blue")
@@ -107,12 +108,6 @@ class ImageDisplay:
 
 def _role(channel: int) -> str:
     return f"channel {channel}" if channel else "image"
-
-
-def set_contrast(layer: Image, limits: tuple[float, float]) -> None:
-    limits = (0, 255) if layer.rgb and layer.dtype == np.uint8 else limits
-    layer.contrast_limits_range = np.add(limits, np.ptp(limits) * np.array([-0.5 * (limits[0] != 0), 0.5]))
-    assign(layer, contrast_limits=limits)
 
 
 def _levels(plane: LazyPlane) -> list[Any]:

@@ -38,16 +38,15 @@ class MeasurementLayers:
                 texts.append(formatted(reading.value, unit))
                 inks.append(ink)
         canvas.draw_lines("measurements", np.concatenate(drawn), colours)
-        if texts or canvas.existing("values") is not None:
-            layer = canvas.layer("values")
-            layer.data = np.reshape(places, (-1, 2))
-            if texts:  # each value lies on a dark bar, so that it reads on any image
-                layer.symbol, layer.size = "hbar", _BAR * canvas.screen_pixel
-            layer.text = {
-                "string": {"array": texts, "default": ""},
-                "color": {"array": inks, "default": INK},
-                "size": 9,
-            }
+        text = {
+            "string": {"array": texts, "default": ""},
+            "color": {"array": inks, "default": INK},
+            "size": 9,
+        }
+        # Each value lies on a dark bar, so that it reads on any image.
+        canvas.draw(
+            "values", np.reshape(places, (-1, 2)), symbol="hbar", size=_BAR * canvas.screen_pixel, text=text
+        )
 
     def _line(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
         """A single line has its value at its middle. Several have it above them, clear of the outline."""

@@ -9,10 +9,11 @@ from psygnal import Signal
 
 from napari_aam.engine.volume.voxels import Volume
 from napari_aam.viewer.controllers.shown_plane import ShownPlane, contrast_limits
-from napari_aam.viewer.layers.canvas import OVERLAYS, assign
-from napari_aam.viewer.layers.image_display import COLORMAPS, ImageDisplay, set_contrast
+from napari_aam.viewer.layers.canvas import OVERLAYS
+from napari_aam.viewer.layers.image_display import COLORMAPS, ImageDisplay
 from napari_aam.viewer.layers.layer_data import OURS
 from napari_aam.viewer.layers.layer_images import placement, world_matrix
+from napari_aam.viewer.layers.updating import assign, fill, set_contrast
 
 _DIMMED = 0.35  # the opacity of our own image layers in the 3D view
 NO_VOXELS = np.zeros((1, 1, 1), np.uint8)
@@ -38,7 +39,10 @@ _LAYERS: dict[str, tuple[str, dict[str, Any]]] = {
     "residual": ("image", _picture("residual", (0.1, 0.3, 1, 1), (0, 0, 0, 1), (1, 0.3, 0.1, 1))),
     "labels": ("labels", {"data": NO_VOXELS, "opacity": 0.35, "blending": "translucent_no_depth"}),
     "surface": ("surface", {"data": NO_MESH, "shading": "smooth", "opacity": 1.0}),
-    "outline": ("vectors", {"data": np.empty((0, 2, 3)), "vector_style": "line", "opacity": 1.0}),
+    "outline": (
+        "vectors",
+        {"data": np.empty((0, 2, 3)), "vector_style": "line", "opacity": 1.0, "edge_color": "#00e5ff"},
+    ),
     "candidates": ("points", _DOTS | {"border_width": 0}),
     "points": ("points", _DOTS | {"border_color": "black"}),
 }
@@ -112,6 +116,10 @@ class VolumeCanvas:
             self._restack()
             self.canvas.created.emit(f"3D {role}", layer)
         return self.existing(role)
+
+    def draw(self, role: str, data: np.ndarray, **look: Any) -> None:
+        if len(data) or self.existing(role) is not None:
+            fill(self.layer(role), data, **look)
 
     def placement(self) -> dict[str, Any]:
         assert self.image_layer is not None

@@ -11,13 +11,14 @@ from napari_aam.engine.volume.voxels import Volume, grid_affine
 from napari_aam.viewer.controllers.replay import Replay
 from napari_aam.viewer.controllers.volume_dragging import VolumeDragging
 from napari_aam.viewer.layers import sections
-from napari_aam.viewer.layers.canvas import assign
 from napari_aam.viewer.layers.overlays import Overlays, candidate_colours
+from napari_aam.viewer.layers.updating import assign
 from napari_aam.viewer.layers.volume_canvas import NO_MESH, NO_VOXELS, VolumeCanvas
 
 _PICTURES = ("texture", "residual")
-_OUTLINE, _POINT, _LANDMARK, _PINNED = "#00e5ff", "white", "#ffd633", "#ff4040"
-_LINE, _DOT, _LANDMARK_DOT = 2.0, 6.0, 11.0  # screen pixels
+_POINT, _LANDMARK, _PINNED = "white", "#ffd633", "#ff4040"
+_LINE, _SMALL_DOT, _DOT, _LANDMARK_DOT = 2.0, 4.2, 6.0, 11.0  # screen pixels
+_NUMBERS = {"color": _LANDMARK, "anchor": "upper_left", "size": 10, "blending": "translucent_no_depth"}
 _TEXTURE_RANGE = 2.5  # standard deviations of a synthesized texture from grey to white
 _THINNING = 8  # in 3D, one of so many of a candidate's points is drawn
 _MOST_CANDIDATES = 12  # more would fill the view
@@ -144,11 +145,9 @@ class VolumeOverlays:
         return lines
 
     def _draw_lines(self, lines: list[np.ndarray]) -> None:
-        if lines or ((layer := self.canvas.existing("outline")) and len(layer.data)):
-            layer = self.canvas.layer("outline")
-            layer.data = np.concatenate([np.empty((0, 2, 3)), *lines])
+        self.canvas.draw("outline", np.concatenate([np.empty((0, 2, 3)), *lines]))
+        if layer := self.canvas.existing("outline"):
             assign(layer, edge_width=_LINE * self.canvas.screen_pixel)
-            layer.edge_color = _OUTLINE
 
     def _draw_surface(self, meshes: Sequence[tuple[int, np.ndarray, np.ndarray]]) -> None:
         layer, labels = self.canvas.existing("surface"), self.canvas.layer("labels")
@@ -159,38 +158,41 @@ class VolumeOverlays:
         layer, counts = self.canvas.layer("surface"), [len(mesh[1]) for mesh in meshes]
         starts = np.cumsum([0, *counts[:-1]])
         triangles = np.vstack([mesh[2] + start for mesh, start in zip(meshes, starts, strict=True)])
-        layer.vertex_colors = None
-        layer.data = np.vstack([mesh[1] for mesh in meshes]), triangles, np.ones(sum(counts))
-        layer.vertex_colors = np.repeat([labels.get_color(mesh[0]) for mesh in meshes], counts, axis=0)
+        vertices = np.vstack([mesh[1] for mesh in meshes])
+        colours = np.repeat([labels.get_color(mesh[0]) for mesh in meshes], counts, axis=0)
+        if len(vertices) != len(layer.vertices):
+            layer.vertex_colors = None
+        if not (np.array_equal(vertices, layer.vertices) and np.array_equal(triangles, layer.faces)):
+            layer.data = vertices, triangles, np.ones(len(vertices))
+        assign(layer, vertex_colors=colours)
 
     def _fade_labels(self, is_faded: bool) -> None:
         """By their opacity, so that the eye in the layer list stays the user's."""
         layer = self.canvas.layer("labels")
         if is_faded and self.editing.tool == "adjust":
-            self._label_opacity, layer.opacity = layer.opacity or self._label_opacity, 0
+            self._label_opacity = layer.opacity or self._label_opacity
+            assign(layer, opacity=0)
         elif self._label_opacity is not None:
             self._label_opacity, layer.opacity = None, self._label_opacity
 
     def _draw_candidates(self, volume: Volume) -> None:
         found: Any = () if self.modes.deviations is not None else self.replay.visible_candidates
         ranked = sorted(found, key=lambda one: one.score)[-_MOST_CANDIDATES:]
-        every = 1 if self.canvas.cut else _THINNING
-        parts = [
-            sections.on_show(
-                volume.to_voxels(one.points[:: every if len(one.points) > 10 * every else 1]),
-                volume.size,
-                self.canvas.cut,
-            )[1]
+        cut = self.canvas.cut
+        dots = [
+            one.points if cut or len(one.points) <= 10 * _THINNING else one.points[::_THINNING]
             for one in ranked
         ]
+        parts = [sections.on_show(volume.to_voxels(points), volume.size, cut)[1] for points in dots]
         self.candidates = [(one.points, part) for one, part in zip(ranked, parts, strict=True)]
         colours = np.repeat(
             candidate_colours([one.score for one in ranked]), [len(part) for part in parts], axis=0
         )
-        self._draw_dots("candidates", np.concatenate([np.empty((0, 3)), *parts]), colours, _DOT * 0.7)
+        places = np.concatenate([np.empty((0, 3)), *parts])
+        self.canvas.draw("candidates", places, face_color=colours, size=_SMALL_DOT * self.canvas.screen_pixel)
 
     def _draw_points(self, volume: Volume) -> None:
-        """In the 3D view, only the landmarks and the pinned points are drawn, though all can be dragged."""
+        """In the 3D view and during a drag, only the landmarks and the pinned points are drawn."""
         dragging, cut = self.dragging, self.canvas.cut
         count = len(dragging.volumes.specimen.shape.landmarks)
         voxels = volume.to_voxels(dragging.points[: count if self.editing.tool != "adjust" else None])
@@ -198,31 +200,16 @@ class VolumeOverlays:
             voxels, count = self._scene.landmarks, len(self._scene.landmarks)
         indices, places = sections.on_show(voxels, volume.size, cut)
         self.handles = (indices[:0], places[:0]) if self._stands_in else (indices, places)
-        is_pinned = np.isin(
-            indices,
-            [] if self._stands_in or dragging.volumes.specimen.confidence is None else list(dragging.pins),
-        )
-        drawn = (indices < count) | is_pinned | bool(cut)
-        indices, places, is_pinned = indices[drawn], places[drawn], is_pinned[drawn]
-        colours = np.where(is_pinned, _PINNED, np.where(indices < count, _LANDMARK, _POINT)).tolist()
-        self._draw_dots(
-            "points", places, colours, np.where((indices < count) | is_pinned, _LANDMARK_DOT, _DOT)
-        )
-        if (layer := self.canvas.existing("points")) and len(places) and count:
-            numbers = [f"  {index + 1}" * int(index < count) for index in indices]
-            layer.text = {
-                "string": {"array": numbers},
-                "color": _LANDMARK,
-                "anchor": "upper_left",
-                "size": 10,
-            }
-
-    def _draw_dots(self, role: str, places: np.ndarray, colours: Any, sizes: Any) -> None:
-        if len(places) or ((layer := self.canvas.existing(role)) and len(layer.data)):
-            layer = self.canvas.layer(role)
-            layer.data = places
-            if len(places):
-                layer.face_color, layer.size = colours, sizes * self.canvas.screen_pixel
+        has_pins = not self._stands_in and dragging.volumes.specimen.confidence is not None
+        is_pinned = np.isin(indices, list(dragging.pins) if has_pins else [])
+        is_large = (indices < count) | is_pinned
+        drawn = is_large | (bool(cut) and not dragging.is_live)
+        colours = np.where(is_pinned, _PINNED, np.where(indices < count, _LANDMARK, _POINT))[drawn].tolist()
+        sizes = np.where(is_large, _LANDMARK_DOT, _DOT)[drawn] * self.canvas.screen_pixel
+        gap = " " * (2 if cut else 6)  # in 3D, napari centres a text on its point
+        numbers = [f"{gap}{index + 1}" if index < count else "" for index in indices[drawn]]
+        text = _NUMBERS | {"string": {"array": numbers, "default": ""}}
+        self.canvas.draw("points", places[drawn], face_color=colours, size=sizes, text=text)
 
 
 def _placed(

@@ -10,7 +10,7 @@ from napari_aam.engine.volume.volume_fit import LabelCrop
 from napari_aam.engine.volume.volume_shape import painted
 from napari_aam.engine.volume.voxels import Window
 from napari_aam.viewer.controllers.volume_editing import VolumeEditing
-from napari_aam.viewer.layers.canvas import assign
+from napari_aam.viewer.layers.updating import assign
 from napari_aam.viewer.layers.volume_canvas import VolumeCanvas
 
 _BRUSH = 0.05  # of a slice's shorter side: the brush's first size

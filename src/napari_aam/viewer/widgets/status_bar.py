@@ -38,10 +38,12 @@ class StatusBar(Controls):
         self.cancel.enabled = job is not None
         self.progress.setTextVisible(bool(job and job.total))
         self.activity.setText(job.activity or f"{job.title}…" if job else "Ready")
-        self.progress.setUpdatesEnabled(False)  # or Qt would paint the window at once, and again when idle
-        self.progress.setMaximum(job.total if job else 1)
-        self.progress.setValue(min(job.done, job.total) if job else 0)
-        self.progress.setUpdatesEnabled(True)
+        shown = (job.total, min(job.done, job.total)) if job else (1, 0)
+        if shown != (self.progress.maximum(), self.progress.value()):
+            self.progress.setUpdatesEnabled(False)  # or Qt paints the window now, and again when idle
+            self.progress.setMaximum(shown[0])
+            self.progress.setValue(shown[1])
+            self.progress.setUpdatesEnabled(True)
         if job is None:
             self._ticker.stop()
         elif not self._ticker.isActive():

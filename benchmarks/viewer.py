@@ -180,10 +180,10 @@ def drags(hands, root):
     open_bones(hands, root / "drags")
     yield drag(hands, "in 2D", hands.on_screen(hands.handle.shapes[0].points[5]))
     hands.handle.open(write_volumes(aam.sample("kidney", 3), root / "kidneys"))
-    yield drag(hands, "on a volume's slice", hands.on_screen(hands.work.volumes.overlays.handles[1][-1]))
+    yield drag(hands, "on a volume's slice", hands.on_screen(hands.work.volumes.canvas.handles[1][-1]))
     hands.viewer.dims.ndisplay = 3
     hands.settle()
-    yield drag(hands, "in the 3D view", hands.on_screen(hands.work.volumes.overlays.handles[1][-1]))
+    yield drag(hands, "in the 3D view", hands.on_screen(hands.work.volumes.canvas.handles[1][-1]))
     hands.viewer.dims.ndisplay = 2
 
 

@@ -71,7 +71,7 @@ def test_a_proposal_is_brushed_dragged_reviewed_and_exported(
     hands.click(corner)
     hands.key("Escape")
     before, points = handle.shapes[0].labels, handle.volumes.points
-    indices, voxels = hands.work.volumes.overlays.handles
+    indices, voxels = hands.work.volumes.canvas.handles
     held = np.where(indices > 4, voxels[:, 2], 0).argmax()
     hands.drag(voxels[held], voxels[held] + (0, 0, 4))
     moves = handle.volumes.points - points
@@ -216,3 +216,29 @@ def test_a_point_is_dragged_across_the_3d_view(hands, folder, order):
     moves, expected = np.linalg.norm(handle.shapes[0].landmarks - before, axis=1), 40 / camera.zoom
     hands.viewer.dims.order = (0, 1, 2)
     np.testing.assert_allclose(moves, (expected, 0, 0), atol=0.1)
+
+
+def test_in_the_3d_view_a_candidate_is_clicked_and_the_surface_dragged(hands, folder, kidney_model):
+    handle, volumes = hands.handle, hands.work.volumes
+    handle.model = kidney_model
+    hands.press("Search")
+    hands.viewer.dims.ndisplay, hands.viewer.scene.camera.angles = 3, (20, 30, 10)
+    hands.settle()
+    starts = []
+    volumes.searching.search = starts.append
+    points, dots = volumes.canvas.candidates[0]
+    hands.click(dots[-3])
+    assert [start is points for start in starts] == [True]
+
+    before, (_, voxels), count = (
+        handle.volumes.points,
+        volumes.canvas.handles,
+        len(kidney_model.landmark_names),
+    )
+    held = voxels[count + np.linalg.norm(voxels[count:, None] - voxels[:count], axis=2).min(axis=1).argmax()]
+    up = 4 * np.array(hands.viewer.scene.camera.up_direction) / (1.5, 1, 1)
+    with hands.holding(held, held + up):
+        pass
+    [pin] = handle.project[handle.key].specimens[0].pins
+    assert pin >= count
+    np.testing.assert_allclose(handle.volumes.points[pin] - before[pin], (up * (1.5, 1, 1))[::-1], atol=0.3)

@@ -185,8 +185,6 @@ def _traced(image: Image, masks: dict[int, partial], known: LabelOrigins) -> dic
         raise AamError("The Labels layer is empty. Paint the object on a few planes first.")
     if not (planes := [plane for plane in painted if own(plane).any()]):
         raise AamError(_ONLY_RESULTS)
-    names, readers = (
-        [str(Key(image.name, plane)) for plane in planes],
-        [partial(_read, image, p) for p in planes],
-    )
+    names = [str(Key(image.name, plane)) for plane in planes]
+    readers = [partial(_read, image, plane) for plane in planes]
     return dict(zip(planes, shapes_from_masks(map(own, planes), names, readers), strict=True))

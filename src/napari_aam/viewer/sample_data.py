@@ -17,8 +17,8 @@ from napari_aam.io.images.volumes import label_bytes
 from napari_aam.samples import sample
 from napari_aam.viewer.layers.layer_data import LayerData, to_layer_data
 
-LABELLED = 2  # of the volumes
-ANNOTATED = 8  # of 12, so that some are left to search
+LABELLED = 2  # sample volumes that come with labels
+ANNOTATED = 8  # sample images out of 12, so that some are left to search
 
 
 def bone() -> list[LayerData]:
@@ -65,9 +65,8 @@ def write_volumes(examples: Sequence[VolumeExample], folder: Path, labelled: int
     """The volumes as NIfTI files, the first few with their labels and landmarks beside them."""
     for number, example in enumerate(examples):
         image = from_volume(example.volume, example.name, "mm")
-        write_atomically(
-            folder / f"{example.name}.nii.gz", label_bytes(example.volume.data, image)
-        )  # both are bytes
+        voxels = label_bytes(example.volume.data, image)  # the samples are 8-bit, like labels
+        write_atomically(folder / f"{example.name}.nii.gz", voxels)
         if number < labelled:
             write_atomically(folder / f"{example.name}_labels.nii.gz", label_bytes(example.labels, image))
             shape = VolumeShape.of(None, example.landmarks, example.landmark_names)

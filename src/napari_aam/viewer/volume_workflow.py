@@ -37,7 +37,7 @@ class VolumeWorkflow:
         self.canvas = VolumeCanvas(display)
         self.painting = VolumePainting(self.canvas, self.editing)
         self.overlays = VolumeOverlays(self.canvas, self.dragging, self.searching.replay, modes)
-        self.mouse = VolumeMouse(self.overlays, self.searching)
+        self.mouse = VolumeMouse(self.canvas, self.dragging, self.searching)
 
     def show_landmark(self, index: int) -> None:
         """Select a landmark and, if it is placed, go to its slice."""

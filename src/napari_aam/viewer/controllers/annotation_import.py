@@ -7,7 +7,7 @@ from psygnal import Signal
 
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.progress import Progress
-from napari_aam.io.files import FileName
+from napari_aam.io.files import FileName, counted
 from napari_aam.project import importing
 from napari_aam.project.entry import Key
 from napari_aam.viewer.controllers.session import Session
@@ -55,7 +55,7 @@ class AnnotationImport:
         kept = len(found.entries) - len(taken)
         if asked or ((taken or found.problems) and not session.error):
             session.say(
-                f"Took in the annotations of {len(taken)} image{'s' * (len(taken) != 1)}."
+                f"Took in the annotations of {counted(len(taken), 'image')}."
                 + (f" {kept} kept your own work." if kept else "")
                 + (" Some were left out: see the Images step." if found.problems else "")
             )

@@ -39,7 +39,7 @@ class Calibrating:
         self._clear_line()
 
     def place(self, *positions: np.ndarray) -> None:
-        """One end of the scale bar, or both. With the second, the tool is put away."""
+        """Place one end of the scale bar, or both. With the second, the tool is put away."""
         self.ends = np.vstack([self.ends[:1], *positions])[-2:]
         if len(self.ends) == 2:
             self.editing.use("adjust")
@@ -70,7 +70,7 @@ class Calibrating:
         self._clear_line()
 
     def list_sizes(self) -> None:
-        """In the background, since it reads every image's header."""
+        """Make the `listing` in the background, since that reads every image's header."""
         project = self.session.project
         if project and self.listing is None and not self._listing.is_running:
             self._listing.start(lambda progress: _rows(project, progress), self._take_listing)

@@ -58,7 +58,7 @@ class ComparingGroups:
         self.job.start(partial(_measure, project, self.session.volume_model), self._take)
 
     def compare(self, table: FileName | None = None, column: str | None = None) -> None:
-        """With another table or column, if one is given."""
+        """Compute the statistics, with another table or column of groups if one is given."""
         project = self.session.need_project()
         if table or column:
             grouping.use_group_table(project, table or grouping.group_table(project)[0], column)

@@ -37,7 +37,7 @@ class Dragging:
             self._is_dropping = False
 
     def _on_model(self) -> None:
-        """A newer model would move the other points in the middle of a drag."""
+        """Keep the old model once the user holds a point, or the others would jump during the drag."""
         if not (self._follow and self.session.model and self.session.need_project().in_hand):
             self._prepare()
 

@@ -62,7 +62,7 @@ class Editing:
 
     @property
     def specimens(self) -> tuple[Specimen, ...]:
-        """Those on show, with any proposed parts. A tool in hand hides what it is about to replace."""
+        """The objects on show, with any proposed parts. A tool in hand hides what it is about to replace."""
         entry = self.session.entry
         is_drawing = self.tool in (*PATH_TOOLS, "landmarks") and not self.placing
         specimens = tuple(
@@ -88,7 +88,7 @@ class Editing:
 
     @property
     def template(self) -> Template:
-        """The project's or, before it has one, that of the shape on show."""
+        """The project's template or, before it has one, that of the shape on show."""
         project = self.session.project
         return (project and project.template) or Template.of(self.specimen.shape)
 
@@ -151,15 +151,31 @@ class Editing:
 
     def store(self, specimen: Specimen, template: Template | None = None) -> None:
         """Replace the active object. An accepted image stays accepted while its paths stay the same."""
-        project, plane = self.session.need_project(), self.session.plane
+        plane = self.session.plane
         if plane is None or plane.pixels is None:
             raise AamError("This image cannot be shown, so its shapes are left as they are.")
         specimens = list(self.specimens)
         specimens[self.active : self.active + 1] = [specimen] if len(specimen.shape.points) else []
         usable = all(not one.drawn and one.shape.present.sum() > 2 for one in specimens)
-        status: Status = "accepted" if project.status(plane.key) == "accepted" and usable else "edited"
-        entry = Entry(status, tuple(specimens), rater=project.rater) if specimens else Entry()
-        project.put({plane.key: entry}, template=template)
+        self.put(plane.key, tuple(specimens), usable, template)
+
+    def put(
+        self, key: Key, specimens: tuple[Specimen, ...], is_usable: bool, template: Template | None
+    ) -> None:
+        """Store the user's edit of a plane or a volume. It stays accepted only if it `is_usable`."""
+        project = self.session.need_project()
+        status: Status = "accepted" if project.status(key) == "accepted" and is_usable else "edited"
+        entry = Entry(status, specimens, rater=project.rater) if specimens else Entry()
+        project.put({key: entry}, template=template)
+
+    @property
+    def has_other_version(self) -> bool:
+        """Whether another window changed the image on show at the same time as this one."""
+        project, plane = self.session.project, self.session.plane
+        return bool(project and plane and plane.data is not None and project.set_aside(plane.key))
+
+    def take_other_version(self) -> None:
+        self.session.need_project().swap_set_aside(self.session.need_key())
 
     # Accepting and undoing
 
@@ -172,7 +188,7 @@ class Editing:
             self.session.go_to(waiting)
 
     def undo(self, redo: bool = False) -> None:
-        """Opens the image that changes, so that no edit is undone unseen. A run of proposals is counted."""
+        """Opens the image that changes, so that no edit is undone unseen. Undoing Run all opens none."""
         project = self.session.need_project()
         if not redo and self.has_unfinished_path:
             self.click_undone.emit()

@@ -113,7 +113,7 @@ class Outlining:
             editing.active = number
 
     def _starts_object(self, corners: np.ndarray, is_outline: bool) -> bool:
-        """Later images follow the template. On the first, an outline beside its like is a second object."""
+        """Whether a stroke on the first image is a second object: an outline beside a similar one."""
         editing = self.editing
         is_first = editing.reference is None and self.session.entry.is_users_work
         return is_outline and is_first and instances.is_another_object(editing.specimen.shape, corners)

@@ -45,7 +45,7 @@ class PlaneSearching(Searching):
         return with_alternative(specimen).shape if is_offered and fits else None
 
     def use_alternative(self) -> None:
-        """As an edit, which can be undone and which no model replaces."""
+        """Take the other placement as an edit, which can be undone and which no model replaces."""
         self.session.need_image()
         if self.alternative is None:
             raise AamError("The search found no other placement for this object.")

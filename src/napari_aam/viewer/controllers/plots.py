@@ -19,7 +19,7 @@ class Plot:
 
 
 def render(draw: Draw, size: tuple[int, int], sharpness: float, ink: str) -> Plot:
-    """On a clear ground, `size` being (width, height) in screen points."""
+    """Draw on a transparent background. `size` is (width, height) in screen points."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 

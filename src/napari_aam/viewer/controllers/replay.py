@@ -175,6 +175,6 @@ def find_unseen(
 
 
 def _repeats(step: Step, last: Step) -> bool:
-    """A slow stage reports its last step again and again, to give the user a chance to cancel."""
+    """Whether nothing has moved. A slow stage repeats its last step, so that it can be cancelled."""
     shapes: list[Any] = [getattr(one, "shape", one) for one in (step, last)]  # a 3D step has only points
     return step.stage == last.stage and np.array_equal(shapes[0].points, shapes[1].points)

@@ -70,7 +70,7 @@ class Training:
         return self.is_learning and (model is None or model.example_count < FEW_EXAMPLES)
 
     def wait(self, progress: Progress) -> None:
-        """On a worker, until the model is trained and validated."""
+        """Block a worker until the model is trained and validated."""
         while not self._is_idle.is_set():
             progress(0, 0, "Waiting for the training")
             self._is_idle.wait(PAUSE)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from napari_aam.engine.errors import AamError, Cancelled
 from napari_aam.engine.origin import Bulk
 from napari_aam.engine.progress import Progress
-from napari_aam.io.files import FileName
+from napari_aam.io.files import FileName, counted
 from napari_aam.io.images.arrays import one_plane
 from napari_aam.io.images.image import Image
 from napari_aam.io.images.volume_images import one_volume
@@ -68,11 +68,11 @@ class Reviewing:
         self.session.leaving.emit()
         self._accepting.start(
             partial(accept_all, project, which),
-            lambda keys: self.session.say(f"Accepted {len(keys)} image{'s' * (len(keys) != 1)}."),
+            lambda keys: self.session.say(f"Accepted {counted(len(keys), 'image')}."),
         )
 
     def export(self, folder: FileName, format: str, meshes: str | None = None) -> None:
-        """Every image's shapes as they are now, each with its status."""
+        """Write every image's shapes as they are now, each with its status."""
         session, project, model = self.session, self.session.need_project(), self.session.any_model
 
         def work(progress: Progress) -> str:

@@ -147,7 +147,7 @@ class SeriesView:
     def _take(self, found: list[Series]) -> None:
         self.found = found
         if self.column not in self.columns:
-            # Of a wall, it is the cavity whose change is wanted.
+            # An inner path comes first: for a heart wall, users want the area of the cavity.
             template = self.session.need_project().template
             paths = template.paths if template else []
             inner = [f"{path.name or f'path{at}'}_area" for at, path in enumerate(paths, 1) if not path.outer]

@@ -54,7 +54,7 @@ class Session(SessionState):
         return BackgroundJob(self.jobs, title, needs_engine)
 
     def open(self, images: Callable[[], Images], volumes: bool | None = None) -> None:
-        """Open the project of `images`, which is called on a worker. By default, the last used."""
+        """Open the project of `images`, which is called on a worker. By default it is the kind last used."""
 
         def find() -> Project:
             project = last_used(images(), SAVE_PATIENCE, by_format=volumes is None)

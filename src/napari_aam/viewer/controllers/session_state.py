@@ -10,6 +10,7 @@ from psygnal import Signal
 
 from napari_aam.engine.errors import AamError, noting
 from napari_aam.engine.volume.voxels import Volume
+from napari_aam.io.files import counted
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Entry, Key
 
@@ -46,7 +47,7 @@ class SessionState:
         while error.__cause__ and type(error).__name__ == "EmitLoopError":
             error = error.__cause__  # type: ignore[assignment]
         if repr(error) == repr(self.error):
-            return  # the dock may meet it again while showing it, and so on for ever
+            return  # showing an error refreshes the dock, which may raise the same one again
         if not isinstance(error, AamError | OSError | MemoryError):
             notification_manager.receive_error(type(error), error, error.__traceback__)
         self.say(str(error) or type(error).__name__, error)
@@ -67,7 +68,7 @@ class SessionState:
         return self.project
 
     def need_key(self) -> Key:
-        """Of the image or the volume on show."""
+        """The key of the image or the volume on show."""
         self.need_project()
         plane = self.plane
         if plane is None or plane.data is None or plane.key != self.wanted:
@@ -106,7 +107,7 @@ class SessionState:
 
     @property
     def volume_entry(self) -> Entry:
-        """That of the volume on show. `entry` is empty meanwhile, so that nothing takes it for a plane's."""
+        """The entry of the volume on show. `entry` is that of a plane, and is empty for a volume."""
         return self.any_entry if self.plane and self.plane.volume else Entry()
 
     @property
@@ -115,7 +116,7 @@ class SessionState:
 
     @property
     def any_entry(self) -> Entry:
-        """Of the plane or volume on show. It is kept, since decoding many objects is slow."""
+        """The entry on show. It is kept until the project changes, since decoding many objects is slow."""
         project, plane = self.project, self.plane
         if project is None or plane is None or plane.data is None:
             return Entry()
@@ -126,12 +127,10 @@ class SessionState:
     def describe_model(self) -> str:
         if (model := self.any_model) is None:
             return "No model yet."
-        examples = f"{model.example_count} example{'s' * (model.example_count != 1)}"
+        examples = counted(model.example_count, "example")
         if self.volume_model:
             counts = {"label": len(model.label_values), "landmark": len(model.landmark_names)}
-            parts = " and ".join(
-                f"{count} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count
-            )
+            parts = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
             mirrored = ", ".join(model.mirrored_examples)
             return (
                 f"A 3D model of {parts}, from {examples}."
@@ -142,5 +141,5 @@ class SessionState:
         return f"{about} {model.validation}" if model.validation else about
 
     def keeping_model(self) -> AbstractContextManager[None]:
-        """For a training: if it is refused, the message says what is used instead."""
+        """Adds to a training's error message that the previous model stays in use."""
         return noting("The previous model stays in use." * (self.any_model is not None))

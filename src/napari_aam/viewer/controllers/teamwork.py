@@ -43,7 +43,7 @@ class Teamwork:
         write_atomically(self._name_file, self.rater.encode(errors="replace"))
 
     def show_all_versions(self, shown: bool) -> None:
-        """Otherwise other raters' shapes show only where a conflict is open."""
+        """Draw other raters' shapes on every image, and not only where a conflict is open."""
         self._shows_all = shown
         self.shown_changed.emit()
 

@@ -1,7 +1,8 @@
 """Annotating the volume on show: strokes of the brush, filling between slices, and landmarks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.geometry.template_editor import TemplateEditor
-from napari_aam.engine.origin import Status
 from napari_aam.engine.volume.volume_fit import LabelCrop
 from napari_aam.engine.volume.volume_shape import VolumeShape, cropped
 from napari_aam.measure.series import SeriesSteps
@@ -29,7 +29,7 @@ class VolumeEditing:
     def __init__(self, editing: Editing) -> None:
         self.editing, self.session = editing, editing.session
         self.axis = 0
-        self.job = self.session.job("Filling in")
+        self.job = self.session.job("Changing the labels")
 
     @property
     def specimens(self) -> Specimens:
@@ -71,28 +71,29 @@ class VolumeEditing:
 
     def paint(self, labels: Any) -> None:
         """Replace all labels by an array of the volume's shape."""
-        (_, volume), crop = self.session.need_volume(), cropped(labels := np.asarray(labels))
+        (_, volume), labels = self.session.need_volume(), np.asarray(labels)
         if labels.shape != volume.size:
             raise AamError(f"The labels are {labels.shape}, but the volume is {volume.size}.")
         self.editing.use("adjust")
-        self.brush(
-            LabelCrop(crop.whole() if crop else np.zeros(volume.size, np.uint8), volume.whole, volume.size)
-        )
+        by_object, active = self.shows_objects, self.editing.active
+
+        def change(specimens: Specimens) -> Specimens:
+            crop = cropped(labels)
+            whole = LabelCrop(
+                crop.whole() if crop else np.zeros(volume.size, np.uint8), volume.whole, volume.size
+            )
+            return volume_edits.brushed(specimens, whole, by_object, active)
+
+        self._rework("Taking in the labels", change)
 
     def fill(self) -> None:
-        (key, volume), before, axis = self.session.need_volume(), self.session.volume_entry, self.axis
-        specimens = volume_specimens(before)
-
-        def take(filled: Specimens) -> None:
-            if all(one is other for one, other in zip(filled, specimens, strict=True)):
-                self.session.say(
-                    "There is nothing to fill in. Paint at least two slices, with others between."
-                )
-            elif self.session.need_project()[key].is_like(before):
-                self.store(filled, key)
-                self.session.say("The slices between are filled in. Look through them, then Accept (Y).")
-
-        self.job.start(lambda _: volume_edits.with_gaps_filled(specimens, axis, volume.spacing), take)
+        _, volume = self.session.need_volume()
+        self._rework(
+            "Filling in",
+            partial(volume_edits.with_gaps_filled, axis=self.axis, spacing=volume.spacing),
+            done="The slices between are filled in. Look through them, then Accept (Y).",
+            idle="There is nothing to fill in. Paint at least two slices, with others between.",
+        )
 
     def take_outlines(self) -> None:
         """Make labels of the outlines that are accepted on this stack's planes."""
@@ -105,13 +106,32 @@ class VolumeEditing:
 
     def set_separate(self, separate: bool) -> None:
         """Whether labels mark many objects of a kind, or the parts of one."""
-        project, before = self.session.need_project(), self.specimens
-        project.all_objects = separate
-        if (
-            self.session.volume_entry.is_users_work
-            and (after := volume_edits.regrouped(before, separate)) is not before
-        ):
-            self.store(after)
+        self.session.need_project().all_objects = separate
+        if self.session.volume_entry.is_users_work:
+            self._rework("Regrouping the labels", partial(volume_edits.regrouped, separate=separate))
+
+    def _rework(
+        self, title: str, change: Callable[[Specimens], Specimens], done: str = "", idle: str = ""
+    ) -> None:
+        """Make a slow `change` on a worker, and again if the user has edited the volume meanwhile.
+
+        The message is `idle` if it changed nothing, and otherwise `done`.
+        """
+        project, key = self.session.need_project(), self.session.need_key()
+
+        def start(before: Entry) -> None:
+            self.job.start(lambda _: change(volume_specimens(before)), partial(take, before), title)
+
+        def take(before: Entry, after: Specimens) -> None:
+            if not (now := project[key]).is_like(before):
+                start(now)
+            elif list(map(id, after)) == list(map(id, before.specimens)):
+                self.session.say(idle)
+            else:
+                self.store(after, key)
+                self.session.say(done)
+
+        start(self.session.volume_entry)
 
     # Landmarks
 
@@ -188,10 +208,8 @@ class VolumeEditing:
         key = key or (plane.key if plane and plane.volume else self.session.need_key())
         kept = tuple(one for one in specimens if not one.shape.is_empty)
         is_usable = all(one.shape.crop or one.shape.present.sum() > 2 for one in kept)
-        stays = project.status(key) == "accepted" and is_usable and not volume_edits.has_gaps(kept)
-        status: Status = "accepted" if stays else "edited"
-        entry = Entry(status, kept, rater=project.rater) if kept else Entry()
-        project.put({key: entry}, template=None if template == project.template else template)
+        is_usable = is_usable and not (project.status(key) == "accepted" and volume_edits.has_gaps(kept))
+        self.editing.put(key, kept, is_usable, None if template == project.template else template)
 
     def _store_active(self, specimen: VolumeSpecimen, template: Template | None = None) -> None:
         specimens, active = list(self.specimens), self.editing.active

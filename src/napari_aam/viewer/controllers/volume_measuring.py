@@ -11,12 +11,8 @@ from napari_aam.measure.volume_sizes import measure_volume
 from napari_aam.viewer.controllers.measurement_editing import formatted
 from napari_aam.viewer.controllers.volume_editing import VolumeEditing
 
-KINDS = {
-    "distance": "1, 2",
-    "angle": "1, 2, 3",
-    "area": "1, 2, 3, 4",
-    "ratio": "length, width",
-}  # and examples
+# Each kind of measurement, with an example of what to type for it.
+KINDS = {"distance": "1, 2", "angle": "1, 2, 3", "area": "1, 2, 3, 4", "ratio": "length, width"}
 _POWERS = {"volume": "³", "surface_area": "²", "centroid_size": ""}
 
 

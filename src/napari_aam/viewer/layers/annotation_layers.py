@@ -20,7 +20,7 @@ from napari_aam.viewer.layers import lines
 from napari_aam.viewer.layers.drawing_layer import DrawingLayer
 from napari_aam.viewer.layers.updating import forget_look
 
-POINT_SIZE, ARROW_SIZE = 7, 14  # screen pixels
+SMALLEST_POINT, POINT_SIZE, ARROW_SIZE = 4, 7, 14  # screen pixels
 LABEL_SIZE = 9, 6  # screen pixels: the width of a number's dark disc, and what each character adds
 
 
@@ -71,7 +71,9 @@ class AnnotationLayers:
             self.canvas.draw("outline", np.concatenate([outline, selected]), edge_color=inks)
             self.canvas.layer("points")  # which holds the keys and the landmark tool, even while empty
             colours = style.point_colours(editing, specimen)
-            self.canvas.draw("points", shape.points[self._rows], face_color=colours, size=POINT_SIZE * pixel)
+            self.canvas.draw(
+                "points", shape.points[self._rows], face_color=colours, size=_point_size(shape, pixel)
+            )
             if is_dragged:
                 self.canvas.draw("numbers", np.empty((0, 2)))
             else:
@@ -164,6 +166,12 @@ class AnnotationLayers:
                     specimen = self.dragging.dragged(specimen, self._rows[row], layer.data[row])
             if specimen is not before:
                 self.dragging.drop(specimen)
+
+
+def _point_size(shape: Shape, pixel: float) -> float:
+    """Points that lie close together are drawn smaller, so that they leave the image's edge in sight."""
+    gaps = np.linalg.norm(lines.path_lines([shape])[:, 1], axis=1) / pixel
+    return pixel * (round(np.clip(np.median(gaps), SMALLEST_POINT, POINT_SIZE)) if len(gaps) else POINT_SIZE)
 
 
 def _mesh_lines(specimens: Sequence[Specimen], settings: TrainSettings, progress: Progress) -> np.ndarray:

@@ -32,7 +32,7 @@ def repeated(colours: Sequence[str], parts: Sequence[Sized]) -> np.ndarray:
 
 
 def point_colours(editing: Editing, specimen: Specimen) -> list[str]:
-    """Of the selected object's points that are present."""
+    """A colour for each of the selected object's points that is present."""
     colours = np.full(len(specimen.shape.points), STATUS_COLOURS[editing.session.entry.status], object)
     colours[pending_points(specimen)] = STATUS_COLOURS["proposed"]
     colours[[index for index in _selected_points(editing, specimen) if index < len(colours)]] = SELECTED
@@ -41,7 +41,7 @@ def point_colours(editing: Editing, specimen: Specimen) -> list[str]:
 
 
 def doubtful_points(editing: Editing, specimen: Specimen) -> list[int]:
-    """Those that the image does not support, until the user drags them or accepts the shape."""
+    """The points that the image does not support, until the user drags them or accepts the shape."""
     if specimen.drawn or editing.session.entry.status not in ("proposed", "edited"):
         return []
     present = set(np.flatnonzero(specimen.shape.present).tolist())

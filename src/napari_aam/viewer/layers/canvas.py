@@ -60,7 +60,7 @@ OWNER = "napari_aam_owner"  # the key in a layer's metadata that tells the dock'
 
 
 class NapariCanvas:
-    """Overlays are made on first use, and again if the user deletes them. They hold nothing to lose."""
+    """Overlays only display the project. They are made on first use, and again if deleted."""
 
     created = Signal(str, Layer)  # an overlay's role, and its new layer
     zoomed = Signal()
@@ -73,6 +73,7 @@ class NapariCanvas:
         self.is_writing = False
         self._zoom_timer = timer(self._fit_widths, 120)
         self._status = CursorStatus(viewer)
+        self._presses: list[Callable[..., Iterator[None]]] = []
         self._links: list[tuple[Any, Callable[..., None]]] = []
         self.listen(self.camera.events.zoom, self._on_zoom)
         self.listen(viewer.layers.events.inserted, self._on_new_order)
@@ -107,6 +108,11 @@ class NapariCanvas:
         event.connect(callback)
         self._links.append((event, callback))
 
+    def listen_to_mouse(self, on_press: Callable[..., Iterator[None]]) -> None:
+        """Hear of presses on the canvas until the dock closes."""
+        self.viewer.mouse_drag_callbacks.append(on_press)
+        self._presses.append(on_press)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Changes that the layers report meanwhile are ours, and not the user's edits."""
@@ -126,21 +132,22 @@ class NapariCanvas:
     def layer(self, role: str) -> Any:
         if role not in self._layers:
             kind, attributes = OVERLAYS[role]
-            attributes = (
-                attributes | self._placement | {"name": f"{self.prefix} {role}", "metadata": {OURS: role}}
-            )
             if role in LINE_WIDTHS:
-                attributes["edge_width"] = LINE_WIDTHS[role] * self.screen_pixel
-            layer = Layer.create(attributes.pop("data"), attributes, kind)
-            self.insert(role, layer)
-            self.created.emit(role, layer)
+                attributes = attributes | {"edge_width": LINE_WIDTHS[role] * self.screen_pixel}
+            self.create(role, role, kind, attributes | self._placement)
         return self._layers[role]
+
+    def create(self, role: str, title: str, kind: str, attributes: dict[str, Any]) -> None:
+        """Make an overlay. Its `attributes` include its data."""
+        attributes = attributes | {"name": f"{self.prefix} {title}", "metadata": {OURS: title}}
+        self.insert(role, layer := Layer.create(attributes.pop("data"), attributes, kind))
+        self.created.emit(role, layer)
 
     def draw_lines(self, role: str, lines: np.ndarray, colours: Any = None) -> None:
         self.draw(role, lines, **{} if colours is None else {"edge_color": colours})
 
     def draw(self, role: str, data: np.ndarray, **look: Any) -> None:
-        """Overlays are emptied, not hidden, so that the eye in the layer list stays the user's."""
+        """Overlays are emptied, not hidden, since only the user is to hide or show a layer."""
         if len(data) or role in self._layers:
             fill(self.layer(role), data, **look)
 
@@ -203,6 +210,8 @@ class NapariCanvas:
         self._status.close()
         for event, callback in self._links:
             event.disconnect(callback)
+        while self._presses:
+            self.viewer.mouse_drag_callbacks.remove(self._presses.pop())
         self.lay_over(None)
 
     def _place(self) -> None:

@@ -28,7 +28,7 @@ class ImageDisplay:
     def __init__(self, canvas: NapariCanvas) -> None:
         self.canvas, self.session = canvas, canvas.session
         self.sources: dict[str, Sequence[Image]] = {}
-        self._count = 0  # of our own layers
+        self._count = 0  # how many layers of our own there are
         self._shown: tuple = ()  # the project and the file that they show
         self.session.shown.connect(self._show_plane, priority=2)
         self.session.sizes_changed.connect(self._show_plane, priority=2)
@@ -82,7 +82,7 @@ class ImageDisplay:
         return self.canvas.existing("image")
 
     def _layer(self, channel: int, pixels: Any) -> tuple[Image, bool]:
-        """Also returns whether the layer is new."""
+        """The channel's layer with these pixels in it, and whether it is new."""
         role, is_lazy = _role(channel), isinstance(pixels, LazyPlane)
         layer, is_colour = self.canvas.existing(role), pixels.ndim == 3
         if layer is not None and layer.rgb == is_colour and not (is_lazy or layer.multiscale):

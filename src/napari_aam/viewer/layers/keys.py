@@ -10,7 +10,7 @@ from napari_aam.viewer.layers.canvas import NapariCanvas
 
 
 class Keys:
-    """Bound to our layers as well as the viewer, since the selected layer's own keys would win."""
+    """They are bound to our layers as well as the viewer, since the selected layer's own keys would win."""
 
     def __init__(
         self, canvas: NapariCanvas, outlining: Outlining, volumes: VolumeEditing, searching: PlaneSearching

@@ -31,11 +31,7 @@ class Mouse:
         self.canvas, self.editing, self.session = canvas, outlining.editing, canvas.session
         self.outlining, self.dragging, self.searching = outlining, dragging, searching
         self.measuring, self.scale_bar = measuring, scale_bar
-        canvas.viewer.mouse_drag_callbacks.append(self._on_press)
-        self.session.closed.connect(self._close)
-
-    def _close(self) -> None:
-        self.canvas.viewer.mouse_drag_callbacks.remove(self._on_press)
+        canvas.listen_to_mouse(self._on_press)
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
         plane, active = self.session.plane, viewer.layers.selection.active

@@ -99,7 +99,7 @@ class Overlays:
             self.canvas.draw_lines("candidates", found[inside], colours[inside])
 
     def _make_layers(self) -> None:
-        """Ahead of the first search and one at a time, since making a layer takes longer than a frame."""
+        """Make the search's layers in advance and one at a time, since each takes longer than a frame."""
         missing = [
             role
             for role in ("outline", "shadow", "search", "candidates", "texture")
@@ -111,7 +111,7 @@ class Overlays:
 
 
 def candidate_lines(candidates: Sequence[Candidate], mark: float) -> tuple[np.ndarray, np.ndarray]:
-    """Their lines and each line's colour, from blue for the worst fit to yellow for the best, on top."""
+    """The lines and each line's colour, from blue for the worst fit to yellow for the best, on top."""
     ranked = sorted(candidates, key=lambda candidate: candidate.score)
     parts = [lines.shape_lines([candidate.shape], mark) for candidate in ranked]
     colours = np.repeat(

@@ -28,7 +28,7 @@ class ResultLayers:
         self.session.shown.connect(self._hide_other_images_layers)
 
     def add(self) -> None:
-        """Of the image on show or, if that is a plane of the user's own stack, of every plane."""
+        """Add layers for the image on show or, in the user's own stack, for every plane."""
         project, (shown, _) = self.session.need_project(), self.session.need_image()
         if (under := self.canvas.image_layer) is None:
             raise AamError("The image's layer was deleted. Open the image again first.")

@@ -22,6 +22,14 @@ def section(vertices: np.ndarray, triangles: np.ndarray, axis: int, index: float
     return np.stack([first, second - first], axis=1)
 
 
+def box(start: np.ndarray, end: np.ndarray, axis: int) -> np.ndarray:
+    """(4, 2, 3): the sides of the box between two corners, on a slice across `axis`."""
+    corners = np.tile(start, (4, 1))
+    first, second = (other for other in range(3) if other != axis)
+    corners[1:3, first], corners[2:, second] = end[first], end[second]
+    return np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)
+
+
 def on_show(
     voxels: np.ndarray, size: tuple[int, ...], cut: tuple[int, int] | None
 ) -> tuple[np.ndarray, np.ndarray]:

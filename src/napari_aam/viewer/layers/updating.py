@@ -25,7 +25,7 @@ def fill(layer: Any, data: np.ndarray, **look: Any) -> None:
     if is_resized or not np.array_equal(layer.data, data):
         layer.data = data.copy()  # napari's own tools change it in place
     for name, value in look.items() if len(data) else ():
-        if not np.array_equal(value, before.get(name)):
+        if name not in before or not np.array_equal(value, before[name]):
             setattr(layer, name, value)
 
 

@@ -51,7 +51,7 @@ class UserLayers:
         self._links, self._changed = [], set()
 
     def _on_change(self, name: str, has_new_data: bool, _: Any = None) -> None:
-        """The Image is made anew at once, since a script may export in its next line."""
+        """Describe the changed layer anew at once, since a script may export in its next line."""
         session, project = self.session, self.session.need_project()
         images, layers = project.images, self.display.sources.get(name)
         if not isinstance(images, ArrayImages) or layers is None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image
 from napari.utils import Colormap
 from psygnal import Signal
 
@@ -15,6 +15,7 @@ from napari_aam.viewer.layers.layer_data import OURS
 from napari_aam.viewer.layers.layer_images import placement, world_matrix
 from napari_aam.viewer.layers.updating import assign, fill, set_contrast
 
+_LINE = 2.0  # screen pixels
 _DIMMED = 0.35  # the opacity of our own image layers in the 3D view
 NO_VOXELS = np.zeros((1, 1, 1), np.uint8)
 NO_MESH = (np.zeros((3, 3)), np.array([[0, 1, 2]]), np.zeros(3))
@@ -49,7 +50,11 @@ _LAYERS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 class VolumeCanvas:
-    """Layers hold nothing to lose: they are made on first use, and again if the user deletes them."""
+    """What the mouse can take hold of is noted as it is drawn.
+
+    `handles` are the indices and the voxels of the points to drag. `candidates` have each one's points in
+    the world, and the voxels of its dots.
+    """
 
     view_changed = Signal()  # another slice, another axis, or between slices and 3D
 
@@ -57,6 +62,8 @@ class VolumeCanvas:
         self.display, self.canvas, self.session = display, display.canvas, display.session
         self.viewer = self.canvas.viewer
         self.image_layer: Image | None = None
+        self.handles = np.empty(0, int), np.empty((0, 3))
+        self.candidates: list[tuple[np.ndarray, np.ndarray]] = []
         self._channels = 0  # of our own image layers
         events = self.viewer.dims.events
         self.canvas.listen(events.ndisplay, self._dim_image)
@@ -88,7 +95,7 @@ class VolumeCanvas:
         return float(1 / (self.canvas.camera.zoom * np.abs(self.image_layer.scale).min()))
 
     def to_voxels(self, position: Any) -> np.ndarray:
-        """From napari's world."""
+        """A position in napari's world, as (slice, row, column)."""
         assert self.image_layer is not None
         return np.array(self.image_layer.world_to_data(position), float)
 
@@ -110,16 +117,19 @@ class VolumeCanvas:
     def layer(self, role: str) -> Any:
         if self.existing(role) is None:
             kind, attributes = _LAYERS[role]
-            attributes = attributes | self.placement() | {"name": f"AAM {role}", "metadata": {OURS: role}}
-            layer = Layer.create(attributes.pop("data"), attributes, kind)
-            self.canvas.insert(f"3D {role}", layer)
+            self.canvas.create(f"3D {role}", role, kind, attributes | self.placement())
             self._restack()
-            self.canvas.created.emit(f"3D {role}", layer)
         return self.existing(role)
 
     def draw(self, role: str, data: np.ndarray, **look: Any) -> None:
         if len(data) or self.existing(role) is not None:
             fill(self.layer(role), data, **look)
+
+    def draw_lines(self, lines: list[np.ndarray]) -> None:
+        """Each array is (k, 2, 3), as the start and the run of its lines."""
+        self.draw("outline", np.concatenate([np.empty((0, 2, 3)), *lines]))
+        if layer := self.existing("outline"):
+            assign(layer, edge_width=_LINE * self.screen_pixel)
 
     def placement(self) -> dict[str, Any]:
         assert self.image_layer is not None
@@ -191,12 +201,10 @@ class VolumeCanvas:
         self._channels = count
 
     def _restack(self) -> None:
-        """Ours lie on top, in their order."""
+        """Keep our layers above all others, in the order of `_LAYERS`."""
         layers = self.viewer.layers
-        ours, selected = (
-            [one for one in map(self.existing, _LAYERS) if one is not None],
-            list(layers.selection),
-        )
+        ours = [one for one in map(self.existing, _LAYERS) if one is not None]
+        selected = list(layers.selection)
         if list(layers)[len(layers) - len(ours) :] != ours:
             for layer in ours:
                 layers.move(layers.index(layer), len(layers))

@@ -8,22 +8,20 @@ import numpy as np
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.volume.voxels import Volume, box_corners
 from napari_aam.project.volume_edits import object_number_at
+from napari_aam.viewer.controllers.volume_dragging import VolumeDragging
 from napari_aam.viewer.controllers.volume_searching import VolumeSearching
 from napari_aam.viewer.layers.gestures import REACH, await_click, follow_drag
-from napari_aam.viewer.layers.volume_overlays import VolumeOverlays
+from napari_aam.viewer.layers.sections import box
+from napari_aam.viewer.layers.volume_canvas import VolumeCanvas
 
 _SURFACE_REACH = 2 * REACH  # screen pixels: a model's points lie further apart than an outline's
 
 
 class VolumeMouse:
-    def __init__(self, overlays: VolumeOverlays, searching: VolumeSearching) -> None:
-        self.overlays, self.canvas, self.dragging = overlays, overlays.canvas, overlays.dragging
-        self.searching, self.editing, self.session = searching, overlays.editing, overlays.session
-        self.canvas.viewer.mouse_drag_callbacks.append(self._on_press)
-        self.session.closed.connect(self._close)
-
-    def _close(self) -> None:
-        self.canvas.viewer.mouse_drag_callbacks.remove(self._on_press)
+    def __init__(self, canvas: VolumeCanvas, dragging: VolumeDragging, searching: VolumeSearching) -> None:
+        self.canvas, self.dragging, self.searching = canvas, dragging, searching
+        self.editing, self.session = dragging.editing, canvas.session
+        canvas.canvas.listen_to_mouse(self._on_press)
 
     def _on_press(self, viewer: Any, event: Any) -> Iterator[None]:
         volume, plane, tool = self.canvas.volume, self.session.plane, self.editing.tool
@@ -34,9 +32,10 @@ class VolumeMouse:
         if tool == "adjust" and (index := self._point_at(event)) is not None:
             has_moved = yield from self._drag_point(event, volume, start, index)
             is_done = not has_moved and index >= len(self.dragging.volumes.specimen.shape.landmarks)
-        elif tool == "box" and self.canvas.cut:
+        elif tool == "box" and (cut := self.canvas.cut):
             is_done = yield from follow_drag(
-                event, lambda: self.overlays.draw_box(start, self.canvas.to_voxels(event.position))
+                event,
+                lambda: self.canvas.draw_lines([box(start, self.canvas.to_voxels(event.position), cut[0])]),
             )
         else:
             is_done = yield from await_click(event)
@@ -54,7 +53,7 @@ class VolumeMouse:
 
     def _point_at(self, event: Any) -> int | None:
         """Of the points under the mouse, a landmark comes first. In 3D the one in front is taken."""
-        indices, voxels = self.overlays.handles
+        indices, voxels = self.canvas.handles
         gaps, depths = self._gaps(event, voxels)
         is_landmark = indices < len(self.dragging.volumes.specimen.shape.landmarks)
         for near in (is_landmark & (gaps <= REACH), ~is_landmark & (gaps <= _SURFACE_REACH)):
@@ -102,6 +101,6 @@ class VolumeMouse:
 
     def _candidate_at(self, event: Any) -> np.ndarray | None:
         """The points of the candidate that is drawn nearest to a click, if any is within reach."""
-        drawn = self.overlays.candidates
+        drawn = self.canvas.candidates
         gaps = [self._gaps(event, dots)[0].min(initial=np.inf) for _, dots in drawn]
         return drawn[int(np.argmin(gaps))][0] if min(gaps, default=np.inf) <= REACH else None

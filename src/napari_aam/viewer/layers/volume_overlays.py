@@ -17,7 +17,7 @@ from napari_aam.viewer.layers.volume_canvas import NO_MESH, NO_VOXELS, VolumeCan
 
 _PICTURES = ("texture", "residual")
 _POINT, _LANDMARK, _PINNED = "white", "#ffd633", "#ff4040"
-_LINE, _SMALL_DOT, _DOT, _LANDMARK_DOT = 2.0, 4.2, 6.0, 11.0  # screen pixels
+_SMALL_DOT, _DOT, _LANDMARK_DOT = 4.2, 6.0, 11.0  # screen pixels
 _NUMBERS = {"color": _LANDMARK, "anchor": "upper_left", "size": 10, "blending": "translucent_no_depth"}
 _TEXTURE_RANGE = 2.5  # standard deviations of a synthesized texture from grey to white
 _THINNING = 8  # in 3D, one of so many of a candidate's points is drawn
@@ -41,8 +41,6 @@ class VolumeOverlays:
     ) -> None:
         self.canvas, self.dragging, self.replay, self.modes = canvas, dragging, replay, modes
         self.session, self.editing = canvas.session, dragging.editing
-        self.handles = np.empty(0, int), np.empty((0, 3))  # the points to drag: their indices and voxels
-        self.candidates: list[tuple[np.ndarray, np.ndarray]] = []  # each one's points, and its dots' voxels
         self._job, self._scene = self.session.job(), _Scene()
         self._stands_in = False
         self._label_opacity: float | None = None  # while the labels are out of the way
@@ -50,13 +48,6 @@ class VolumeOverlays:
         self._making = delayed(self._make, replay.changed, dragging.changed, modes.modes_changed)
         delayed(self._draw, canvas.view_changed, canvas.canvas.zoomed, self.editing.changed)
         self.session.shown.connect(self._forget)
-
-    def draw_box(self, start: np.ndarray, end: np.ndarray) -> None:
-        """A box that is being dragged on the slice."""
-        corners = np.tile(start, (4, 1))
-        first, second = (axis for axis in range(3) if axis != self.dragging.volumes.axis)
-        corners[1:3, first], corners[2:, second] = end[first], end[second]
-        self._draw_lines([np.stack([corners, np.roll(corners, -1, axis=0) - corners], axis=1)])
 
     def _forget(self) -> None:
         self._job.cancel()
@@ -98,7 +89,7 @@ class VolumeOverlays:
         return None, False
 
     def _middle(self, volume: Volume) -> np.ndarray:
-        """Of the slice on show, in the world."""
+        """The middle of the slice on show, in the world."""
         middle = (np.array(volume.size) - 1) / 2
         if cut := self.canvas.cut:
             middle[cut[0]] = cut[1]
@@ -130,7 +121,7 @@ class VolumeOverlays:
         self._fade_labels(shows_mesh or (is_moving and not self.replay.is_unused))
         is_searched = bool(self.replay.last and self.replay.last.steps)
         lines = [sections.section(*mesh[1:], *cut) for mesh in meshes if cut and (is_moving or is_searched)]
-        self._draw_lines(lines + self._uncertainty(volume))
+        self.canvas.draw_lines(lines + self._uncertainty(volume))
         self._draw_candidates(volume)
         self._draw_points(volume)
 
@@ -143,11 +134,6 @@ class VolumeOverlays:
                 indices, places = sections.on_show(volume.to_voxels(fit.points), volume.size, cut)
                 lines.append(sections.rings(places, fit.radius90[indices], volume.spacing, cut[0]))
         return lines
-
-    def _draw_lines(self, lines: list[np.ndarray]) -> None:
-        self.canvas.draw("outline", np.concatenate([np.empty((0, 2, 3)), *lines]))
-        if layer := self.canvas.existing("outline"):
-            assign(layer, edge_width=_LINE * self.canvas.screen_pixel)
 
     def _draw_surface(self, meshes: Sequence[tuple[int, np.ndarray, np.ndarray]]) -> None:
         layer, labels = self.canvas.existing("surface"), self.canvas.layer("labels")
@@ -167,7 +153,7 @@ class VolumeOverlays:
         assign(layer, vertex_colors=colours)
 
     def _fade_labels(self, is_faded: bool) -> None:
-        """By their opacity, so that the eye in the layer list stays the user's."""
+        """Through their opacity, since only the user is to hide or show a layer."""
         layer = self.canvas.layer("labels")
         if is_faded and self.editing.tool == "adjust":
             self._label_opacity = layer.opacity or self._label_opacity
@@ -184,7 +170,7 @@ class VolumeOverlays:
             for one in ranked
         ]
         parts = [sections.on_show(volume.to_voxels(points), volume.size, cut)[1] for points in dots]
-        self.candidates = [(one.points, part) for one, part in zip(ranked, parts, strict=True)]
+        self.canvas.candidates = [(one.points, part) for one, part in zip(ranked, parts, strict=True)]
         colours = np.repeat(
             candidate_colours([one.score for one in ranked]), [len(part) for part in parts], axis=0
         )
@@ -199,7 +185,7 @@ class VolumeOverlays:
         if self._stands_in:
             voxels, count = self._scene.landmarks, len(self._scene.landmarks)
         indices, places = sections.on_show(voxels, volume.size, cut)
-        self.handles = (indices[:0], places[:0]) if self._stands_in else (indices, places)
+        self.canvas.handles = (indices[:0], places[:0]) if self._stands_in else (indices, places)
         has_pins = not self._stands_in and dragging.volumes.specimen.confidence is not None
         is_pinned = np.isin(indices, list(dragging.pins) if has_pins else [])
         is_large = (indices < count) | is_pinned

@@ -21,12 +21,8 @@ class VolumePainting:
     """The dock's tool and the layer's mode follow each other, so napari's own buttons and keys work too."""
 
     def __init__(self, canvas: VolumeCanvas, volumes: VolumeEditing) -> None:
-        self.canvas, self.volumes, self.editing, self.session = (
-            canvas,
-            volumes,
-            volumes.editing,
-            canvas.session,
-        )
+        self.canvas, self.session = canvas, canvas.session
+        self.volumes, self.editing = volumes, volumes.editing
         self._is_stroke = self._is_waiting = False
         self._has_brush = False
         self._unread: list[tuple[Labels, Any, Window]] = []
@@ -34,14 +30,14 @@ class VolumePainting:
         self.session.leaving.connect(self._read_again)
         canvas.canvas.created.connect(self._on_created)
         canvas.view_changed.connect(self._note_axis)
-        self.session.shown.connect(self._on_shown, priority=-1)
+        self.session.shown.connect(self._on_shown, priority=1)  # before `entry_changed` redraws
         self.editing.entry_changed.connect(self._redraw)
         self.session.setting_changed.connect(self._on_setting)
         self.editing.changed.connect(self._follow_tool)
 
     @property
     def label(self) -> int:
-        """The one that the brush paints."""
+        """The label that the brush paints."""
         layer = self.canvas.existing("labels")
         return int(layer.selected_label) if layer else 1
 
@@ -70,7 +66,6 @@ class VolumePainting:
 
     def _on_shown(self) -> None:
         self._is_waiting = True
-        self._redraw()
 
     def _on_setting(self, name: str) -> None:
         if name == "all_objects":
@@ -88,7 +83,7 @@ class VolumePainting:
             self._bring_into_view(shapes[min(self.editing.active, len(shapes) - 1)])
 
     def _bring_into_view(self, shape: Any) -> None:
-        """The first time that a volume has an object, so that none is accepted unseen."""
+        """Go to the object's largest slice, so that no object is accepted unseen."""
         if self.editing.tool != "adjust" or not (volume := self.canvas.volume):
             return
         if shape.crop:

@@ -8,7 +8,8 @@ from napari_aam.project.document import Project
 from napari_aam.project.drawing import next_landmark
 from napari_aam.viewer.controllers.editing import Editing
 from napari_aam.viewer.controllers.measurement_editing import RECIPES
-from napari_aam.viewer.widgets.volume_advice import volume_advice
+from napari_aam.viewer.controllers.replay import Replay
+from napari_aam.viewer.widgets import volume_advice
 
 if TYPE_CHECKING:
     from napari_aam.viewer.workflow import Workflow
@@ -36,20 +37,27 @@ def advice(work: "Workflow") -> str:
     if session.plane is None:
         return "Loading…" if project.images.planes else "This folder has no images. Open another."
     if session.are_volumes:
-        return volume_advice(work)
+        replay = work.volumes.searching.replay
+        return (
+            volume_advice.for_tool(work)
+            or _for_overlays(work, replay, "volume")
+            or volume_advice.for_status(work)
+        )
     if not work.canvas.shows_planes:
         return "Shapes lie on the last two axes. Put napari's view back to those, in 2D."
     if work.editing.tool != "adjust":
         return _for_tool(work)
     if session.plane.pixels is None:
         return "This image cannot be shown. Go on to the next (N)."
+    return _for_overlays(work, work.replay, "image") or _pending(work.editing) or _for_status(work, project)
+
+
+def _for_overlays(work: "Workflow", replay: Replay, noun: str) -> str:
     if work.overlays.deviations is not None:
-        return "This is the model, not the image. Untick Show to go back."
-    if work.replay.step:
-        return "The search is under way…" if work.replay.is_playing else "Slide to the end for the result."
-    if work.replay.is_unused:
-        return "The search (blue) left your work as it is. Use this result would replace it."
-    return _pending(work.editing) or _for_status(work, project)
+        return f"This is the model, not the {noun}. Untick Show to go back."
+    if replay.step:
+        return "The search is under way…" if replay.is_playing else "Slide to the end for the result."
+    return "The search (blue) left your work as it is. Use this result would replace it." * replay.is_unused
 
 
 def _for_tool(work: "Workflow") -> str:

@@ -31,7 +31,7 @@ def native(widget: Any) -> QWidget:
 
 
 def tooltip(text: str) -> str:
-    """Escaped, so that the user's text stays text; in a paragraph, so that it wraps."""
+    """HTML in which the user's text stays text. The paragraph makes it wrap."""
     return f"<p>{html.escape(text)}</p>"
 
 
@@ -210,10 +210,18 @@ class Panel(Controls):
     def tool(self, text: str, tip: str, tool: Any, pick_up: Callable[[], Any] | None = None) -> PushButton:
         """A button that stays down while its tool is in hand, and puts it away when pressed again."""
         editing = self.work.editing
-        pick_up = pick_up or (lambda: editing.use(tool))
-        button = self.button(text, tip, lambda: editing.use("adjust") if editing.tool == tool else pick_up())
+        return self.tool_button(
+            text, tip, lambda: editing.tool == tool, pick_up or (lambda: editing.use(tool))
+        )
+
+    def tool_button(
+        self, text: str, tip: str, is_in_hand: Callable[[], bool], pick_up: Callable[[], Any]
+    ) -> PushButton:
+        button = self.button(
+            text, tip, lambda: self.work.editing.use("adjust") if is_in_hand() else pick_up()
+        )
         button.native.setCheckable(True)
-        self._states.append((button, lambda: editing.tool == tool))
+        self._states.append((button, is_in_hand))
         return button
 
     def refresh(self) -> None:

@@ -143,7 +143,7 @@ class SearchWidget(PluginWidget):
         self.searching.search(_chosen_image(self.image), model, self.all_objects.value, self.all_planes.value)
 
     def _trained_model(self) -> "Model":
-        """That of the Train widget, or else of the dock."""
+        """The model of the Train widget, or else of the dock."""
         widgets = sorted(
             self.viewer.window.dock_widgets.values(), key=lambda widget: not isinstance(widget, TrainWidget)
         )

@@ -15,26 +15,19 @@ _TOOLS = {
 }
 
 
-def volume_advice(work: "Workflow") -> str:
-    session, replay, tool = work.session, work.volumes.searching.replay, work.editing.tool
+def for_tool(work: "Workflow") -> str:
+    """Nothing if a volume is on show and no tool is in hand."""
+    session, tool = work.session, work.editing.tool
     if session.plane is None or session.plane.volume is None:
         return "This is no volume that can be shown. Go on to the next (N), or take the stacks as planes."
     if tool == "place":
         return _landmark(work)
     if tool == "paint" and work.volumes.editing.specimen.confidence is not None:
         return "Paint what the proposal has missed, then Accept (Y)."
-    if tool in _TOOLS:
-        return _TOOLS[tool]
-    if work.overlays.deviations is not None:
-        return "This is the model, not the volume. Untick Show to go back."
-    if replay.step:
-        return "The search is under way…" if replay.is_playing else "Slide to the end for the result."
-    if replay.is_unused:
-        return "The search (blue) left your work as it is. Use this result would replace it."
-    return _for_status(work)
+    return _TOOLS.get(tool, "")
 
 
-def _for_status(work: "Workflow") -> str:
+def for_status(work: "Workflow") -> str:
     session, entry, specimens = work.session, work.session.volume_entry, work.volumes.editing.specimens
     is_learning = work.training.job.is_running
     if entry.status == "empty":

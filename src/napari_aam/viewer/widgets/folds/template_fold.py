@@ -105,9 +105,4 @@ class TemplateFold(Panel):
             return (editing.tool, editing.placing) == (tool, NEW_PART)
 
         tip = f"{action} on this image. It is then proposed on the others."
-        button = self.button(
-            text, tip, lambda: editing.use("adjust") if is_in_hand() else self.work.templating.add(tool)
-        )
-        button.native.setCheckable(True)
-        self._states.append((button, is_in_hand))
-        return button
+        return self.tool_button(text, tip, is_in_hand, partial(self.work.templating.add, tool))

@@ -23,7 +23,7 @@ class AnnotateStep(Panel):
         self.other_version = self.button(
             "Take the other window's version",
             "Two windows changed this image at once. Both versions were kept.",
-            self._take_other_version,
+            editing.take_other_version,
         )
         self.one_object = self.toggle(
             "These outlines are one object",
@@ -85,12 +85,12 @@ class AnnotateStep(Panel):
 
     def refresh(self) -> None:
         super().refresh()
-        editing, project, plane = self.work.editing, self.session.project, self.session.plane
+        editing, project = self.work.editing, self.session.project
         problems = self.work.training.problems
         self.checks.fill([((key, problem.point), problem.message) for key, problem in problems])
         self.checks.setVisible(bool(problems))
         self.one_object.visible = self.work.outlining.may_regroup
-        self.other_version.visible = bool(project and plane and project.set_aside(plane.key))
+        self.other_version.visible = editing.has_other_version
         first = next(iter(project.accepted()), None) if project else None
         reference = (project and project.reference()) or editing.reference
         self.template.show_shape(reference, first, self._point_to_show(reference))
@@ -130,6 +130,3 @@ class AnnotateStep(Panel):
                 point,
             ),
         ]
-
-    def _take_other_version(self) -> None:
-        self.session.need_project().swap_set_aside(self.session.need_image()[0])

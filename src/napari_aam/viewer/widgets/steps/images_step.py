@@ -1,5 +1,6 @@
 """Step 1: choose the images, and bring in annotations that exist already."""
 
+import os
 from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox
@@ -82,7 +83,9 @@ class ImagesStep(Panel):
             offer(self.paths, layer_choices(self.work.viewer, kind, f"no {kind.__name__}"))
             offer(self.points, layer_choices(self.work.viewer, Points, "no Points"))
         project, problems = self.session.project, self.work.importing.problems
-        self.problems.setText("\n".join(problems[:MOST_PROBLEMS] + ["…"] * (len(problems) > MOST_PROBLEMS)))
+        text = "\n".join(problems[:MOST_PROBLEMS] + ["…"] * (len(problems) > MOST_PROBLEMS))
+        folder = project and project.images.folder
+        self.problems.setText(text.replace(f"{folder}{os.sep}", "") if folder else text)
         self.problems.setVisible(bool(problems))
         self.stacks.visible = project is not None and project.images.has_stacks
         if project is None:

@@ -22,7 +22,7 @@ class VolumeAnnotateStep(Panel):
         self.other_version = self.button(
             "Take the other window's version",
             "Two windows changed this volume at once. Both versions were kept.",
-            lambda: self.session.need_project().swap_set_aside(self.session.need_key()),
+            editing.take_other_version,
         )
         self.add(
             row(
@@ -86,5 +86,4 @@ class VolumeAnnotateStep(Panel):
 
     def refresh(self) -> None:
         super().refresh()
-        project, plane = self.session.project, self.session.plane
-        self.other_version.visible = bool(project and plane and plane.volume and project.set_aside(plane.key))
+        self.other_version.visible = self.work.editing.has_other_version

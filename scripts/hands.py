@@ -1,5 +1,6 @@
 """A user's hands on a real window, for the viewer's tests, its benchmarks and the manual's pictures."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -90,6 +91,8 @@ class Hands:
     def move(self, position: Any) -> None:
         QTest.qWait(12)  # vispy drops moves that come within 10 ms
         QTest.mouseMove(self.canvas, self.on_screen(position))
+        time.sleep(0.006)  # napari may hold a move back for 5 ms
+        QApplication.processEvents()
 
     def click(self, position: Any) -> None:
         """With no move before it, as from a pen or a busy machine."""

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, ndimage, signal
+import scipy  # loads signal, which is slow to import, only on use
+from scipy import linalg, ndimage
 
 from napari_aam.engine.compute import kernel
 from napari_aam.engine.volume.voxels import cube_offsets
@@ -64,7 +65,7 @@ class FilterBank:
     def _average_response(self, features: np.ndarray) -> np.ndarray:
         average = np.zeros((len(features), _SIDE**3), np.float32)
         average[:, _IN_BALL] = self._filters.mean(axis=0).reshape(len(features), -1)
-        return signal.correlate(features, average.reshape(-1, _SIDE, _SIDE, _SIDE), "valid", "fft")[0]
+        return scipy.signal.correlate(features, average.reshape(-1, _SIDE, _SIDE, _SIDE), "valid", "fft")[0]
 
     @cached_property
     def _components(self) -> tuple[np.ndarray, np.ndarray]:

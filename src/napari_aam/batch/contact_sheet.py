@@ -2,12 +2,17 @@
 
 import io
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from napari_aam.batch.folder import OutputFolder
+from napari_aam.batch.job import Result, Task
+from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.shape import Shape
 
 TILE, CAPTION = 224, 32  # pixels: a tile's side, and the height of its two lines of text
@@ -20,6 +25,38 @@ _OVERSAMPLING = 2  # tiles are drawn this much larger and then reduced, which sm
 class Tile:
     rank: float
     jpeg: bytes
+
+
+def write_contact_sheets(
+    folder: OutputFolder,
+    results: Iterable[tuple[Task, Result]],
+    pictures_of: Callable[[Task, Result], Iterable[tuple[np.ndarray, Shape | None]]],
+    report: Callable[[int], None],
+) -> list[Path]:
+    """Write the pages, and remove any further ones of an earlier run. `report` is told the planes done."""
+
+    def tiles() -> Iterator[Tile]:
+        for done, (task, result) in enumerate(results):
+            report(done)
+            if result.error:
+                continue
+            try:
+                pictures = pictures_of(task, result)
+            except AamError as error:
+                folder.notes.append(f"Not on the contact sheets: {error}")
+                continue
+            rows = result.rows or ({"confidence": None, "needs_review": True},)
+            for number, (picture, row) in enumerate(zip(pictures, rows, strict=True), 1):
+                title = task.title + f" #{number}" * (len(rows) > 1)
+                yield draw_tile(*picture, title, row["confidence"], row["needs_review"])
+
+    stems = (f"contact-sheets/page-{number:03}" for number in count(1))
+    files = [
+        folder.write_numbered(stem, ".jpg", page) for page, stem in zip(pages(tiles()), stems, strict=False)
+    ]
+    while folder.remove(f"{next(stems)}.jpg"):
+        pass
+    return files
 
 
 def draw_tile(

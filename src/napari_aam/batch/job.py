@@ -64,6 +64,10 @@ class Task:
     def file_or_name(self) -> Path | str:
         return self.source.file or self.source.name
 
+    @property
+    def title(self) -> str:
+        return self.source.name + f" [{self.plane}]" * (self.source.stack.planes > 1)
+
     def portable(self) -> "Task":
         """The task with pixels in place of a function that reads them, which may only work here."""
         if self.source.file or self.source.is_volume:

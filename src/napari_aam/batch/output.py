@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +59,7 @@ class Summary:
         self.objects += len(result.rows)
         self.needs_review += sum(row["needs_review"] for row in result.rows)
         if result.error:
-            self.errors.append((_title(task), result.error))
+            self.errors.append((task.title, result.error))
 
     def __repr__(self) -> str:
         parts = [f"{counted(self.objects, 'object')} in {counted(self.planes, 'image')}"]
@@ -218,7 +218,14 @@ class Output:
             progress(0, 0, "Computing shape statistics")
             self._write_study(study)
         if self._extras.contact_sheet:
-            self._write_contact_sheets(summary, progress)
+            from napari_aam.batch.contact_sheet import write_contact_sheets  # slow to import
+
+            summary.contact_sheets = write_contact_sheets(
+                self._folder,
+                self._results(),
+                self._pictures,
+                lambda done: progress(done, summary.planes, "Drawing contact sheets"),
+            )
         failed = dict(summary.errors)
         unwritten = ((source.name, image.error) for source, image in self._images.items() if image.error)
         summary.errors += [(name, error) for name, error in unwritten if name not in failed]
@@ -267,32 +274,3 @@ class Output:
             for result in results
             for number, shape in enumerate(result.shapes, 1)
         ]
-
-    def _write_contact_sheets(self, summary: Summary, progress: Progress) -> None:
-        from napari_aam.batch import contact_sheet  # only this needs Pillow's drawing
-
-        def tiles() -> Iterator[contact_sheet.Tile]:
-            for done, (task, result) in enumerate(self._results()):
-                progress(done, summary.planes, "Drawing contact sheets")
-                if result.error:
-                    continue
-                try:
-                    pictures = self._pictures(task, result)
-                except AamError as error:
-                    self._folder.notes.append(f"Not on the contact sheets: {error}")
-                    continue
-                rows = result.rows or ({"confidence": None, "needs_review": True},)
-                for number, (picture, row) in enumerate(zip(pictures, rows, strict=True), 1):
-                    title = _title(task, number, len(rows))
-                    yield contact_sheet.draw_tile(*picture, title, row["confidence"], row["needs_review"])
-
-        stems = (f"contact-sheets/page-{number:03}" for number in count(1))
-        for page, stem in zip(contact_sheet.pages(tiles()), stems, strict=False):
-            summary.contact_sheets.append(self._folder.write_numbered(stem, ".jpg", page))
-        while self._folder.remove(f"{next(stems)}.jpg"):
-            pass
-
-
-def _title(task: Task, number: int = 1, objects: int = 1) -> str:
-    plane = f" [{task.plane}]" if task.source.stack.planes > 1 else ""
-    return task.source.name + plane + (f" #{number}" if objects > 1 else "")

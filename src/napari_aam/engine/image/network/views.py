@@ -11,11 +11,7 @@ from napari_aam.engine.image.network.runner import PATCH, network
 from napari_aam.engine.image.pyramid import Pyramid
 from napari_aam.engine.image.warp import grid_points, sample_points
 
-CLOSE_TOKENS = 784  # in a close view; with 484, errors were about 3% higher
-FEWEST_TOKENS, SMALLEST_TOKEN = (
-    400,
-    5,
-)  # a small object gets fewer, since a token under 5 pixels shows no more
+CLOSE_TOKENS = 784  # in a close view; with 400 to 576, errors were about 3% higher, on small objects too
 MARGIN = 0.18  # of the mean shape's diagonal, around it in a close view
 WIDE_TOKENS = 576  # in a wide view of a typical image, if the object then has a size within WIDE_ACROSS
 WIDE_ACROSS = (7, 20)  # tokens over the shape's diagonal: with fewer, its parts cannot be told apart
@@ -59,8 +55,7 @@ class View:
 
 def close_step(mean: np.ndarray) -> float:
     """A token's side in a close view, in the mean shape's pixels."""
-    area = np.prod(np.ptp(mean, axis=0) + 2 * MARGIN * diagonal(mean))
-    return float(np.sqrt(area / np.clip(area / SMALLEST_TOKEN**2, FEWEST_TOKENS, CLOSE_TOKENS)))
+    return float(np.sqrt(np.prod(np.ptp(mean, axis=0) + 2 * MARGIN * diagonal(mean)) / CLOSE_TOKENS))
 
 
 def close_view(mean: np.ndarray, pose: Pose, aligned: np.ndarray) -> View:

@@ -7,11 +7,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from napari_aam.engine.geometry.distances import curve_distances, diagonal
-from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.network.views import close_view
 from napari_aam.engine.search.found import apart
 from napari_aam.engine.search.refined import score as scoring
-from napari_aam.engine.search.refined.deep_maps import DeepMaps
 from napari_aam.engine.search.refined.learned import Learned
 from napari_aam.engine.search.refined.placement import Placement
 from napari_aam.engine.search.refined.refine import (
@@ -80,7 +78,7 @@ class Ranking:
         """The best and its rivals, fully refined, best first. They may be new, or come from `coarse`."""
         watcher, last = self.request.watcher, len(self.learned.levels) - 1
         if self.learned.close is not None:
-            placements = self._looked_at_closely(self._unlike(placements))
+            placements = [self._looked_at_closely(each) for each in self._unlike(placements)]
             watcher.show("Deep features", placements[0].points)
         finalists = sorted(map(self._through_coarse_levels, placements), key=self.score, reverse=True)
         if lost := [each for each in finalists[:MOST_RESTARTED] if each.cues["weakest"] < LOST]:
@@ -96,29 +94,19 @@ class Ranking:
             watcher.show(f"Refinement, level {index + 1}", finalists[0].points)
         return finalists
 
-    def _looked_at_closely(self, placements: list[Placement]) -> list[Placement]:
-        """Each passed through the network, and once more if it then lies quite otherwise.
-
-        One that lies like an earlier one shares that one's pass.
-        """
+    def _looked_at_closely(self, placement: Placement) -> Placement:
+        """Passed through the network, and once more if it then lies quite otherwise."""
         assert self.learned.close is not None
-        request, mean, found = self.request, self.request.prior.mean, []
-        passes: list[tuple[Pose, DeepMaps]] = []
-
-        def maps_for(pose: Pose) -> DeepMaps | None:
-            strayed = [_strayed(pose, taken, diagonal(mean)) for taken, _ in passes]
-            return passes[int(np.argmin(strayed))][1] if min(strayed, default=STRAYED) < STRAYED else None
-
-        for placement in placements:
-            for look in range(2):
-                if (deep := maps_for(placement.pose)) is None:
-                    request.watcher.keep_alive()
-                    view = close_view(mean, placement.pose, placement.aligned)
-                    passes.append((placement.pose, deep := self.learned.close.maps(request.pyramid, view)))
-                if not look or deep is not placement.deep:
-                    placement = refine_on_deep(request, placement, deep, CLOSE_WINDOWS)
-            found.append(placement)
-        return found
+        request, mean = self.request, self.request.prior.mean
+        for _ in range(2):
+            request.watcher.keep_alive()
+            pose = placement.pose
+            deep = self.learned.close.maps(request.pyramid, close_view(mean, pose, placement.aligned))
+            placement = refine_on_deep(request, placement, deep, CLOSE_WINDOWS)
+            shift = abs(placement.pose.shift - pose.shift) / (pose.scale * diagonal(mean))
+            if abs(np.log(placement.pose.factor / pose.factor)) + shift < STRAYED:
+                break
+        return placement
 
     def survivors(self, placements: list[Placement], floor: float = -np.inf) -> list[Placement]:
         """Best first, without those that trail too far or have run into a better one."""
@@ -228,10 +216,3 @@ class Ranking:
     def _on_level(self, placement: Placement, index: int, rounds: int = 0) -> Placement:
         learned = self.learned
         return refine_on_level(self.request, placement, learned.levels, index, learned.weights, rounds)
-
-
-def _strayed(pose: Pose, other: Pose, size: float) -> float:
-    """How far apart two poses of a shape of this diagonal are, in the units of STRAYED."""
-    if pose.mirrored != other.mirrored:
-        return np.inf
-    return abs(np.log(pose.factor / other.factor)) + abs(pose.shift - other.shift) / (other.scale * size)

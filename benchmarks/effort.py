@@ -3,6 +3,7 @@
 A simulated user starts from images alone and works as in the dock, aiming at the published annotation.
 The first outline is clicked to within 1 px. On each proposal they drag the worst point into place until
 the image is good, and accept. Far-off proposals cost a search from a click; hopeless ones are drawn afresh.
+As in the dock, a proposal does not wait for the model's validation.
 
     python benchmarks/effort.py [DATA_FOLDER]
 """
@@ -17,12 +18,13 @@ import shapely
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import failure_limit
+from napari_aam.engine.training import build_model
 from napari_aam.io.images.arrays import from_array
 from napari_aam.project import drawing
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Specimen
 from napari_aam.project.images import ArrayImages
-from napari_aam.project.learning import train_project
+from napari_aam.project.learning import examples as accepted_examples
 
 SETS = {
     "metacarpals/train": "TU Wien",
@@ -86,7 +88,8 @@ def work_through(examples, goal):
     project.accept(examples[0].name, [first])
     clicks, drags = len(first.shape.points), 0
     for example in examples[1:]:
-        specimen, more_clicks, more_drags = corrected(train_project(project), example, goal)
+        model = build_model(accepted_examples(project), project.train_settings, validate=False)
+        specimen, more_clicks, more_drags = corrected(model, example, goal)
         project.accept(example.name, [specimen])
         clicks, drags = clicks + more_clicks, drags + more_drags
     error = np.mean([errors(project[one.name].shapes[0], one.shape).mean() for one in examples])

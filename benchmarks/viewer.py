@@ -106,7 +106,6 @@ def accepting(hands, root):
         before = hands.handle.key
         QTest.keyClick(hands.canvas, Qt.Key.Key_Y)
         hands.wait_until(lambda: hands.handle.key != before and hands.work.session.entry.status == "proposed")
-        hands.canvas.repaint()
 
     def after_a_look():
         end = time.monotonic() + LOOK_SECONDS

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class VolumeShape:
             raise AamError("This object has landmarks alone, and no labels.")
         return self.crop.whole()
 
-    @property
+    @cached_property
     def label_values(self) -> list[int]:
         return np.unique(self.crop.values[self.crop.values > 0]).tolist() if self.crop else []
 

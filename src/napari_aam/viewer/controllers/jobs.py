@@ -17,7 +17,7 @@ from napari_aam.engine.progress import Progress
 
 # Seconds. A redraw gives up the GIL hundreds of times, and by default waits 5 ms for a worker each time.
 BUSY_SWITCH_INTERVAL = 0.0001
-# Seconds before costly work that is only of use if the user stays on the image. Nobody reacts sooner.
+# Seconds for which costly work is put off after another image opens, since nobody needs it sooner.
 DWELL = 0.3
 PAUSE = 0.02  # seconds between a waiting worker's checks
 T = TypeVar("T")

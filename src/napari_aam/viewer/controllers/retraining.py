@@ -14,7 +14,7 @@ from napari_aam.io.files import FileName
 from napari_aam.project import learning
 from napari_aam.project.entry import Key
 from napari_aam.project.template_changes import take_measurements
-from napari_aam.viewer.controllers.jobs import PAUSE, BackgroundJob, giving_way
+from napari_aam.viewer.controllers.jobs import DWELL, PAUSE, BackgroundJob, giving_way
 from napari_aam.viewer.controllers.session import Session
 
 if TYPE_CHECKING:
@@ -66,8 +66,11 @@ class Training:
     @property
     def is_worth_waiting_for(self) -> bool:
         """Whether a model is on its way that will do much better than the one in use."""
-        model = self.session.any_model
-        return self.is_learning and (model is None or model.example_count < FEW_EXAMPLES)
+        return self.is_learning and self._has_few_examples
+
+    @property
+    def _has_few_examples(self) -> bool:
+        return (model := self.session.any_model) is None or model.example_count < FEW_EXAMPLES
 
     def wait(self, progress: Progress) -> None:
         """Block a worker until the model is trained and validated."""
@@ -75,7 +78,7 @@ class Training:
             progress(0, 0, "Waiting for the training")
             self._is_idle.wait(PAUSE)
 
-    def train(self) -> None:
+    def train(self, delay: float = 0) -> None:
         session, project = self.session, self.session.need_project()
         if not project.accepted():
             raise AamError("Nothing is accepted yet. Outline an image and accept it first.")
@@ -108,7 +111,7 @@ class Training:
                 )
 
         self._template, self._has_draft, self._is_behind = project.template, False, False
-        self.job.start(work, take_validated)
+        self.job.start(work, take_validated, delay=delay)
         self._is_idle.clear()
         state = self.job.state
 
@@ -218,13 +221,15 @@ class Training:
 
     def _check_and_retrain(self, are_additions: bool = False) -> None:
         session, project = self.session, self.session.need_project()
-        self._checking.start(lambda _: learning.problems(project), self._take_problems)
-        if self.automatic and are_additions and self.is_learning and not self.is_worth_waiting_for:
+        can_wait = are_additions and not self._has_few_examples
+        delay = DWELL if can_wait else 0  # the next image and its proposal are drawn first
+        self._checking.start(lambda _: learning.problems(project), self._take_problems, delay=delay)
+        if self.automatic and can_wait and self.is_learning:
             self._is_behind = (
                 True  # starting afresh on every Accept, a quick user would never get a new model
             )
         elif self.automatic and self._accepted:
-            self.train()
+            self.train(delay)
         elif self.automatic:
             self._forget_draft()
             self.job.cancel()

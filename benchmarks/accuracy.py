@@ -10,13 +10,26 @@ from functools import cache, partial
 
 import alterations
 import numpy as np
-from common import DATA, SETS, error, folds, head, read, row, score, searched, trained
+from common import (
+    DATA,
+    LANDMARKED,
+    MASKED,
+    SETS,
+    error,
+    folds,
+    head,
+    mask_examples,
+    overlaps,
+    read,
+    row,
+    score,
+    searched,
+    trained,
+)
 
 import napari_aam as aam
 from napari_aam.engine.geometry.distances import dice
 
-MASKED = ("worms", "ventricle_masks")
-ALL_SETS = ("grapevine", "optic_disc", "mouse", "cephalograms", *SETS, *MASKED)
 ALTERATIONS = {
     "Turned 90°": alterations.turned,
     "Turned 180°": alterations.upside_down,
@@ -34,10 +47,7 @@ ALTERED_IMAGES = 12  # the first test images of each set
 def models(name, count, features):
     """Trained on the first `count` examples. Leaving one out, these are the same two for most folds."""
     if name in MASKED:
-        folder = DATA / name / "train"
-        return [
-            (aam.train(aam.read_examples(folder / "images", folder / "masks")[:count], features=features), [])
-        ]
+        return [(aam.train(mask_examples(name)[:count], features=features), [])]
     splits = folds(name) if count > 2 or len(folds(name)) == 1 else [(read(name), read(name)[count:])]
     return trained([(training[:count], test) for training, test in splits], features=features)
 
@@ -47,22 +57,17 @@ def results(name, count, features):
     if name not in MASKED:
         pairs = searched(models(name, count, features))
         return error(pairs), [(bool(score([pair])["failures"]), *pair) for pair in pairs]
-    [(model, _)], cases = models(name, count, features), []
-    for file in sorted((DATA / name / "test" / "images").iterdir()):
-        true = aam.read_image(next((DATA / name / "test" / "masks").glob(f"{file.stem}.*"))) > 0
-        found = (fit := model.search(aam.read_image(file))).shape.mask(true.shape)
-        cases.append((2 * (found & true).sum() / (found.sum() + true.sum()), fit))
-    overlaps = np.array([overlap for overlap, _ in cases])
-    cell = f"Dice {overlaps.mean():.3f}" + f" ({(overlaps < 0.7).sum()} failed)" * bool(
-        (overlaps < 0.7).any()
-    )
+    [(model, _)] = models(name, count, features)
+    cases = overlaps(name, model.search)
+    failures = sum(overlap < 0.7 for overlap, _ in cases)
+    cell = f"Dice {np.mean([overlap for overlap, _ in cases]):.3f}" + f" ({failures} failed)" * bool(failures)
     return cell, [(overlap < 0.7, fit, None) for overlap, fit in cases]
 
 
 def errors_and_flags(features):
     head(f"Error in pixels, {features}", "From 2", "From 20")
     cases = defaultdict(list)
-    for name in ALL_SETS:
+    for name in LANDMARKED + MASKED:
         cells = {count: results(name, count, features) for count in (2, 20)}
         row(name, *(cell for cell, _ in cells.values()))
         for count, (_, found) in cells.items():
@@ -128,17 +133,17 @@ def others():
             for name in SETS[1:]
             for model, test in models(name, 20, features)
         ]
-        fits, overlaps = dict(zip(frames, ventricle.track(map(aam.read_image, frames)), strict=True)), []
+        fits, tracked = dict(zip(frames, ventricle.track(map(aam.read_image, frames)), strict=True)), []
         for file in (DATA / "cine").glob("*icontour*"):
             outline = np.loadtxt(file)[:, ::-1]
             fit = fits[file.with_name(f"{int(file.name.split('-')[2])}.dcm")]
-            overlaps.append(dice(fit.shape, aam.Shape(outline, (aam.Path(range(len(outline))),))))
+            tracked.append(dice(fit.shape, aam.Shape(outline, (aam.Path(range(len(outline))),))))
         row(
             features,
             _flagged(list(map(ventricle.search, empty))),
             sum(len(ventricle.search_all(image)) for image in empty),
             ", ".join(map(str, mosaics)),
-            f"{np.mean(overlaps):.3f}",
+            f"{np.mean(tracked):.3f}",
         )
 
 

@@ -12,6 +12,8 @@ import napari_aam as aam
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 DATA = SHARED / "data"
 SETS = ("cardiac", "metacarpals", "wings", "chest", "hands")
+LANDMARKED = ("grapevine", "optic_disc", "mouse", "cephalograms", *SETS)
+MASKED = ("worms", "ventricle_masks")
 
 
 @cache
@@ -28,6 +30,22 @@ def folds(name):
         return [(read(f"{name}/train"), read(f"{name}/test"))]
     examples = read(name)
     return [(examples[:i] + examples[i + 1 :], [example]) for i, example in enumerate(examples)]
+
+
+def mask_examples(name):
+    """The training examples of a set of masks, in memory."""
+    examples = aam.read_examples(DATA / name / "train" / "images", DATA / name / "train" / "masks")
+    return [aam.Example(each.name, each.image, each.shape) for each in examples]
+
+
+def overlaps(name, search):
+    """(Dice, fit) for each test image of a set of masks."""
+    cases = []
+    for file in sorted((DATA / name / "test" / "images").iterdir()):
+        true = aam.read_image(next((DATA / name / "test" / "masks").glob(f"{file.stem}.*"))) > 0
+        found = (fit := search(aam.read_image(file))).shape.mask(true.shape)
+        cases.append((2 * (found & true).sum() / (found.sum() + true.sum()), fit))
+    return cases
 
 
 def trained(splits, **settings):

@@ -1,7 +1,7 @@
 """Our speed beside the peers', on one thread each.
 
-python benchmarks/speed.py menpofit PYTHON     with edge features; PYTHON has menpofit and dlib
-python benchmarks/speed.py unet PYTHON SET...  the default, for the whole job; PYTHON has what unet.py needs
+python benchmarks/speed.py menpofit PYTHON [SET...]  with edge features; PYTHON has menpofit and dlib
+python benchmarks/speed.py unet PYTHON [SET...]      the default, for the whole job; PYTHON can run unet.py
 """
 
 import json
@@ -9,10 +9,11 @@ import os
 import subprocess
 import sys
 import time
+import warnings
 
 import numpy as np
 from alterations import in_rough_box
-from common import DATA, SETS, SHARED, folds, head, row, score
+from common import DATA, LANDMARKED, MASKED, SHARED, folds, head, mask_examples, overlaps, row, score
 
 import napari_aam as aam
 from napari_aam.engine.warm_up import warm_up
@@ -26,57 +27,62 @@ def peer(python, tool, name, *arguments):
     return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
 
 
-def ours(name, given=False, **settings):
+def timed(times, clock, job, *arguments, **settings):
+    began = clock()
+    result = job(*arguments, **settings)
+    times.append(clock() - began)
+    return result
+
+
+def ours(name, clock, given=False, **settings):
+    """Timed by the same clock as the peer."""
     rng, pairs, training, fitting = np.random.default_rng(0), [], [], []
-    for examples, test in folds(name):
-        began = time.perf_counter()
-        model = aam.train(examples[:20], **settings)
-        training.append(time.perf_counter() - began)
+    for examples, test in [] if name in MASKED else folds(name):
+        model = timed(training, clock, aam.train, examples[:20], **settings)
         for example in test:
             start = in_rough_box(model, example, rng) if given else None
-            began = time.perf_counter()
-            pairs.append((model.search(example.image, start), example))
-            fitting.append(1000 * (time.perf_counter() - began))
-    times = {"train_s": np.median(training), "fit_ms": np.median(fitting), "mean_ms": np.mean(fitting)}
-    return score(pairs) | times
+            pairs.append((timed(fitting, clock, model.search, example.image, start), example))
+    if name in MASKED:
+        model = timed(training, clock, aam.train, mask_examples(name)[:20], **settings)
+        cases = overlaps(name, lambda image: timed(fitting, clock, model.search, image))
+        figures = {"dice": np.mean([overlap for overlap, _ in cases])}
+    else:
+        figures = score(pairs)
+    times = np.median(training), 1000 * np.median(fitting), 1000 * np.mean(fitting)
+    return figures | dict(zip(("train_s", "fit_ms", "mean_ms"), times, strict=True))
 
 
-def whole_job(figures):
-    """Training and 100 images. Ours is charged its mean time, slow searches included."""
-    return figures["train_s"] + figures.get("mean_ms", figures["fit_ms"]) / 10
-
-
-def against_menpofit(python):
-    runs = [
-        {
-            "automatic": ours(name, features="edges"),
-            "from a start": ours(name, given=True, features="edges"),
-            "classic, from a start": ours(name, given=True, method="classic"),
-            AAM: peer(python, "peers.py", name, AAM),
-        }
-        for name in SETS
-    ]
-    head("Error in pixels; ms an image; s to train", *SETS)
-    for who in runs[0]:
-        row(who, *("{curve:.2f}; {fit_ms:.1f}; {train_s:.2f}".format(**run[who]) for run in runs))
-    head(f"Times as fast as {AAM}", *SETS)
-    for who in list(runs[0])[:-1]:
-        row(who, *(f"{run[AAM]['fit_ms'] / run[who]['fit_ms']:.1f}" for run in runs))
+def against_menpofit(python, *names):
+    kinds = ("Edges, automatic", "Edges, from a start", "Classic, from a start", AAM)
+    head("Error in pixels; ms an image; s to train", *kinds, "The first is faster by")
+    for name in names or LANDMARKED:
+        runs = [
+            ours(name, time.perf_counter, features="edges"),
+            ours(name, time.perf_counter, given=True, features="edges"),
+            ours(name, time.perf_counter, given=True, method="classic"),
+            peer(python, "peers.py", name, AAM),
+        ]
+        cells = ("{curve:.2f}; {fit_ms:.1f}; {train_s:.2f}".format(**run) for run in runs)
+        row(name, *cells, f"{runs[-1]['fit_ms'] / runs[0]['fit_ms']:.1f}")
 
 
 def against_unet(python, *names):
+    """Each is charged its mean time an image, slow searches included."""
     head("Train on 20, then 100 images", "Our error", "U-Net's", "Our seconds", "U-Net's", "Times as fast")
-    for name in names:
-        jobs = ours(name, features="deep"), peer(python, "unet.py", name)
-        times = [whole_job(each) for each in jobs]
-        row(
-            name, *(f"{each['curve']:.2f}" for each in jobs), *map(round, times), f"{times[1] / times[0]:.1f}"
+    for name in names or [each for each in LANDMARKED + MASKED if (DATA / each / "train").is_dir()]:
+        jobs = ours(name, time.process_time, features="deep"), peer(python, "unet.py", name)
+        times = [each["train_s"] + each.get("mean_ms", each["fit_ms"]) / 10 for each in jobs]
+        errors = (
+            f"Dice {each['dice']:.3f}" if name in MASKED else "{curve:.2f} ({failures})".format(**each)
+            for each in jobs
         )
+        row(name, *errors, *map(round, times), f"{times[1] / times[0]:.1f}")
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     os.environ.update(ONE_THREAD)
+    warnings.filterwarnings("ignore", "The points of")
     warm_up()
     {"menpofit": against_menpofit, "unet": against_unet}[sys.argv[1]](*sys.argv[2:])

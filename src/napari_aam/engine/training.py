@@ -128,9 +128,10 @@ def build_model(
     validate: bool = True,
     on_draft: Callable[[Model], None] | None = None,
 ) -> Model:
-    """Unless told not to `validate`, the search is last tried on left-out examples, which moves no point.
+    """Unless told not to `validate`, the search is last tried on left-out examples.
 
-    `on_draft` gets the model before that, so that it can be used meanwhile.
+    That gives the error to expect, and tells later searches which shortcuts are safe. `on_draft` gets the
+    model before that, so that it can be used meanwhile.
     """
     alignment = align_examples(examples)
     mean_shape = max((each.shape for each in examples), key=lambda shape: len(shape.paths)).with_points(

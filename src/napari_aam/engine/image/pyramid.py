@@ -15,7 +15,7 @@ from napari_aam.engine.image.gaps import bridged
 
 KERNEL_TYPES = (np.uint8, np.uint16, np.float32)
 MOST_PIXELS = 170_000_000  # a larger window is read with a stride, so that memory stays bounded
-_CHEAP_PIXELS = 500_000  # a finer octave of at most this size is made on the way to a coarser one
+_CHEAP_PIXELS = 500_000  # a finer grey octave of at most this size is made on the way to a coarser one
 _COSTLY_PIXELS = 2_000_000  # a larger octave is made only where it is needed
 _PART_MARGIN = 0.15  # of that part's size, around it
 _FEW_PIXELS = 0.002  # the share of an image that may be taken for hot or dead pixels
@@ -102,7 +102,7 @@ class Pyramid:
         pixels = math.prod((self.high - self.low).tolist()) / step**2
         if places is not None and pixels > _COSTLY_PIXELS:
             return self._part(step, channels, np.nan_to_num(places.reshape(-1, 2)))
-        if step > self._stride and 4 * pixels <= _CHEAP_PIXELS:
+        if channels == 1 and step > self._stride and 4 * pixels <= _CHEAP_PIXELS:
             self.octave(step / 2, channels)  # the search will want it next, and this one follows from it
         if finer := max((s for s, c in self._octaves if s < step and c == channels), default=0):
             reduced = _reduced(

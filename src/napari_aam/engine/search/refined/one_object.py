@@ -18,14 +18,15 @@ from napari_aam.engine.search.request import Request
 # The better the usual poses match at the coarse levels, the fewer others are tried.
 LIKELY = 0.6  # from this match on, no other sizes
 SURE = 0.8  # other turns only at the same place
+SURE_AT_LEAST, CLEAR_OF_CLUTTER = 0.68, 0.45  # the same already from the first, if clutter is so far behind
 FLAWLESS = 0.92  # none at all, unless deep features make the saving pointless
 NEARBY = 3  # cells of the pattern around that place
 OTHER_TURNS = 6  # proposals there
 OTHER_STARTS = 3  # proposals beside a given shape
 
 
-def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
-    """The best placement, then its rivals."""
+def find_one(ranking: Ranking, proposer: Proposer, clutter: float = 0) -> list[Placement]:
+    """The best placement, then its rivals. `clutter` is the match that clutter reaches, if known."""
     request = ranking.request
     turns, scales = request.poses(ANGLES, SCALE_RATIO)
     proposals = proposer.placements(request, proposer.peaks(request, turns, scales), how_many(request, turns))
@@ -37,11 +38,9 @@ def find_one(ranking: Ranking, proposer: Proposer) -> list[Placement]:
     all_turns, all_scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
     if match >= FLAWLESS and proposer.wide is None:
         return ranking.finish(pool)
-    if match >= SURE:
-        peaks, most = (
-            proposer.peaks(_near(request, proposer, leader.pose), all_turns, np.array([leader.pose.scale])),
-            OTHER_TURNS,
-        )
+    if match >= (np.clip(clutter + CLEAR_OF_CLUTTER, SURE_AT_LEAST, SURE) if clutter else SURE):
+        nearby, most = _near(request, proposer, leader.pose), OTHER_TURNS
+        peaks = proposer.peaks(nearby, all_turns, np.array([leader.pose.scale]))
     else:
         peaks = proposer.peaks(request, all_turns, scales if match >= LIKELY else all_scales)
         most = how_many(request, all_turns)

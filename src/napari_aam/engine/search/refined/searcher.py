@@ -36,8 +36,8 @@ class RefinedSearcher:
     validation: Validation | None = None
 
     def find(self, request: Request) -> Found:
-        ranking = Ranking(self.learned, request)
-        return self._found(ranking, find_one(ranking, self._proposer(request)))
+        ranking, clutter = Ranking(self.learned, request), self.validation.clutter if self.validation else 0
+        return self._found(ranking, find_one(ranking, self._proposer(request), clutter))
 
     def best_match(self, request: Request) -> float:
         ranking = Ranking(self.learned, request)

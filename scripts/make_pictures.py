@@ -100,7 +100,7 @@ def volumes(hands: Hands, root: Path) -> None:
 
     hands.press("Fill between slices")
     hands.key("Y")
-    _, voxels = work.overlays.handles
+    _, voxels = work.canvas.handles
     furthest = voxels[voxels[:, 2].argmin()]
     hands.drag(furthest, furthest - (0, 0, 1))
     photograph(hands, "volume-correct")

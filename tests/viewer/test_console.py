@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from qtpy.QtWidgets import QAbstractButton
+from qtpy.QtWidgets import QAbstractButton, QComboBox
 
 from napari_aam.viewer.widgets.dock import dock_of
 
@@ -32,6 +32,7 @@ def test_the_manuals_examples_run_and_the_widgets_follow_them(hands, viewer, tmp
 
 def test_every_button_that_the_manual_names_is_in_the_dock(hands):
     buttons = {button.text().lstrip("▸▾ ") for button in hands.dock.findChildren(QAbstractButton)}
+    buttons |= {box.itemText(at) for box in hands.dock.findChildren(QComboBox) for at in range(box.count())}
     for page in ("tutorial", "annotating", "landmarks", "series"):
         text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text("utf-8")
         names = {name for name in re.findall(r"\*\*(.+?)\*\*", text) if "▸" not in name}

@@ -62,7 +62,7 @@ def search(examples, **settings):
 def sizes():
     model = train(CHOPS[:10])
     by_size = {side: [enlarged(each, side) for each in CHOPS[:5]] for side in (256, 8000)}
-    by_points = {count: [resampled(each, count) for each in CHOPS[:11]] for count in (12, 1000)}
+    by_points = {count: [resampled(each, count) for each in CHOPS[:11]] for count in (200, 2000)}
 
     def repeated(count):
         return (CHOPS * 84)[:count]
@@ -91,7 +91,7 @@ def sizes():
         for name, job in (("train", training), ("search", search)):
             make = partial(job, method=method)
             compare(f"{method} {name}, image side", 256, 8000, lambda n, make=make: make(by_size[n]))
-            compare(f"{method} {name}, landmarks", 12, 1000, lambda n, make=make: make(by_points[n]))
+            compare(f"{method} {name}, landmarks", 200, 2000, lambda n, make=make: make(by_points[n]))
             compare(f"{method} {name}, examples", 2, 500, lambda n, make=make: make(repeated(n)), 1)
     compare("A 150 px object, image side", 256, 8000, in_field, 1)
     compare("search_all, objects", 200, 2000, every, 1)

@@ -2,6 +2,7 @@
 
 python benchmarks/speed.py menpofit PYTHON [SET...]  with edge features; PYTHON has menpofit and dlib
 python benchmarks/speed.py unet PYTHON [SET...]      the default, for the whole job; PYTHON can run unet.py
+python benchmarks/speed.py objects                   search_all on 200 objects, by default and with edges
 """
 
 import json
@@ -12,13 +13,16 @@ import time
 import warnings
 
 import numpy as np
-from alterations import in_rough_box
-from common import DATA, LANDMARKED, MASKED, SHARED, folds, head, mask_examples, overlaps, row, score
+from alterations import in_rough_box, mosaic
+from common import DATA, LANDMARKED, MASKED, SHARED, folds, head, mask_examples, overlaps, read, row, score
+from scipy.spatial import KDTree
 
 import napari_aam as aam
+from napari_aam.engine.geometry.distances import point_to_curve
 from napari_aam.engine.warm_up import warm_up
 
 AAM = "menpofit-holistic"
+OBJECTS = 200
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -79,10 +83,32 @@ def against_unet(python, *names):
         row(name, *errors, *map(round, times), f"{times[1] / times[0]:.1f}")
 
 
+def many_objects():
+    """Each model learns from ten examples, and searches a mosaic of others, some of them repeated."""
+    sets = {name: aam.sample(name, 60) for name in ("chop", "ring")}
+    sets |= {name: read(f"{name}/train")[:10] + read(f"{name}/test") for name in ("wings", "metacarpals")}
+    head("Objects found; error; seconds", "Default", "With edges", "Times as long")
+    for name, examples in sets.items():
+        image, shapes = mosaic((examples[10:] * OBJECTS)[:OBJECTS], 20)
+        cells, times = [], []
+        for features in ("deep", "edges"):
+            fits = timed(
+                times, time.process_time, aam.train(examples[:10], features=features).search_all, image
+            )
+            nearest = KDTree([fit.pose.centre for fit in fits]).query(
+                [one.points.mean(axis=0) for one in shapes]
+            )[1]
+            error = np.mean(
+                [point_to_curve(fits[at].shape, true) for at, true in zip(nearest, shapes, strict=True)]
+            )
+            cells.append(f"{len(fits)}; {error:.2f}; {times[-1]:.1f}")
+        row(name, *cells, f"{times[0] / times[1]:.1f}")
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
     os.environ.update(ONE_THREAD)
     warnings.filterwarnings("ignore", "The points of")
     warm_up()
-    {"menpofit": against_menpofit, "unet": against_unet}[sys.argv[1]](*sys.argv[2:])
+    {"menpofit": against_menpofit, "unet": against_unet, "objects": many_objects}[sys.argv[1]](*sys.argv[2:])

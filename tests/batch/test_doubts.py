@@ -10,7 +10,8 @@ from PIL import Image
 
 import napari_aam as aam
 from napari_aam.batch import workers
-from napari_aam.engine.image.network import runner, weights
+from napari_aam.engine import compute
+from napari_aam.engine.image.network import weights
 from napari_aam.engine.search.result import CUT
 from napari_aam.project.document import Project
 from napari_aam.project.entry import Key, proposal
@@ -67,12 +68,12 @@ def test_a_deep_model_without_its_weights_gets_one_error_before_any_image(model,
 
 
 @pytest.mark.parametrize(("images", "cores", "each"), [(4, 4, 1), (1, 1, 1), (1, 4, 4), (2, 4, 2)])
-def test_the_network_gets_a_worker_s_share_of_the_cores(model, rings, monkeypatch, images, cores, each):
+def test_a_search_gets_a_worker_s_share_of_the_cores(model, rings, monkeypatch, images, cores, each):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(runner, "usable_cores", lambda: 8)
-    monkeypatch.setattr(runner.psutil, "cpu_count", lambda logical: 8)
+    monkeypatch.setattr(compute, "usable_cores", lambda: 8)
+    monkeypatch.setattr(compute.psutil, "cpu_count", lambda logical: 8)
     seen = []
-    monkeypatch.setattr(type(model), "search", lambda *_, **__: seen.append(runner._threads()))
+    monkeypatch.setattr(type(model), "search", lambda *_, **__: seen.append(compute.thread_count()))
     aam.segment(model, [(str(number), rings[6].image) for number in range(images)], workers=cores)
     assert seen == [each] * images
 

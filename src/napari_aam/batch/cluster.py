@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from napari_aam.batch.job import Result, SearchJob, Task
+from napari_aam.engine.compute import share_of_cores
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.image.network import weights
-from napari_aam.engine.image.network.runner import network_threads
 
 _CONNECT_SECONDS = 10
 
@@ -87,5 +87,5 @@ def _run_on_worker(job: SearchJob, task: Task, sent_weights: bytes | None = None
         if sent_weights is None:
             return None
         weights.receive(sent_weights)
-    with network_threads(1):  # Dask runs a task on each core
+    with share_of_cores(1):  # Dask runs a task on each core
         return job.run(task)

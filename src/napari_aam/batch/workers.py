@@ -21,7 +21,7 @@ import loky
 import psutil
 
 from napari_aam.batch.job import Result, SearchJob, Task
-from napari_aam.engine.image.network.runner import network_threads
+from napari_aam.engine.compute import share_of_cores
 from napari_aam.engine.image.network.weights import FOLDER_VARIABLE, weights_file
 
 _SECONDS_FOR_PROCESSES = 5.0  # of work left, above which starting processes pays
@@ -110,7 +110,7 @@ class LocalWorkers:
         return task.failed("the process working on it died. It may be too large for the memory, or damaged.")
 
     def _run_here(self, task: Task) -> Result:
-        with self._in_process, network_threads(self._cores_each):
+        with self._in_process, share_of_cores(self._cores_each):
             computing, clock = time.thread_time(), time.perf_counter()
             result = self._job.run(task)
             self._costs.append((time.thread_time() - computing, time.perf_counter() - clock))

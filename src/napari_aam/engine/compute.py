@@ -1,18 +1,28 @@
-"""How the engine uses the processor: compiled kernels, and one BLAS thread."""
+"""How the engine uses the processor: compiled kernels, one BLAS thread, and a share of the cores."""
 
+import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
+import psutil
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller sees it)
 from threadpoolctl import ThreadpoolController
 
+MOST_THREADS = 4  # for one search: more hardly speed up a pass of the network
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 _kernels: list[Any] = []
+_share: ContextVar[int] = ContextVar("share", default=MOST_THREADS)  # of the cores, for this thread
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -76,3 +86,32 @@ def _hand_over() -> None:
     """threadpoolctl ignores other threads' limits until the thread that set one has left a `with` block."""
     with _blas().limit():
         pass
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def share_of_cores(most: int) -> Iterator[None]:
+    """This thread's searches use at most so many cores, since a batch's other workers fill the rest."""
+    token = _share.set(min(most, MOST_THREADS))
+    try:
+        yield
+    finally:
+        _share.reset(token)
+
+
+def thread_count() -> int:
+    """Worker processes of loky and Dask are told their share of the cores through OMP_NUM_THREADS."""
+    told = os.environ.get("OMP_NUM_THREADS", "")
+    cores = min(psutil.cpu_count(False) or 1, usable_cores())
+    return min(int(told) if told.isdigit() and int(told) else cores, _share.get())
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """The results in order, computed on this search's share of the cores."""
+    if (count := thread_count()) == 1:
+        return list(map(function, items))
+    with ThreadPoolExecutor(count, "aam-search") as pool:
+        return list(pool.map(function, items))

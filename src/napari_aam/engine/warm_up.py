@@ -7,12 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from napari_aam.engine.compute import kernels_are_cached, kernels_can_be_cached
+from napari_aam.engine.compute import kernels_are_cached, kernels_can_be_cached, usable_cores
 from napari_aam.engine.example import Example
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.shape import Path, Shape
 from napari_aam.engine.image.edge_features import CHANNELS
-from napari_aam.engine.image.network.runner import usable_cores
 from napari_aam.engine.image.network.views import View
 from napari_aam.engine.image.pyramid import KERNEL_TYPES, Pyramid
 from napari_aam.engine.search.refined.deep_finder import _votes

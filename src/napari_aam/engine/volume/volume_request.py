@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 
 import numpy as np
 
+from napari_aam.engine.compute import in_threads
 from napari_aam.engine.errors import AamError
 from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.settings import SearchSettings
@@ -58,7 +60,8 @@ class VolumeRequest:
         for region in self._tiles(least, most):
             window = self.volume.window_around(region, (REACH + 4) * most)
             pyramid = VolumePyramid(self.volume, channels, READ_STEP * least, window)
-            found = [finder.propose(pyramid, region, scale, sides, peaks_only) for scale in scales]
+            propose = partial(finder.propose, pyramid, region, sides=sides, peaks_only=peaks_only)
+            found = in_threads(propose, scales)
             yield pyramid, [Proposals.joined(kind) for kind in zip(*found, strict=True)]
 
     def _tiles(self, least_cell: float, most_cell: float) -> Iterator[np.ndarray]:

@@ -14,7 +14,7 @@ Weights = dict[str, np.ndarray]
 
 
 def build_graph(weights: Weights, layers: tuple[int, ...]) -> bytes:
-    """From embedded tokens (1, n, 384) to the normalised outputs of these layers, side by side."""
+    """From embedded tokens (1, n, 384) to the normalised outputs of these layers, in float16."""
     graph, tokens, outputs = _Graph(), "tokens", []
     for layer in range(max(layers)):
         prefix = f"encoder.layer.{layer}."
@@ -23,7 +23,8 @@ def build_graph(weights: Weights, layers: tuple[int, ...]) -> bytes:
         tokens = graph.add("Add", tokens, _perceptron(graph, tokens, own))
         if layer + 1 in layers:
             outputs.append(graph.norm(tokens, weights["layernorm.weight"], weights["layernorm.bias"]))
-    return graph.finished("tokens", graph.add("Concat", *outputs, axis=2))
+    joined = graph.add("Concat", *outputs, axis=2)
+    return graph.finished("tokens", graph.add("Cast", joined, to=TensorProto.FLOAT16))
 
 
 class _Graph:
@@ -48,8 +49,9 @@ class _Graph:
         return self.add("DynamicQuantizeMatMul", values, rounded, scales, zeros, *bias, domain=_RUNTIME)
 
     def finished(self, source: str, result: str) -> bytes:
-        ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in (source, result)]
-        graph = helper.make_graph(self._nodes, "dinov2", ends[:1], ends[1:], self._constants)
+        inputs = [helper.make_tensor_value_info(source, TensorProto.FLOAT, None)]
+        outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT16, None)]
+        graph = helper.make_graph(self._nodes, "dinov2", inputs, outputs, self._constants)
         versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
         return helper.make_model(graph, opset_imports=versions, ir_version=8).SerializeToString()
 

@@ -1,20 +1,16 @@
 """Runs the network on a picture, and remembers the latest results."""
 
 import hashlib
-import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import PIL.Image
-import psutil
 from cachetools import LRUCache
 
+from napari_aam.engine.compute import thread_count
 from napari_aam.engine.errors import warn_user
 from napari_aam.engine.image.network.weights import NoWeights, is_at_hand, weights_file
 from napari_aam.engine.progress import Progress, silent
@@ -22,14 +18,12 @@ from napari_aam.engine.progress import Progress, silent
 PATCH = 14  # picture pixels along a token's side
 LAYERS = (3, 6, 9)  # earlier layers say where an edge is, later ones what it is
 FEATURES = 384 * len(LAYERS)
-MOST_THREADS = 4  # more do not speed up a picture of this size
 KEPT = 200  # pictures, of about 2 MB each: the examples' views, so that training again is quick
 LATEST = 16  # others, so that an image which was prepared or just searched is not passed again
 _MEAN, _DEVIATION = (
     np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)]) * 255
 )  # ImageNet's, as in training
 _SOURCE_GRID = 37  # tokens along a side of the stored position embedding
-_share: ContextVar[int] = ContextVar("share", default=MOST_THREADS)  # of the cores, for this thread's passes
 
 
 class Network:
@@ -64,19 +58,19 @@ class Network:
         with self._lock:
             found = self._kept.get(key, self._latest.get(key))
         if found is None:
-            found = self.run(picture).astype(np.float16)
+            found = self.run(picture)
         with self._lock:
             (self._kept if keep else self._latest)[key] = found
         return found.astype(np.float32)
 
     def run(self, picture: np.ndarray) -> np.ndarray:
-        """One bare pass, without remembering."""
+        """One bare pass, without remembering, in float16."""
         rows, columns = len(picture) // PATCH, picture.shape[1] // PATCH
         patches = picture.reshape(rows, PATCH, columns, -1).swapaxes(1, 2).reshape(rows * columns, -1)
         positions = _resizing(columns) @ np.tensordot(_resizing(rows), self._positions, 1)
         tokens = patches.astype(np.float32) @ self._projection + positions.reshape(rows * columns, -1)
         with _loading:
-            session = _session(self._file, _threads())
+            session = _session(self._file, thread_count())
         [output] = session.run(None, {"tokens": np.vstack([self._special, tokens])[None]})
         return output[0, len(self._special) :].reshape(rows, columns, -1)
 
@@ -122,27 +116,6 @@ def uses_network(features: str, progress: Progress = silent) -> bool:
         warn_user(f"Training with edge features only, which are less accurate. {error}", stacklevel=5)
         return False
     return True
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def network_threads(most: int) -> Iterator[None]:
-    """This thread's passes use at most so many cores, since a batch's other workers fill the rest."""
-    token = _share.set(min(most, MOST_THREADS))
-    try:
-        yield
-    finally:
-        _share.reset(token)
-
-
-def _threads() -> int:
-    """Worker processes of loky and Dask are told their share of the cores through OMP_NUM_THREADS."""
-    told = os.environ.get("OMP_NUM_THREADS", "")
-    cores = min(psutil.cpu_count(False) or 1, usable_cores())
-    return min(int(told) if told.isdigit() and int(told) else cores, _share.get())
 
 
 def _resizing(count: int) -> np.ndarray:

@@ -29,11 +29,10 @@ _BUSY_ENOUGH = 0.9  # share of its time that a thread computes, above which a pr
 _THREADS_AT_ONCE = 3  # searching in this process; more only queue for the GIL
 _BYTES_A_WORKER, _BYTES_A_PIXEL = 300e6, 16  # a child's libraries and model; an image's working copies
 _BYTES_A_NETWORK = 400e6  # while a worker loads it
-_CHILD_ENVIRONMENT = dict.fromkeys(
-    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONSAFEPATH"), "1"
-) | {
-    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"
-}  # loky would take the loaded model for a leak, and restart the child
+_CHILD_ENVIRONMENT = {
+    **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONSAFEPATH"), "1"),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # else loky takes the loaded model for a leak, and restarts
+}
 _CHILD_DIED = (BrokenExecutor, OSError, RuntimeError)  # the last, if its executor was shut down
 
 _child_job: SearchJob | None = None

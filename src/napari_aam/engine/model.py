@@ -11,10 +11,8 @@ from numpy.typing import ArrayLike
 from napari_aam.engine.appearance.combined import CombinedModel
 from napari_aam.engine.appearance.overlay import Overlay, Painter
 from napari_aam.engine.compute import one_blas_thread
-from napari_aam.engine.errors import AamError
-from napari_aam.engine.geometry.adoption import adopted, relabelled
-from napari_aam.engine.geometry.distances import diagonal
-from napari_aam.engine.geometry.pose import Pose, fit_pose, is_mirror_image
+from napari_aam.engine.geometry.adoption import relabelled
+from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.shape import Shape
 from napari_aam.engine.geometry.template import Template
 from napari_aam.engine.image.channels import ChannelChoice, as_plane
@@ -25,6 +23,7 @@ from napari_aam.engine.search.classic.classic_searcher import ClassicSearcher
 from napari_aam.engine.search.fit import Fit, Watch
 from napari_aam.engine.search.following import track_series
 from napari_aam.engine.search.found import REVIEW_BELOW, one_per_object
+from napari_aam.engine.search.given import centre_box, pose_and_points
 from napari_aam.engine.search.pins import bent_to_pins, checked_numbers, checked_pins
 from napari_aam.engine.search.ranges import PoseRanges
 from napari_aam.engine.search.refined.searcher import RefinedSearcher
@@ -33,7 +32,7 @@ from napari_aam.engine.search.result import fit_of
 from napari_aam.engine.search.validation import Validation
 from napari_aam.engine.search.watcher import Watcher
 from napari_aam.engine.settings import SearchSettings, TrainSettings
-from napari_aam.engine.statistics.elastic import ElasticPrior, Evidence
+from napari_aam.engine.statistics.elastic import ElasticPrior
 from napari_aam.engine.stored import StoredModel
 
 MARGIN = 0.6  # of the object's diagonal: how much of the image around it a search reads
@@ -318,22 +317,7 @@ class Model(StoredModel):
 
     def align(self, shape: Shape) -> tuple[Pose, np.ndarray]:
         """A shape's pose, and its points in the mean shape's frame with the missing ones filled in."""
-        mean = self.mean_shape.points
-        if isinstance(shape, Fit):
-            raise AamError("Expected a shape, but got a fit. Pass its `.shape`.")
-        if isinstance(shape, Shape) and shape.template and shape.template is not self.mean_shape.template:
-            shape = adopted(shape, self.template) or shape  # the template may have been edited since
-        points = shape.points if isinstance(shape, Shape) else Shape(shape).points
-        if len(points) != len(mean):
-            raise AamError(f"The shape has {len(points)} points, but the model has {len(mean)}.")
-        present = ~np.isnan(points[:, 0])
-        if present.sum() < 2 or diagonal(points) < 1:
-            raise AamError("The shape needs at least two different points.")
-        pose = fit_pose(mean, points, bool(present.sum() > 2) and is_mirror_image(mean, points))
-        aligned = pose.undo(points)
-        if not present.all():
-            aligned[~present] = self.prior.posterior(Evidence.at(aligned, 0.1))[~present]
-        return pose, aligned
+        return pose_and_points(shape, self.mean_shape, self.prior)
 
     def _pyramid_around(
         self, image: ArrayLike, points: np.ndarray, pins: Pins, margin: float = MARGIN
@@ -350,13 +334,9 @@ class Model(StoredModel):
         near: Sequence[float] | None = None,
     ) -> Request:
         size = image.size if isinstance(image, Pyramid) else np.array(as_plane(image).shape[:2])
-        box = np.array([(0.0, 0.0), size - 1])
         click = None if near is None else checked_numbers(near, 2, "near")
-        if within is not None:
-            box = np.sort(checked_numbers(within, 4, "within").reshape(2, 2), axis=0).clip(*box)
         radius = np.linalg.norm(self.mean_shape.points, axis=1).max() * self.ranges.scale_limits(settings)[1]
-        for point in [*pins.values(), *([] if click is None else [click])]:
-            box = np.array([point - radius, point + radius]).clip(*box)
+        box = centre_box(size, within, [*pins.values(), *([] if click is None else [click])], radius)
         if not isinstance(image, Pyramid):
             reach = (1 + 2 * MARGIN) * radius
             image = Pyramid(image, (box[0] - reach, box[1] + reach), self.channels)

@@ -225,9 +225,7 @@ class Training:
         delay = DWELL if can_wait else 0  # the next image and its proposal are drawn first
         self._checking.start(lambda _: learning.problems(project), self._take_problems, delay=delay)
         if self.automatic and can_wait and self.is_learning:
-            self._is_behind = (
-                True  # starting afresh on every Accept, a quick user would never get a new model
-            )
+            self._is_behind = True  # if every Accept started afresh, a quick user would never get a model
         elif self.automatic and self._accepted:
             self.train(delay)
         elif self.automatic:

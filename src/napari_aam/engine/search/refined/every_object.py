@@ -28,10 +28,8 @@ def find_every(
     """For each object its best placement, then that one's rivals: at the likely sizes, and then at all."""
     request = ranking.request
     turns, all_scales = request.poses(WIDE_ANGLES, SCALE_RATIO, wide=True)
-    for scales, tries in (
-        (request.ranges.sizes(request.settings, SCALE_RATIO), None),
-        (all_scales, LAST_TRIES),
-    ):
+    likely_scales = request.ranges.sizes(request.settings, SCALE_RATIO)
+    for scales, tries in ((likely_scales, None), (all_scales, LAST_TRIES)):
         peaks = [_strong(each) for each in proposer.peaks(request, turns, scales, narrow=False)]
         places = _place_by_place(ranking, proposer, peaks, is_object)
         if first := next(filter(None, islice(places, tries)), None):

@@ -26,9 +26,7 @@ FIRST_LEAD = 0.3  # by which a proposal may trail, in score and in match, after 
 FIRST_GAIN = 0.1  # of score, that the level's further solves can be hoped to add
 LEADS = (0.25, 0.2, 0.16, 0.12)  # of score, by which a placement may trail after each level; then the last
 MOST_FINALISTS = 3  # each costs a pass of the network
-SAME_OUTLINE = (
-    0.015  # of the diagonal: the point-to-curve distance under which a second pass shows nothing new
-)
+SAME_OUTLINE = 0.015  # of the diagonal: a point-to-curve distance under which another pass shows nothing new
 STRAYED = 0.22  # log scale, radians and diagonals together, beyond which a close view is taken again
 NEW_ANGLE = 0.5  # of novelty
 HOPEFUL = 0.5  # a match from which a usual pose is kept to the end beside an unusual leader
@@ -56,7 +54,7 @@ class Ranking:
     def coarse(
         self, proposals: list[Placement], floor: float = -np.inf, show: bool = False
     ) -> list[Placement]:
-        """The proposals that survive the coarse levels, best first. None if the best scores under `floor`."""
+        """The proposals that survive the coarse levels, best first. Empty if the best scores under `floor`."""
         watcher = self.request.watcher
         watcher.keep_alive()
         refined, dropped = self._on_coarsest_level(proposals, floor)
@@ -206,9 +204,10 @@ class Ranking:
     def _to_the_end(self, placement: Placement) -> Placement:
         """The rest of the coarsest level's solves, after the first."""
         assert placement.responses is not None
-        if has_settled(placement.aligned, placement.responses, self.learned.levels[0]):
+        rounds = min(ROUNDS[0], self.request.settings.iterations) - 1
+        if not rounds or has_settled(placement.aligned, placement.responses, self.learned.levels[0]):
             return placement
-        return self._on_level(replace(placement, level_scores=(), supports=()), 0, ROUNDS[0] - 1)
+        return self._on_level(replace(placement, level_scores=(), supports=()), 0, rounds)
 
     def _measured(self, placement: Placement) -> Placement:
         return self.learned.measured(self.request, placement, "wide")

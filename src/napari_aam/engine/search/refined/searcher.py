@@ -50,10 +50,8 @@ class RefinedSearcher:
             counts = partial(is_object, ranking, validation=self.validation)
             objects = next(find_every(ranking, self._proposer(request), counts), [])
             return [self._found(ranking, each) for each in objects]
-        edges = Ranking(alone, request)
-        for objects in find_every(
-            edges, Proposer(alone.pattern, None), lambda one: edges.match(one) >= ABSENT
-        ):
+        edges, proposer = Ranking(alone, request), Proposer(alone.pattern, None)
+        for objects in find_every(edges, proposer, lambda one: edges.match(one) >= ABSENT):
             if found := list(filter(None, (self._confirmed(edges, ranking, each) for each in objects))):
                 return found
         return []

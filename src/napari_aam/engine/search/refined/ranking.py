@@ -54,7 +54,7 @@ class Ranking:
     def coarse(
         self, proposals: list[Placement], floor: float = -np.inf, show: bool = False
     ) -> list[Placement]:
-        """The proposals that survive the coarse levels, best first. Empty if the best scores under `floor`."""
+        """Those that survive the coarse levels, best first, or none if the best scores under `floor`."""
         watcher = self.request.watcher
         watcher.keep_alive()
         refined, dropped = self._on_coarsest_level(proposals, floor)

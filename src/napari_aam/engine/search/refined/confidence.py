@@ -23,7 +23,7 @@ ABOVE_CLUTTER = 0.42  # the share of the way from clutter's match to 1 that an o
 # A match from which the usual side is kept, and a usual angle against one that is over 60 degrees away.
 PLAUSIBLE_SIDE, PLAUSIBLE_ANGLE = 0.58, 0.85
 BEATEN = 0.1  # of score: a usual angle that trails by more, despite the other's penalty, is not plausible
-OUT_OF_PLACE = 0.25  # nor is any placement whose surroundings' cue trails by more
+OUT_OF_PLACE = 0.25  # nor is a placement elsewhere, if its surroundings' cue trails by more
 OBEDIENT = 0.1  # a constraint penalty under which a placement is where the user said
 LEAST_MIRRORED = 0.7  # the match that a side which no example showed must reach
 MATCH_WIDTH = 0.08
@@ -92,8 +92,8 @@ def usual_first(
             far = (each.pose.factor / best.pose.factor).real < 0.5
             beaten = ranking.score(each) < ranking.score(best) - BEATEN
             plausible = far and not beaten and ranking.match(each) >= PLAUSIBLE_ANGLE
-        surroundings = [one.cues.get("surroundings", 0) for one in (best, each)]
-        plausible &= surroundings[0] - surroundings[1] < OUT_OF_PLACE
+        if ranking.is_elsewhere(each, best):
+            plausible &= best.cues.get("surroundings", 0) - each.cues.get("surroundings", 0) < OUT_OF_PLACE
         if plausible and ranking.request.constraint_penalty(each.points[None])[0] < OBEDIENT:
             best = each
     return sorted(finalists, key=lambda each: each is not best)

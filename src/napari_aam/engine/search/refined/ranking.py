@@ -131,10 +131,12 @@ class Ranking:
         """What must stay beside the leader though it trails: usual poses, a better mirror image, a twin."""
         other_side = [each for each in ranked if each.pose.mirrored != ranked[0].pose.mirrored][:1]
         better = [each for each in other_side if self.match(each) > self.match(ranked[0]) + MIRROR_AHEAD]
-        reach = self.request.extent * ranked[0].pose.scale / 2
-        elsewhere = [each for each in ranked if abs(each.pose.shift - ranked[0].pose.shift) > reach][:1]
+        elsewhere = [each for each in ranked if self.is_elsewhere(each, ranked[0])][:1]
         twin = [each for each in elsewhere if self.score(each) > self.score(ranked[0]) - LEADS[-1]]
         return list(dict.fromkeys(self.more_usual(ranked) + better + twin))
+
+    def is_elsewhere(self, placement: Placement, other: Placement) -> bool:
+        return abs(placement.pose.shift - other.pose.shift) > self.request.extent * other.pose.scale / 2
 
     def more_usual(self, ranked: list[Placement]) -> list[Placement]:
         """If the first has a side or an angle that no example showed, the best hopeful ones that have not."""

@@ -68,7 +68,7 @@ def one_blas_thread() -> Iterator[None]:
     """
     global _users, _limit
     with _lock:
-        if not _users:
+        if not _users and any(library.num_threads > 1 for library in _blas().lib_controllers):
             _limit = _blas().limit(limits=1)
             _hand_over()
         _users += 1
@@ -77,8 +77,9 @@ def one_blas_thread() -> Iterator[None]:
     finally:
         with _lock:
             _users -= 1
-            if not _users:
+            if not _users and _limit is not None:
                 _limit.restore_original_limits()
+                _limit = None
                 _hand_over()
 
 

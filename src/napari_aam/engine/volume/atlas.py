@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from napari_aam.engine.compute import kernel
@@ -33,12 +34,10 @@ class SpaceWarp:
     """A smooth map that takes `source` (n, 3) to `target` in the same frame: a biharmonic spline."""
 
     def __init__(self, source: np.ndarray, target: np.ndarray) -> None:
-        size, middle, count = diagonal(source), source.mean(axis=0), len(source)
+        size, middle = diagonal(source), source.mean(axis=0)
         centres = (source - middle) / size
-        # A move is a weighted sum of the distances to the centres, plus a constant. The weights sum to zero.
-        system = np.pad(cdist(centres, centres) - SMOOTHING * np.eye(count), (0, 1), constant_values=1)
-        system[-1, -1] = 0
-        weights = np.linalg.solve(system, np.pad(target - source, ((0, 1), (0, 0))))
+        system = _spline_system(centres.astype(float).tobytes())
+        weights = linalg.lu_solve(system, np.pad(target - source, ((0, 1), (0, 0))))
         affine, counts = grid_around(source, LATTICE * size)
         places = (grid_points(affine, counts) - middle) / size
         rows = (np.ascontiguousarray(each.T, np.float32) for each in (places, centres, weights[:-1]))
@@ -47,6 +46,15 @@ class SpaceWarp:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         return points + np.column_stack([move.at(points) for move in self._moves])
+
+
+@lru_cache(maxsize=1)  # a drag warps from the same centres again and again
+def _spline_system(packed_centres: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """A move is a weighted sum of the distances to the centres, plus a constant. The weights sum to zero."""
+    centres = np.frombuffer(packed_centres).reshape(-1, 3)
+    system = np.pad(cdist(centres, centres) - SMOOTHING * np.eye(len(centres)), (0, 1), constant_values=1)
+    system[-1, -1] = 0
+    return linalg.lu_factor(system)
 
 
 @kernel

@@ -12,7 +12,7 @@ CONTENTS = {
     "layer-widgets",
     "Files": "images formats tables outlines-and-masks results volume-files project-file model-file",
     "Without the dock": "command-line scripting api",
-    "Background": "limits network method volume-method benchmarks code ../CHANGELOG",
+    "Background": "limits network method volume-method benchmarks speed code ../CHANGELOG",
 }
 # Scripts meet these classes too, though `aam` has no name for them.
 OTHER_CLASSES = ["napari_aam.engine.appearance.overlay.Overlay", "napari_aam.viewer.handle.Handle"]

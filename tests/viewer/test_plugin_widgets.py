@@ -62,7 +62,7 @@ def test_a_model_trained_on_layers_finds_the_other_planes(viewer, widget, exampl
     labels = viewer.layers["rings result labels"]
     assert labels.data.any(axis=(1, 2)).tolist() == [kind == "shapes" or plane == 2 for plane in range(4)]
     assert labels.data_to_world((2, 8, 6)) == image.data_to_world((2, 8, 6))
-    result = viewer.layers[-1]
+    *_, result = (layer for layer in viewer.layers if layer.name.startswith("rings result"))
     points = np.vstack(result.data)
     assert gap(points[points[:, 0] == 2, 1:], rings[2].shape) < 3
     assert bool(train.masks.value) == (kind == "labels"), "a result is not picked to train on"

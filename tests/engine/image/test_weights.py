@@ -19,10 +19,14 @@ def hub(monkeypatch, tmp_path):
     class Hub:
         is_online, calls, file = True, [], tmp_path / "cache" / weights.FILE
 
+        def metadata(self, url, token):
+            assert token is False
+            if not self.is_online:
+                self.calls.append(url)
+                raise ConnectionError
+
         def download(self, *names, tqdm_class, **options):
             self.calls.append((names, options, huggingface_hub.constants.HF_HUB_DISABLE_XET))
-            if not self.is_online:
-                raise ConnectionError
             with tqdm_class(total=3 << 20) as bar:
                 for _ in range(3):
                     bar.update(1 << 20)
@@ -36,6 +40,7 @@ def hub(monkeypatch, tmp_path):
     made = Hub()
     monkeypatch.delenv(weights.FOLDER_VARIABLE)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", made.download)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", made.metadata)
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", made.cached)
     monkeypatch.setattr(weights, "SHA256", hashlib.sha256(CONTENT).hexdigest())
     monkeypatch.setattr(weights, "_received", None)

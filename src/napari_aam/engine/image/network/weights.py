@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,7 +75,8 @@ def _local_file() -> Path | None:
 
 
 def _download(progress: Progress) -> Path:
-    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import HfHubHTTPError
     from tqdm import tqdm
 
     class Reporting(tqdm):
@@ -88,7 +90,10 @@ def _download(progress: Progress) -> Path:
     # The hub's other way to download reports progress from threads of its own, and so cannot be cancelled.
     was_disabled, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
     try:
-        # Without a token, the request says nothing about the user.
+        # Without a token, the requests say nothing about the user. Offline, the first fails at once,
+        # whereas the download would try again for half a minute.
+        with suppress(HfHubHTTPError):  # a busy server is worth those tries
+            get_hf_file_metadata(hf_hub_url(REPOSITORY, FILE, revision=REVISION), token=False)
         return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False, tqdm_class=Reporting))
     except Cancelled:
         raise

@@ -28,7 +28,8 @@ export PYTHONUTF8=1 # the tests' own text files are UTF-8 on every system
 
 [ -x "$python" ] || "$base" -m venv "$venv"
 "$python" -m pip install --quiet --disable-pip-version-check uv
-"$python" -m uv pip install --quiet --python "$python" --editable ".[${QT:-qt},test]"
+install() { "$python" -m uv pip install --quiet --python "$python" --editable ".[${QT:-qt},test]" "$@"; }
+install || install --offline # without a network, what an earlier run fetched will do
 
 # Compiled once here, not once in each test process.
 "$python" -m napari_aam.engine.warm_up

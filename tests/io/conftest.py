@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import napari_aam as aam
 from napari_aam.engine.geometry.shape import Path, Shape
 
 
@@ -101,3 +102,15 @@ def damaged():
             yield changed
 
     return mutations
+
+
+@pytest.fixture(scope="module")
+def saved_again(tmp_path_factory):
+    """Opens a model file of any version, and gives the model after a round trip through the current one."""
+
+    def round_trip(old):
+        file = tmp_path_factory.mktemp("saved") / "model.aam"
+        aam.load_model(old).save(file)
+        return aam.load_model(file)
+
+    return round_trip

@@ -18,11 +18,8 @@ RECORDED = json.loads((FOLDER / "models.json").read_text())
 
 
 @pytest.fixture(scope="module", params=RECORDED)
-def frozen(request, tmp_path_factory):
-    """Its name, and the model after a round trip through the current version."""
-    file = tmp_path_factory.mktemp("saved") / "model.aam"
-    aam.load_model(FOLDER / f"{request.param}.aam").save(file)
-    return request.param, aam.load_model(file)
+def frozen(request, saved_again):
+    return request.param, saved_again(FOLDER / f"{request.param}.aam")
 
 
 def test_all_that_a_user_could_see_survives(frozen):

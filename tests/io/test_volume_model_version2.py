@@ -16,11 +16,8 @@ RECORDED = json.loads((FOLDER / "volume-models.json").read_text())
 
 
 @pytest.fixture(scope="module", params=RECORDED)
-def frozen(request, tmp_path_factory):
-    """The model after a round trip through the current version."""
-    file = tmp_path_factory.mktemp("saved") / "model.aam"
-    aam.load_model(FOLDER / f"{request.param}.aam").save(file)
-    return aam.load_model(file), RECORDED[request.param]
+def frozen(request, saved_again):
+    return saved_again(FOLDER / f"{request.param}.aam"), RECORDED[request.param]
 
 
 def test_all_that_a_user_could_see_survives(frozen):

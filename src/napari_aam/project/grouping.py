@@ -14,9 +14,8 @@ from napari_aam.project.entry import Key
 from napari_aam.project.measuring import measured_planes
 from napari_aam.project.volume_work import volume_observations_of
 
-GROUPS = (
-    "groups"  # the setting: a `table` and its `column`, and the groups of `images` that came with a merge
-)
+# The setting: a `table` and its `column`, and the groups of `images` that came with a merge.
+GROUPS = "groups"
 
 
 def group_table(project: Project) -> tuple[Path | None, str | None]:

@@ -116,7 +116,7 @@ def _sample_mesh(
 
 
 @lru_cache(maxsize=64)
-def grid_points(rows: int, columns: int) -> np.ndarray:
+def index_grid(rows: int, columns: int) -> np.ndarray:
     """(rows, columns, 2): each point's own row and column."""
     points = np.moveaxis(np.indices((rows, columns), float), 0, -1).copy()
     points.flags.writeable = False

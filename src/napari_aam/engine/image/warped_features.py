@@ -9,7 +9,7 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.spline import Spline
 from napari_aam.engine.image.edge_features import describe
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.image.warp import CELL, grid_points, sample_grids
+from napari_aam.engine.image.warp import CELL, index_grid, sample_grids
 
 MARGIN = 16  # canvas pixels around each landmark
 _SLACK = 3  # of those, by which a landmark may lie off its place in a shared view
@@ -41,7 +41,7 @@ class FeatureWarp:
             middles, cells = landmarks, np.full(2, 2 * MARGIN // CELL)
             self.view_of = np.arange(len(chosen), dtype=np.int64)
         corners = middles - cells * CELL / 2 * step
-        self._nodes = corners[:, None, None] + grid_points(*(cells + 1)) * CELL * step
+        self._nodes = corners[:, None, None] + index_grid(*(cells + 1)) * CELL * step
         self._anchors = (landmarks - corners[self.view_of]) / step
 
         spline, steps = Spline(mean), np.eye(2) * 3 * step

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_aam.engine.volume.voxels import Volume, grid_affine, window_corners
+from napari_aam.engine.volume.voxels import Volume, grid_affine, window_corners, window_size, window_start
 
 _MOST_ACROSS = 128  # voxels along a side of a texture on show; a larger one is thinned
 _RING_SIDES = 16
@@ -48,7 +48,7 @@ def on_show(
 def on_grid(small: Volume, volume: Volume, limits: tuple[float, float]) -> tuple[np.ndarray, np.ndarray, int]:
     """Its first channel from 1 to 255 between `limits`, and 0 where it is NaN; its corner; and its stride."""
     window = volume.window_around(small.to_world(window_corners(small.whole)), 0)
-    corner, lengths = np.transpose([(side.start, side.stop - side.start) for side in window])
+    corner, lengths = window_start(window), window_size(window)
     stride = int(lengths.max() // _MOST_ACROSS + 1)
     values = np.asarray(small.data, np.float32).reshape(*small.size, -1)[..., 0]
     matrix = small.inverse @ volume.affine @ grid_affine(corner, stride)

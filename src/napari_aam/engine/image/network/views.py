@@ -9,9 +9,9 @@ from napari_aam.engine.geometry.distances import diagonal
 from napari_aam.engine.geometry.pose import Pose, as_complex
 from napari_aam.engine.image.network.runner import PATCH, network
 from napari_aam.engine.image.pyramid import Pyramid
-from napari_aam.engine.image.warp import grid_points, sample_points
+from napari_aam.engine.image.warp import index_grid, sample_points
 
-CLOSE_TOKENS = 784  # in a close view; with 400 to 576, errors were about 3% higher, on small objects too
+CLOSE_TOKENS = 784  # in a close view; with 400 to 576, errors were a few per cent higher on most sets
 MARGIN = 0.18  # of the mean shape's diagonal, around it in a close view
 WIDE_TOKENS = 576  # in a wide view of a typical image, if the object then has a size within WIDE_ACROSS
 WIDE_ACROSS = (7, 20)  # tokens over the shape's diagonal: with fewer, its parts cannot be told apart
@@ -31,7 +31,7 @@ class View:
 
     def tokens(self) -> np.ndarray:
         """(rows, columns, 2): the tokens' centres in the image."""
-        return self.frame.apply(grid_points(*self.size))
+        return self.frame.apply(index_grid(*self.size))
 
     def features(self, pyramid: Pyramid, keep: bool = False) -> np.ndarray:
         """(rows, columns, features)."""

@@ -10,6 +10,7 @@ from napari_aam.engine.compute import kernel
 from napari_aam.engine.geometry.pose import Pose, as_complex, as_points
 from napari_aam.engine.geometry.shape import Path, Shape, pixels_inside
 from napari_aam.engine.image.network.views import View
+from napari_aam.engine.image.warp import index_grid
 from napari_aam.engine.search.refined.patches import SHIFTS
 from napari_aam.engine.search.refined.responses import POWER, Responses
 from napari_aam.engine.statistics.elastic import Evidence
@@ -20,7 +21,7 @@ FEWEST_CORNERS = 6  # a closed path of fewer points joins landmarks, and follows
 FALL, CROSSING = 20.0, 40.0  # log-likelihood for a fall from 1 to -1, and against a value of 1
 HALF_WIDTH = 0.5  # tokens to either side, over which the fall is measured
 OUTLINE_ERROR = 0.1  # tokens: the outline is never known better than this
-_SHIFTS = np.moveaxis(np.indices((SHIFTS, SHIFTS)), 0, -1).reshape(-1, 2) - SHIFTS // 2
+_SHIFTS = index_grid(SHIFTS, SHIFTS).reshape(-1, 2) - SHIFTS // 2
 _PLACES = 12  # tried to either side along a normal
 
 
@@ -116,9 +117,8 @@ class DeepMaps:
         """For each inside's map: its connected regions, numbered from 1, and their areas."""
         found = []
         for one in self.maps[len(self.chosen) :]:
-            regions = ndimage.label((one > min(0, (one.max() - 1) / 2)) & (one != 0))[
-                0
-            ]  # a thin one stays low
+            least = min(0, (one.max() - 1) / 2)  # a thin one stays low
+            regions = ndimage.label((one > least) & (one != 0))[0]
             found.append((regions, np.append(0, np.bincount(regions.ravel())[1:])))
         return found
 

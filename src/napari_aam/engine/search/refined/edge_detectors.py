@@ -13,6 +13,7 @@ from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.geometry.spline import spread_out
 from napari_aam.engine.image.edge_features import CHANNELS
 from napari_aam.engine.image.pyramid import Pyramid
+from napari_aam.engine.image.warp import index_grid
 from napari_aam.engine.image.warped_features import FeatureWarp
 from napari_aam.engine.search.refined.patches import SHIFTS, TAPS, WINDOW, respond, windows
 from napari_aam.engine.search.refined.responses import POWER, Responses
@@ -90,7 +91,7 @@ class EdgeTraining:
         centred = np.vstack(samples) - surroundings[np.concatenate(owners)]
         covariance = centred.T @ centred / len(centred)
         # The ridge grows outwards, so that a detector trusts the middle of its patch most.
-        steps = np.moveaxis(np.indices((TAPS, TAPS)), 0, -1) - TAPS // 2
+        steps = index_grid(TAPS, TAPS) - TAPS // 2
         outwards = np.tile(np.exp(TAPER * (np.square(steps).sum(axis=2).ravel() - 8)), CHANNELS)
         covariance[np.diag_indices_from(covariance)] += (
             (RIDGE + FEW_RIDGE / len(examples)) * covariance.diagonal().mean() + 1e-6

@@ -15,7 +15,7 @@ from napari_aam.engine.geometry.distances import extent
 from napari_aam.engine.geometry.pose import Pose
 from napari_aam.engine.image.edge_features import CHANNELS, DIRECTIONS, describe
 from napari_aam.engine.image.pyramid import Octave, Pyramid
-from napari_aam.engine.image.warp import CELL, grid_points, sample_grids, sample_points
+from napari_aam.engine.image.warp import CELL, index_grid, sample_grids, sample_points
 from napari_aam.engine.search.ranges import Turns
 from napari_aam.engine.training_set import TrainingSet
 
@@ -82,7 +82,7 @@ class EdgePattern:
         return {name: value for name, value in vars(self).items() if name != "_cache"}
 
     def _turn(self, turns: Turns) -> np.ndarray:
-        cells = grid_points(*self.weights.shape).reshape(-1, 2) - self.radius
+        cells = index_grid(*self.weights.shape).reshape(-1, 2) - self.radius
         layers = Octave(np.dstack([self.features, self.weights]), np.full(2, -self.radius), 1)
         turned = np.empty((len(turns), CHANNELS, len(cells)), np.float32)
         for index, (angle, mirrored) in enumerate(turns):
@@ -118,7 +118,7 @@ def cell_features(
     Their mean is zero, and so are the cells that are not `seen`. A `local` look is not one of many
     that will cover the whole image.
     """
-    grid = grid_points(*(-(-2 * (count + 2 * _BORDER) // CELL) + 1 for count in seen.shape))
+    grid = index_grid(*(-(-2 * (count + 2 * _BORDER) // CELL) + 1 for count in seen.shape))
     nodes = pose.apply(grid * (CELL / 2) + [each - _BORDER - 0.25 for each in first])
     octave = pyramid.octave(pose.scale / 2, places=nodes if local else None)
     return _pooled(describe(sample_grids(octave.pixels, octave.locate(nodes[None])))[0], seen)
@@ -146,7 +146,7 @@ def _pooled(fine: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 def view_around(pyramid: Pyramid, pose: Pose, radius: int) -> np.ndarray:
     """(9, s, s): the cell features around a pose's centre, with zero mean, and zero outside the image."""
-    cells = grid_points(2 * radius + 1, 2 * radius + 1) - radius
+    cells = index_grid(2 * radius + 1, 2 * radius + 1) - radius
     return cell_features(pyramid, pose, (-radius, -radius), pyramid.holds(pose.apply(cells)), local=True)
 
 
@@ -159,7 +159,7 @@ class PatternTraining:
         cell = 2 * size / ACROSS
         radius = int((np.linalg.norm(mean, axis=1).max() + max(CONTEXTS) * size) / cell) + 3
         reach = radius + ACROSS // 2
-        cells = grid_points(2 * reach + 1, 2 * reach + 1) - reach
+        cells = index_grid(2 * reach + 1, 2 * reach + 1) - reach
         poses = {index: examples.poses[index] for index in examples.spread()}
         views = [
             view_around(examples.pyramids[index], replace(pose, factor=pose.factor * cell), reach)
